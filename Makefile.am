@@ -1,0 +1,92 @@
+# One non-recursive build. Each folder's Makefile.inc adds to the lists that start here.
+ACLOCAL_AMFLAGS = -I m4
+
+WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+
+# Private headers are named from the top, as in "framework/core/set.h".
+AM_CPPFLAGS = -include config.h -D_GNU_SOURCE -I$(srcdir)/framework/include -I$(srcdir) \
+	-DQP_LIBDIR='"$(pkglibdir)"'
+AM_CFLAGS = -std=c11 $(WARNINGS) $(WERROR) -fvisibility=hidden
+BUILTIN_CPPFLAGS = $(AM_CPPFLAGS) -DQUIPU_COMPONENT_BUILTIN
+
+# The build tree mirrors an installation: bin/, lib/ and lib/quipu/.
+lib_LTLIBRARIES = lib/libquipu.la
+noinst_LTLIBRARIES =
+bin_PROGRAMS =
+noinst_PROGRAMS =
+EXTRA_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+INSTALL_HOOKS =
+UNINSTALL_HOOKS =
+
+LIBQUIPU_PARTS =
+BUILTIN_COMPONENTS =
+VERBS =
+CLI_PARTS =
+bin_quipu_SOURCES =
+
+TESTS =
+SLOW_TESTS =
+BENCHMARKS =
+
+include_HEADERS = framework/include/quipu.h
+pkginclude_HEADERS = framework/include/quipu/component.h framework/include/quipu/context.h \
+	framework/include/quipu/regions.h framework/include/quipu/set.h \
+	framework/include/quipu/text.h framework/include/quipu/types.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = quipu.pc
+
+include framework/core/Makefile.inc
+include framework/bare/Makefile.inc
+include components/riscv_hpm/Makefile.inc
+include components/snitch/Makefile.inc
+include doc/Makefile.inc
+
+if HOSTED
+include hwloc_glue/Makefile.inc
+include framework/host/Makefile.inc
+include framework/results/Makefile.inc
+include framework/recorder/Makefile.inc
+include framework/cli/Makefile.inc
+include framework/papi/Makefile.inc
+include framework/sde/Makefile.inc
+include framework/fortran/Makefile.inc
+include framework/mpi/Makefile.inc
+include components/perf_event/Makefile.inc
+include components/os/Makefile.inc
+include components/presets/Makefile.inc
+include components/papi/Makefile.inc
+include components/x86_pmc/Makefile.inc
+include components/event_tables/Makefile.inc
+include components/uncore_pcie/Makefile.inc
+include components/ia64_generic/Makefile.inc
+include tests/Makefile.inc
+include tests/lab/Makefile.inc
+endif
+
+lib_libquipu_la_SOURCES =
+lib_libquipu_la_LIBADD = $(LIBQUIPU_PARTS)
+lib_libquipu_la_LDFLAGS = -version-info 0:0:0
+if HOSTED
+# Bound at load, so that the dynamic linker never runs inside a measurement. Never unloaded,
+# because thread and fork handlers point into it.
+lib_libquipu_la_LDFLAGS += -no-undefined -Wl,-z,now -Wl,-z,nodelete -pthread
+endif
+
+# The tables of built-in components and of verbs follow from what was configured.
+BUILT_SOURCES += generated/builtins.h generated/verbs.h
+CLEANFILES += generated/builtins.h generated/verbs.h
+
+generated/builtins.h: Makefile
+	$(AM_V_GEN)$(MKDIR_P) generated && \
+	for name in $(BUILTIN_COMPONENTS); do echo "QP_BUILTIN($$name)"; done >$@
+
+generated/verbs.h: Makefile
+	$(AM_V_GEN)$(MKDIR_P) generated && for name in $(VERBS); do echo "QP_VERB($$name)"; done >$@
+
+install-data-hook: $(INSTALL_HOOKS)
+uninstall-hook: $(UNINSTALL_HOOKS)

@@ -1,0 +1,47 @@
+AC_PREREQ([2.69])
+AC_INIT([quipu], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_SRCDIR([framework/include/quipu.h])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AS_CASE([$host_os], [linux*], [hosted=yes], [hosted=no])
+AM_CONDITIONAL([HOSTED], [test "$hosted" = yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AS
+AM_PROG_AR
+LT_INIT([pic-only])
+PKG_PROG_PKG_CONFIG
+AM_CONDITIONAL([SHARED], [test "$enable_shared" = yes])
+AM_CONDITIONAL([NATIVE], [test "$cross_compiling" != yes && test "$hosted" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings in the source errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AS_IF([test "$hosted" = yes], [AC_SEARCH_LIBS([dlopen], [dl]) AC_SEARCH_LIBS([timer_create], [rt])])
+
+QUIPU_OPTIONAL_LIBRARY([JANSSON], [jansson], [vendor event tables])
+QUIPU_OPTIONAL_LIBRARY([CUNIT], [cunit], [the unit tests])
+QUIPU_CHECK_HWLOC
+QUIPU_CHECK_BARE_METAL
+QUIPU_CHECK_PAPI
+QUIPU_CHECK_FORTRAN
+QUIPU_CHECK_LIBPFM
+QUIPU_CHECK_MPI
+
+# The run path lets a program find libquipu under any prefix, with no variable set.
+AS_IF([test "$hosted" = yes], [
+    AC_SUBST([RUNPATH_FLAG], ['-Wl,-rpath,${libdir}'])
+    AC_SUBST([PRIVATE_LIBS], ["$HWLOC_LIBS $JANSSON_LIBS $LIBS -lm -pthread"])
+])
+
+AC_CONFIG_FILES([Makefile quipu.pc:framework/quipu.pc.in])
+AC_OUTPUT
+AS_ECHO(["
+quipu $PACKAGE_VERSION for $host, to be installed in $prefix$quipu_summary
+"])

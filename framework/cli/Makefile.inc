@@ -1,0 +1,4 @@
+bin_PROGRAMS += bin/quipu
+bin_quipu_SOURCES += %D%/main.c %D%/cli.c %D%/cli.h %D%/table.c %D%/table.h
+bin_quipu_LDFLAGS = -pthread -Wl,-rpath,'$$ORIGIN/../lib'
+bin_quipu_LDADD = lib/libquipu.la lib/libqp_results.la $(CLI_PARTS) -lm

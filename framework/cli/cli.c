@@ -1,0 +1,165 @@
+#include "framework/cli/cli.h"
+
+#include "framework/results/escape.h"
+
+#include <quipu/text.h>
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+const struct qp_verb *qp_current_verb;
+
+__attribute__((format(printf, 1, 0))) static void begin_message(const char *format, va_list args)
+{
+    char text[4 * QUIPU_MESSAGE_MAX];
+
+    vsnprintf(text, sizeof text, format, args);
+    fputs("quipu: ", stderr);
+    qp_write_plain_text(stderr, text);
+}
+
+void qp_say(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    begin_message(format, args);
+    va_end(args);
+    fputc('\n', stderr);
+}
+
+int qp_say_error(const struct quipu_error *err)
+{
+    char text[QUIPU_MESSAGE_MAX];
+
+    qp_say("%s", quipu_error_text(err, text, sizeof text));
+    return err->code == QUIPU_EINVAL || err->code == QUIPU_ENOEVENT ? QP_EXIT_USAGE
+                                                                    : QP_EXIT_FAILED;
+}
+
+void qp_usage_error(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    begin_message(format, args);
+    va_end(args);
+    if (qp_current_verb)
+        fprintf(stderr, "; see 'quipu %s --help'\n", qp_current_verb->name);
+    else
+        fputs("; see 'quipu --help'\n", stderr);
+    exit(QP_EXIT_USAGE);
+}
+
+enum qp_format qp_parse_format(const char *argument)
+{
+    if (quipu_text_equal(argument, "text"))
+        return QP_FORMAT_TEXT;
+    if (quipu_text_equal(argument, "csv"))
+        return QP_FORMAT_CSV;
+    if (quipu_text_equal(argument, "json"))
+        return QP_FORMAT_JSON;
+    qp_usage_error("there is no format '%s'", argument);
+}
+
+uint64_t qp_parse_number(const char *option, const char *argument, uint64_t least, uint64_t most)
+{
+    uint64_t number;
+    const char *rest = quipu_text_number(argument, 10, &number);
+
+    if (!rest || *rest || number < least || number > most)
+        qp_usage_error("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
+                       least, most, argument);
+    return number;
+}
+
+void qp_add_to_list(char **list, const char *names)
+{
+    char *longer;
+
+    if (asprintf(&longer, "%s%s%s", *list ? *list : "", *list ? "," : "", names) < 0) {
+        qp_say("out of memory");
+        exit(QP_EXIT_FAILED);
+    }
+    free(*list);
+    *list = longer;
+}
+
+static void add_setting(struct qp_common *common, const char *setting)
+{
+    size_t count = 0;
+
+    while (common->settings[count])
+        count++;
+    if (count == QP_SETTINGS_MAX)
+        qp_usage_error("more than %d settings", QP_SETTINGS_MAX);
+    common->settings[count] = setting;
+}
+
+__attribute__((noreturn)) static void refuse_option(int problem, const char *word)
+{
+    if (problem == ':')
+        qp_usage_error("%s needs a value", word);
+    if (optopt && strncmp(word, "--", 2) != 0)
+        qp_usage_error("there is no option -%c", optopt);
+    qp_usage_error("there is no option %s", word);
+}
+
+int qp_next_option(int argc, char **argv, const char *letters, const struct option *options,
+                   struct qp_common *common)
+{
+    const bool stops = letters[0] == '+';
+    char all_letters[64];
+
+    snprintf(all_letters, sizeof all_letters, "%s:h%s", stops ? "+" : "", letters + stops);
+    for (;;) {
+        const int option = getopt_long(argc, argv, all_letters, options, NULL);
+
+        switch (option) {
+        case 'h':
+            fputs(qp_current_verb->help, stdout);
+            exit(QP_EXIT_OK);
+        case QP_OPTION_FORMAT:
+            common->format = qp_parse_format(optarg);
+            break;
+        case QP_OPTION_SET:
+            add_setting(common, optarg);
+            break;
+        case QP_OPTION_CPU:
+            common->cpu = optarg;
+            break;
+        case ':':
+        case '?':
+            refuse_option(option, argv[optind - 1]);
+        default:
+            return option;
+        }
+    }
+}
+
+struct quipu *qp_open_context(const struct qp_common *common)
+{
+    const struct quipu_config config = {
+        .size = sizeof config, .settings = common->settings, .cpu = common->cpu};
+    struct quipu_error err;
+    struct quipu *context;
+
+    if (quipu_open(&config, &context, &err) == 0)
+        return context;
+    qp_say_error(&err);
+    return NULL;
+}
+
+const char *qp_value_text(const struct quipu_event_info *event, const struct quipu_value *value,
+                          char buffer[QP_NUMBER_TEXT_MAX])
+{
+    if (value->quality & QUIPU_UNAVAILABLE)
+        buffer[0] = '\0';
+    else if (event->scale)
+        snprintf(buffer, QP_NUMBER_TEXT_MAX, "%.15g", quipu_event_amount(event, value->count));
+    else
+        snprintf(buffer, QP_NUMBER_TEXT_MAX, "%" PRIu64, value->count);
+    return buffer;
+}

@@ -1,0 +1,76 @@
+/* The quipu command: picks the verb. */
+#include "framework/cli/cli.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define QP_VERB(name) extern const struct qp_verb qp_verb_##name;
+#include "generated/verbs.h"
+#undef QP_VERB
+
+static const struct qp_verb *const verbs[] = {
+#define QP_VERB(name) &qp_verb_##name,
+#include "generated/verbs.h"
+    NULL,
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: quipu VERB [OPTIONS]\n"
+          "Counts what programs and machines do, and says how far each number can be trusted.\n\n",
+          out);
+    for (const struct qp_verb *const *verb = verbs; *verb; verb++)
+        fprintf(out, "  %-10s%s\n", (*verb)->name, (*verb)->summary);
+    fputs("\nEach verb has --help. To begin:\n"
+          "  quipu stat -- sleep 1\n",
+          out);
+}
+
+static const struct qp_verb *find_verb(const char *name)
+{
+    for (const struct qp_verb *const *verb = verbs; *verb; verb++)
+        if (strcmp((*verb)->name, name) == 0)
+            return *verb;
+    qp_usage_error("there is no verb '%s'", name);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    for (const struct qp_verb *const *verb = verbs; *verb; verb++)
+        if ((*verb)->alias && strcmp((*verb)->alias, program_invocation_short_name) == 0) {
+            qp_current_verb = *verb;
+            return (*verb)->run_as_alias(argc, argv);
+        }
+    if (argc < 2) {
+        print_usage(stderr);
+        return QP_EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("quipu %s\n", quipu_version());
+        return QP_EXIT_OK;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
+        if (argc > 2)
+            fputs(find_verb(argv[2])->help, stdout);
+        else
+            print_usage(stdout);
+        return QP_EXIT_OK;
+    }
+    qp_current_verb = find_verb(argv[1]);
+    return qp_current_verb->run(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+    int status;
+
+    /* Whole lines, so that the messages of many ranks do not run into each other. */
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    status = dispatch(argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
+        qp_say("cannot write the output: %s", strerror(errno));
+        return status ? status : QP_EXIT_FAILED;
+    }
+    return status;
+}

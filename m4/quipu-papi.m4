@@ -1,0 +1,1 @@
+AC_DEFUN([QUIPU_CHECK_PAPI], [])

@@ -1,0 +1,49 @@
+# Each area lists its own tests, in its own Makefile.inc. This is what they run on.
+#
+#   TESTS       `make check`: programs bin/unit/NAME, and scripts tests/system/NAME.sh
+#   SLOW_TESTS  `make check-all` adds these
+#   BENCHMARKS  `make bench` runs these in turn
+
+TEST_EXTENSIONS = .sh
+SH_LOG_COMPILER = bash
+
+if HAVE_CUNIT
+check_LTLIBRARIES += lib/libunit.la
+lib_libunit_la_SOURCES = %D%/unit/harness.c %D%/unit/harness.h
+lib_libunit_la_LIBADD = $(CUNIT_LIBS)
+endif
+
+check_LTLIBRARIES += lib/libbench.la
+lib_libbench_la_SOURCES = %D%/bench/bench.c %D%/bench/bench.h
+
+UNIT_LIBS = lib/libunit.la -lm
+BENCH_LIBS = lib/libbench.la -lm
+AM_LDFLAGS = -pthread
+
+# A module that is never installed; libtool wants a path before it builds a shared object.
+TEST_MODULE_LDFLAGS = -module -avoid-version -shared -rpath /nonexistent
+
+# System tests run an installed copy, outside the build tree, where an ordinary user can reach it.
+TEST_ENVIRONMENT = SRCDIR='$(abs_top_srcdir)' BUILDDIR='$(abs_top_builddir)' CC='$(CC)' \
+	CXX='$(CXX)' CFLAGS='$(CFLAGS)' MAKE='$(MAKE)' STAGE="`readlink $(abs_top_builddir)/stage`"
+AM_TESTS_ENVIRONMENT = export $(TEST_ENVIRONMENT);
+check_DATA = stage
+
+stage: all
+	$(AM_V_GEN)bash $(srcdir)/%D%/stage.sh '$(MAKE)' '$(prefix)'
+
+check-all:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(TESTS) $(SLOW_TESTS)'
+
+bench: stage
+	@$(MAKE) $(AM_MAKEFLAGS) -s $(check_LTLIBRARIES) $(BENCHMARKS)
+	@export $(TEST_ENVIRONMENT); status=0; \
+	for benchmark in $(BENCHMARKS); do \
+	    case $$benchmark in *.sh) bash $(srcdir)/$$benchmark ;; *) ./$$benchmark ;; esac || status=1; \
+	done; exit $$status
+
+clean-local:
+	-bash $(srcdir)/%D%/stage.sh --remove
+
+.PHONY: stage check-all bench
+EXTRA_DIST += %D%/stage.sh %D%/system/lib.sh %D%/system/csv_get.py $(filter %.sh,$(TESTS) $(SLOW_TESTS) $(BENCHMARKS))

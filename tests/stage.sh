@@ -1,0 +1,22 @@
+#!/bin/bash
+# stage.sh MAKE PREFIX: installs this build into a scratch folder, and points ./stage at it.
+# stage.sh --remove: takes both away again.
+set -euo pipefail
+
+if [ -L stage ]; then
+    old=$(readlink stage)
+    case $old in */quipu-stage.*/prefix) rm -rf "${old%/prefix}" ;; esac
+    rm stage
+fi
+[ "$1" != --remove ] || exit 0
+
+folder=$(mktemp -d -t quipu-stage.XXXXXX)
+chmod 755 "$folder"
+ln -s "$folder/prefix" stage
+umask 022
+$1 -s install DESTDIR="$folder/root" >"$folder/log" 2>&1 || {
+    cat "$folder/log" >&2
+    exit 1
+}
+mv "$folder/root$2" "$folder/prefix"
+find "$folder/prefix" -name '*.pc' -exec sed -i "s|^prefix=.*|prefix=$folder/prefix|" {} +
