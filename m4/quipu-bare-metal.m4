@@ -1,1 +1,16 @@
-AC_DEFUN([QUIPU_CHECK_BARE_METAL], [])
+# QUIPU_PREPARE_BARE_METAL: comes before the compiler is tried. A bare-metal toolchain may have no
+# C library, and the library needs none, so configure's own programs must link without one.
+AC_DEFUN([QUIPU_PREPARE_BARE_METAL], [
+    AS_IF([test "$hosted" = no], [
+        CPPFLAGS="$CPPFLAGS -ffreestanding"
+        LDFLAGS="$LDFLAGS -nostdlib"
+    ])
+])
+
+# QUIPU_CHECK_BARE_METAL: firmware is linked at a fixed address, and has no global offset table.
+AC_DEFUN([QUIPU_CHECK_BARE_METAL], [
+    AS_IF([test "$hosted" = no], [
+        pic_mode=no
+        QUIPU_SUMMARY([bare metal], [a static library that needs no heap])
+    ])
+])
