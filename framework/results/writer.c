@@ -1,0 +1,277 @@
+/* Spells the records. publish.c puts the file in place. */
+#include "framework/results/writer.h"
+
+#include "framework/results/escape.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Longer text is cut, so that no line can pass QP_RESULT_LINE_MAX. */
+#define TEXT_MAX 65536
+
+const char *const qp_role_names[QP_ROLE_COUNT] = {"marked", "command", "watch"};
+const char *const qp_state_names[QP_STATE_COUNT] = {"finished", "running", "killed", "unfinalized"};
+const char *const qp_region_kind_names[QP_REGION_KIND_COUNT] = {"user", "mpi"};
+
+static void put_text(struct qp_writer *writer, const char *text)
+{
+    fputc('\t', writer->out);
+    for (size_t at = 0, length; text && text[at] && at < TEXT_MAX; at += length ? length : 1) {
+        const unsigned char byte = (unsigned char)text[at];
+
+        length = qp_utf8_length(text + at);
+        if (length == 0 || byte < 0x20 || byte == 0x7f || byte == '\\')
+            fprintf(writer->out, "\\x%02x", byte);
+        else
+            fwrite(text + at, 1, length, writer->out);
+    }
+}
+
+static void put_number(struct qp_writer *writer, uint64_t number)
+{
+    fprintf(writer->out, "\t%" PRIu64, number);
+}
+
+static void put_signed(struct qp_writer *writer, int32_t number)
+{
+    fprintf(writer->out, "\t%" PRId32, number);
+}
+
+static void put_tallies(struct qp_writer *writer, const struct quipu_tally *tallies)
+{
+    static const struct quipu_tally missing = {.quality = QUIPU_UNAVAILABLE};
+
+    fputc('\t', writer->out);
+    for (size_t i = 0; i < writer->event_count; i++) {
+        const struct quipu_tally *tally = tallies ? &tallies[i] : &missing;
+
+        fprintf(writer->out, "%s%" PRIu64 "/%" PRIu64, i ? " " : "", tally->count, tally->enabled);
+        if (tally->running != tally->enabled || tally->quality)
+            fprintf(writer->out, "/%" PRIu64 "/%" PRIu32, tally->running, tally->quality);
+    }
+}
+
+static void end_line(struct qp_writer *writer)
+{
+    if ((fputc('\n', writer->out) == EOF || ferror(writer->out)) && !writer->os_error)
+        writer->os_error = errno ? errno : EIO;
+    writer->lines++;
+}
+
+void qp_write_heading(struct qp_writer *writer, const struct qp_run_record *run)
+{
+    fputs(QP_RESULT_MAGIC, writer->out);
+    put_number(writer, QP_RESULT_VERSION);
+    end_line(writer);
+    fputs("run", writer->out);
+    put_text(writer, run->id);
+    put_number(writer, run->started_ns);
+    put_number(writer, run->written_ns);
+    put_text(writer, run->version);
+    put_text(writer, run->host);
+    put_text(writer, run->cpu);
+    put_text(writer, run->kernel);
+    put_text(writer, run->command);
+    end_line(writer);
+}
+
+void qp_write_trailer(struct qp_writer *writer)
+{
+    fputs("end", writer->out);
+    put_number(writer, writer->lines);
+    end_line(writer);
+}
+
+void qp_write_process(struct qp_writer *writer, const struct qp_process_record *process)
+{
+    writer->event_count = 0;
+    fputs("process", writer->out);
+    put_text(writer, qp_role_names[process->role]);
+    put_text(writer, qp_state_names[process->state]);
+    put_signed(writer, process->status);
+    put_signed(writer, process->pid);
+    put_signed(writer, process->rank);
+    put_signed(writer, process->job_size);
+    put_number(writer, process->started_ns);
+    put_number(writer, process->wall_ns);
+    put_number(writer, process->parallel_ns);
+    put_number(writer, process->overhead_ns);
+    put_text(writer, process->program);
+    end_line(writer);
+}
+
+void qp_write_placement(struct qp_writer *writer, const struct qp_placement_record *placement)
+{
+    fputs("placement", writer->out);
+    put_text(writer, placement->cpus);
+    put_text(writer, placement->cores);
+    put_text(writer, placement->packages);
+    put_text(writer, placement->numa_nodes);
+    put_text(writer, placement->node_cpus);
+    put_text(writer, placement->pin);
+    end_line(writer);
+}
+
+void qp_write_note(struct qp_writer *writer, const char *text)
+{
+    fputs("note", writer->out);
+    put_text(writer, text);
+    end_line(writer);
+}
+
+void qp_write_event(struct qp_writer *writer, const struct qp_event_record *event)
+{
+    writer->event_count++;
+    fputs("event", writer->out);
+    put_text(writer, event->name);
+    put_text(writer, event->component);
+    put_text(writer, event->unit);
+    put_text(writer, event->scale);
+    put_text(writer, event->kind == QUIPU_GAUGE ? "gauge" : "counter");
+    put_text(writer, quipu_scope_name(event->scope));
+    put_signed(writer, event->instance);
+    put_text(writer, event->reason);
+    end_line(writer);
+}
+
+void qp_write_encoding(struct qp_writer *writer, const struct quipu_encoding *encoding)
+{
+    fputs("encoding", writer->out);
+    put_text(writer, encoding->component);
+    put_text(writer, encoding->pmu);
+    put_text(writer, encoding->event);
+    put_number(writer, encoding->type);
+    put_number(writer, encoding->group);
+    put_signed(writer, encoding->slot);
+    put_signed(writer, encoding->cpu);
+    put_signed(writer, encoding->weight);
+    put_number(writer, encoding->domain);
+    for (size_t i = 0; i < sizeof encoding->config / sizeof *encoding->config; i++)
+        fprintf(writer->out, "\t0x%" PRIx64, encoding->config[i]);
+    end_line(writer);
+}
+
+static int write_term(const struct quipu_encoding *encoding, void *writer)
+{
+    qp_write_encoding(writer, encoding);
+    return 0;
+}
+
+void qp_write_events_of(struct qp_writer *writer, const struct quipu_set *set)
+{
+    const struct quipu_event_info *info;
+
+    for (size_t i = 0; (info = quipu_set_describe(set, i)); i++) {
+        char reason[QUIPU_MESSAGE_MAX] = "";
+        const struct qp_event_record event = {info->name,     info->component, info->unit,
+                                              info->scale,    info->kind,      info->scope,
+                                              info->instance, reason};
+
+        if (info->problem)
+            quipu_value_reason(info, QUIPU_UNAVAILABLE, reason, sizeof reason);
+        qp_write_event(writer, &event);
+        quipu_set_encodings(set, i, write_term, writer);
+    }
+}
+
+void qp_write_metric(struct qp_writer *writer, const struct qp_metric *metric)
+{
+    fputs("metric", writer->out);
+    put_text(writer, metric->group);
+    put_text(writer, metric->name);
+    put_text(writer, metric->unit);
+    put_text(writer, metric->formula);
+    put_text(writer, metric->help);
+    end_line(writer);
+}
+
+void qp_write_totals(struct qp_writer *writer, const struct quipu_tally *tallies)
+{
+    fputs("totals", writer->out);
+    put_tallies(writer, tallies);
+    end_line(writer);
+}
+
+void qp_write_thread(struct qp_writer *writer, const struct qp_thread_record *thread)
+{
+    fputs("thread", writer->out);
+    put_number(writer, thread->index);
+    put_signed(writer, thread->tid);
+    put_text(writer, thread->cpus);
+    end_line(writer);
+}
+
+void qp_write_region(struct qp_writer *writer, const struct qp_region_record *region)
+{
+    fputs("region", writer->out);
+    put_number(writer, region->id);
+    put_number(writer, region->parent);
+    put_text(writer, region->name);
+    put_text(writer, qp_region_kind_names[region->kind]);
+    put_number(writer, region->calls);
+    put_number(writer, region->wall_ns);
+    put_number(writer, region->bytes);
+    put_number(writer, region->unclosed);
+    put_tallies(writer, region->tallies);
+    end_line(writer);
+}
+
+void qp_write_unmatched(struct qp_writer *writer, const struct qp_unmatched_record *unmatched)
+{
+    fputs("unmatched", writer->out);
+    put_text(writer, unmatched->name);
+    put_number(writer, unmatched->count);
+    end_line(writer);
+}
+
+void qp_write_peer(struct qp_writer *writer, const struct qp_peer_record *peer)
+{
+    fputs("peer", writer->out);
+    put_signed(writer, peer->to);
+    put_number(writer, peer->messages);
+    put_number(writer, peer->bytes);
+    end_line(writer);
+}
+
+void qp_write_sample(struct qp_writer *writer, const struct qp_sample_record *sample)
+{
+    fputs("sample", writer->out);
+    put_number(writer, sample->time_ns);
+    put_number(writer, sample->interval_ns);
+    put_tallies(writer, sample->tallies);
+    end_line(writer);
+}
+
+static bool is_record(const char *line, const char *name)
+{
+    return strncmp(line, name, strlen(name)) == 0 && line[strlen(name)] == '\t';
+}
+
+int qp_write_processes_of(struct qp_writer *writer, FILE *in)
+{
+    char *line = NULL;
+    size_t capacity = 0;
+    ssize_t length;
+    bool copying = false, whole = false;
+
+    while (!whole && (length = getline(&line, &capacity, in)) > 0 && line[length - 1] == '\n') {
+        whole = is_record(line, "end");
+        copying = copying || is_record(line, "process");
+        if (copying && !whole) {
+            fwrite(line, 1, (size_t)length - 1, writer->out);
+            end_line(writer);
+        }
+    }
+    free(line);
+    return whole ? 0 : QUIPU_EFORMAT;
+}
+
+struct quipu_tally qp_tally_of_value(const struct quipu_value *value)
+{
+    return (struct quipu_tally){.count = value->quality & QUIPU_UNAVAILABLE ? 0 : value->count,
+                                .enabled = 1,
+                                .running = 1,
+                                .quality = value->quality};
+}

@@ -1,0 +1,91 @@
+/* Writes a result file. The calls go in this order, and any of them may be left out but the
+ * first and the last:
+ *
+ *   qp_writer_create or qp_writer_begin
+ *   for each process: qp_write_process, _placement, _note..., _event..., _metric..., _totals,
+ *       for each thread: qp_write_thread, _region..., _unmatched...
+ *       _peer..., _sample...
+ *   qp_writer_finish
+ *
+ * A failed write is remembered, and qp_writer_finish reports it. */
+#ifndef QP_WRITER_H
+#define QP_WRITER_H
+
+#include "framework/results/records.h"
+
+#include <stdio.h>
+
+#define QP_RUN_ID_MAX 64
+
+struct qp_writer {
+    FILE *out;
+    char *scratch_path; /* NULL when the stream is the caller's */
+    char *final_path;
+    uint64_t lines;
+    size_t event_count; /* of the current process */
+    int os_error;
+};
+
+/* A new id, such as 20260301-142233-9f3a1c. Ids hold letters, digits, '-' and '_' only. */
+void qp_new_run_id(char id[QP_RUN_ID_MAX]);
+
+/* Nanoseconds since 1970. */
+uint64_t qp_calendar_ns(void);
+
+/* The words quoted for a shell, for qp_run_record.command; the caller frees it. May be NULL. */
+char *qp_command_text(const char *const *argv);
+
+/* Makes `folder` and its parents, if need be, and checks that files can be made in it. */
+int qp_make_result_folder(const char *folder, struct quipu_error *err);
+
+/* Starts FOLDER/ID.PART.quipu under a scratch name, and makes the folder if need be. `part` is
+ * NULL for the host's name. Members of `run` that are NULL or 0 are filled in from this machine,
+ * all but id and command. */
+int qp_writer_create(struct qp_writer *writer, const char *folder, const char *part,
+                     const struct qp_run_record *run, struct quipu_error *err);
+
+/* The same on a stream, which stays the caller's. */
+void qp_writer_begin(struct qp_writer *writer, FILE *out, const struct qp_run_record *run);
+
+/* Writes the trailer, and renames the file into place, over an earlier snapshot of that run and
+ * part. On failure the earlier snapshot stays, and the scratch file goes. */
+int qp_writer_finish(struct qp_writer *writer, struct quipu_error *err);
+void qp_writer_abandon(struct qp_writer *writer);
+
+void qp_write_process(struct qp_writer *writer, const struct qp_process_record *process);
+void qp_write_placement(struct qp_writer *writer, const struct qp_placement_record *placement);
+
+/* A sentence that reports pass on, such as "3 regions were dropped: the table was full". */
+void qp_write_note(struct qp_writer *writer, const char *text);
+
+void qp_write_event(struct qp_writer *writer, const struct qp_event_record *event);
+
+/* One term of the event that was written last. */
+void qp_write_encoding(struct qp_writer *writer, const struct quipu_encoding *encoding);
+
+/* Each event of the set, with its encodings. */
+void qp_write_events_of(struct qp_writer *writer, const struct quipu_set *set);
+
+void qp_write_metric(struct qp_writer *writer, const struct qp_metric *metric);
+
+/* Whole-program counts, one for each event. */
+void qp_write_totals(struct qp_writer *writer, const struct quipu_tally *tallies);
+
+void qp_write_thread(struct qp_writer *writer, const struct qp_thread_record *thread);
+void qp_write_region(struct qp_writer *writer, const struct qp_region_record *region);
+void qp_write_unmatched(struct qp_writer *writer, const struct qp_unmatched_record *unmatched);
+void qp_write_peer(struct qp_writer *writer, const struct qp_peer_record *peer);
+void qp_write_sample(struct qp_writer *writer, const struct qp_sample_record *sample);
+
+/* Copies the process blocks of another result file, as when a node gathers its ranks. Returns 0,
+ * or QUIPU_EFORMAT when that file is not whole; its whole lines are copied even so. */
+int qp_write_processes_of(struct qp_writer *writer, FILE *in);
+
+/* A tally that scales back to `value`, for callers that hold no snapshots. */
+struct quipu_tally qp_tally_of_value(const struct quipu_value *value);
+
+/* The first and last lines, for publish.c. */
+void qp_write_heading(struct qp_writer *writer, const struct qp_run_record *run);
+void qp_write_trailer(struct qp_writer *writer);
+
+#endif
