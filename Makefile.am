@@ -32,6 +32,7 @@ bin_quipu_SOURCES =
 TESTS =
 SLOW_TESTS =
 BENCHMARKS =
+dist_doc_DATA =
 
 include_HEADERS = framework/include/quipu.h
 pkginclude_HEADERS = framework/include/quipu/component.h framework/include/quipu/context.h \
