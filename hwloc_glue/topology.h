@@ -1,0 +1,19 @@
+/* Makes the table of quipu/topology.h. Nothing else in quipu calls hwloc. */
+#ifndef QP_TOPOLOGY_H
+#define QP_TOPOLOGY_H
+
+#include <quipu/topology.h>
+
+/* Takes milliseconds at least. QUIPU_EUNAVAILABLE in a build without hwloc. */
+int qp_topology_load(struct quipu_topology **topology, struct quipu_error *err);
+
+/* The same without the PCI devices, which take most of the time. */
+int qp_topology_load_cpus(struct quipu_topology **topology, struct quipu_error *err);
+
+/* NULL is allowed. */
+void qp_topology_free(struct quipu_topology *topology);
+
+/* How many parts have this name: "package", "numa", "core", "l3". */
+size_t qp_topology_count(const struct quipu_topology *topology, const char *name);
+
+#endif
