@@ -42,9 +42,6 @@ QUIPU_API int quipu_region_add_message(int32_t peer, uint64_t bytes);
 QUIPU_API void quipu_regions_pause(void);
 QUIPU_API void quipu_regions_resume(void);
 
-/* Says which of `ranks` processes this is, where the launcher does not. */
-QUIPU_API int quipu_regions_set_rank(int32_t rank, int32_t ranks);
-
 /* Publishes every call finished so far. This also happens at exit. */
 QUIPU_API int quipu_regions_flush(struct quipu_error *err);
 
@@ -60,6 +57,15 @@ struct quipu_regions_config {
 /* QUIPU_ESTATE once any thread has used a region. The strings are copied. */
 QUIPU_API int quipu_regions_configure(const struct quipu_regions_config *config,
                                       struct quipu_error *err);
+
+/* Reports tell time in MPI from the rest. A path keeps the kind of its first call. */
+enum quipu_region_kind { QUIPU_REGION_USER, QUIPU_REGION_MPI };
+QUIPU_API const struct quipu_region *quipu_region_handle_of_kind(const char *name, uint32_t kind);
+
+/* The process takes part in a parallel job from now on, as `rank` of `ranks`, whatever the
+ * launcher says. A process that exits without leaving the job is reported. */
+QUIPU_API int quipu_regions_join_job(int32_t rank, int32_t ranks);
+QUIPU_API void quipu_regions_leave_job(void);
 
 /* The set behind this thread's regions, for quipu_set_size and quipu_set_describe. It is made now
  * if need be, and lasts as long as the thread. NULL when there can be none. */

@@ -1,0 +1,406 @@
+/* Begins and ends regions, and adds their calls up by call path. */
+#include "framework/core/regions.h"
+
+#include <quipu/text.h>
+
+#define FIRST_BUCKET_BITS 3
+#define GOLDEN_RATIO UINT32_C(0x9e3779b1)
+
+/* Begin and end are each one flat function: their cost is in every enclosing region. */
+#ifdef __OPTIMIZE_SIZE__
+#define HOT static
+#else
+#define HOT static inline __attribute__((always_inline))
+#endif
+#define COLD static __attribute__((noinline))
+
+static size_t aligned(size_t size)
+{
+    return (size + sizeof(uint64_t) - 1) & ~(sizeof(uint64_t) - 1);
+}
+
+/* Zeroed. The caller has seen to the room. */
+static void *take(struct quipu_profile *profile, size_t size)
+{
+    char *const memory = profile->free;
+
+    size = aligned(size);
+    for (size_t i = 0; i < size; i++)
+        memory[i] = 0;
+    profile->free += size;
+    profile->room -= size;
+    return memory;
+}
+
+static size_t row_size(size_t name_length, size_t data_size)
+{
+    return sizeof(struct qp_row) + aligned(name_length + 1) + data_size;
+}
+
+size_t qp_profile_path_size(const struct quipu_profile *profile, size_t name_length)
+{
+    return row_size(name_length, 2 * profile->sums_size + profile->snapshot_size);
+}
+
+size_t qp_profile_size(const struct quipu_set *set)
+{
+    const size_t count = quipu_set_size(set);
+
+    return aligned(sizeof(struct quipu_profile)) + aligned(count * sizeof(bool)) +
+           3 * quipu_set_snapshot_words(set) * sizeof(uint64_t) +
+           2 * count * sizeof(struct quipu_tally) + 2 * row_size(0, 0) +
+           (sizeof(struct qp_row *) << FIRST_BUCKET_BITS);
+}
+
+int quipu_profile_create(struct quipu_set *set, void *memory, size_t size,
+                         struct quipu_profile **profile, struct quipu_error *err)
+{
+    const size_t padding = aligned((uintptr_t)memory) - (uintptr_t)memory;
+    struct quipu_profile space, *made;
+
+    if (!set || !memory || !profile)
+        return quipu_fail(err, QUIPU_EINVAL, "profile", "an argument is NULL", NULL);
+    if (size < padding + qp_profile_size(set))
+        return quipu_fail(err, QUIPU_ENOMEM, "profile", "its memory is too small", "give it more");
+    space.free = (char *)memory + padding;
+    space.room = size - padding;
+    made = take(&space, sizeof *made);
+    made->free = space.free;
+    made->room = space.room;
+    made->set = set;
+    made->value_count = quipu_set_size(set);
+    made->sums_size = sizeof(struct qp_sums) + made->value_count * sizeof(struct quipu_tally);
+    made->snapshot_size = quipu_set_snapshot_words(set) * sizeof(uint64_t);
+    made->gauges = take(made, made->value_count * sizeof(bool));
+    made->now = take(made, made->snapshot_size);
+    made->last = take(made, made->value_count * sizeof(struct quipu_tally));
+    made->before = take(made, made->snapshot_size);
+    made->after = take(made, made->snapshot_size);
+    made->so_far = take(made, made->value_count * sizeof(struct quipu_tally));
+    made->current = made->root = take(made, row_size(0, 0));
+    made->asides = take(made, row_size(0, 0));
+    made->bucket_bits = FIRST_BUCKET_BITS;
+    made->buckets = take(made, sizeof *made->buckets << FIRST_BUCKET_BITS);
+    for (size_t i = 0; i < made->value_count; i++)
+        made->gauges[i] = quipu_set_describe(set, i)->kind == QUIPU_GAUGE;
+    *profile = made;
+    return 0;
+}
+
+void qp_profile_exclude_begin(struct quipu_profile *profile)
+{
+    if (profile->excluding++ == 0 && profile->depth)
+        quipu_set_snapshot(profile->set, profile->before);
+}
+
+void qp_profile_exclude_end(struct quipu_profile *profile)
+{
+    if (!profile->excluding || --profile->excluding || !profile->depth)
+        return;
+    quipu_set_snapshot(profile->set, profile->after);
+    for (struct qp_row *row = profile->current; row->parent; row = row->parent)
+        quipu_snapshot_skip(profile->set, qp_row_start(row, profile->sums_size), profile->before,
+                            profile->after);
+}
+
+HOT bool same_text(const char *a, const char *b)
+{
+    for (; *a == *b; a++, b++)
+        if (!*a)
+            return true;
+    return false;
+}
+
+HOT struct qp_row **bucket_of(const struct quipu_profile *profile, const struct qp_row *parent,
+                              uint32_t hash)
+{
+    const uint32_t key = hash + (uint32_t)(uintptr_t)parent * 521;
+
+    return &profile->buckets[key * GOLDEN_RATIO >> (32 - profile->bucket_bits)];
+}
+
+static void add_to_bucket(struct quipu_profile *profile, struct qp_row *row)
+{
+    struct qp_row **const bucket = bucket_of(profile, row->parent, row->hash);
+
+    row->chain = *bucket;
+    *bucket = row;
+}
+
+static bool find_room(struct quipu_profile *profile, size_t size)
+{
+    return profile->room >= size || (profile->grow && profile->grow(profile, size));
+}
+
+static void double_buckets(struct quipu_profile *profile)
+{
+    struct qp_row **const old = profile->buckets;
+    const size_t count = (size_t)1 << profile->bucket_bits;
+
+    if (!find_room(profile, 2 * count * sizeof *old))
+        return;
+    profile->buckets = take(profile, 2 * count * sizeof *old);
+    profile->bucket_bits++;
+    for (size_t i = 0; i < count; i++)
+        for (struct qp_row *row = old[i], *next; row; row = next) {
+            next = row->chain;
+            add_to_bucket(profile, row);
+        }
+}
+
+/* Growing takes page faults and time that are quipu's, not the open regions'. */
+static bool make_room(struct quipu_profile *profile, size_t size)
+{
+    const bool crowded = profile->row_count >> profile->bucket_bits;
+    bool found;
+
+    if (!crowded && profile->room >= size)
+        return true;
+    qp_profile_exclude_begin(profile);
+    if (crowded && (profile->grow || profile->room > 8 * size + profile->row_count * 16))
+        double_buckets(profile);
+    found = find_room(profile, size);
+    qp_profile_exclude_end(profile);
+    return found;
+}
+
+COLD struct qp_row *add_row(struct quipu_profile *profile, struct qp_row *parent,
+                            const struct quipu_region *key)
+{
+    const size_t size = parent == profile->asides
+                            ? row_size(key->length, 2 * sizeof(struct qp_sums))
+                            : qp_profile_path_size(profile, key->length);
+    struct qp_row *row;
+
+    if (key->length > QUIPU_REGION_NAME_MAX || profile->row_count == QUIPU_REGION_PATHS_MAX ||
+        !make_room(profile, size))
+        return NULL;
+    row = take(profile, size);
+    row->parent = parent;
+    row->hash = key->hash;
+    row->kind = (uint16_t)key->kind;
+    row->name_space = (uint16_t)aligned(key->length + 1);
+    quipu_text_append(row->name, row->name_space, key->name);
+    add_to_bucket(profile, row);
+    __atomic_store_n(parent->last_child ? &parent->last_child->sibling : &parent->first_child, row,
+                     __ATOMIC_RELEASE);
+    parent->last_child = row;
+    profile->row_count++;
+    return row;
+}
+
+HOT struct qp_row *row_for(struct quipu_profile *profile, struct qp_row *parent,
+                           const struct quipu_region *key, const struct quipu_region *handle)
+{
+    for (struct qp_row *row = *bucket_of(profile, parent, key->hash); row; row = row->chain)
+        if (row->hash == key->hash && row->parent == parent &&
+            ((handle && row->handle == handle) || same_text(row->name, key->name)))
+            return row;
+    return add_row(profile, parent, key);
+}
+
+HOT bool occupy(struct quipu_profile *profile)
+{
+    if (profile->busy)
+        return false;
+    profile->busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return true;
+}
+
+HOT int vacate(struct quipu_profile *profile, int rc)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    profile->busy = false;
+    return rc;
+}
+
+static uint64_t name_bit(uint32_t hash)
+{
+    return UINT64_C(1) << (hash * GOLDEN_RATIO >> 26);
+}
+
+/* Regions inside a refused one have no path, and are refused with it. */
+COLD int refuse(struct quipu_profile *profile, const struct quipu_region *key, int rc)
+{
+    const bool past_limit = profile->depth == QUIPU_REGION_DEPTH_MAX ||
+                            key->length > QUIPU_REGION_NAME_MAX ||
+                            profile->row_count == QUIPU_REGION_PATHS_MAX;
+
+    if (profile->skipped++ == 0)
+        profile->skipped_names = 0;
+    profile->skipped_names |= name_bit(key->hash);
+    profile->refused++;
+    return past_limit ? QUIPU_ELIMIT : rc;
+}
+
+HOT int begin(struct quipu_profile *profile, const struct quipu_region *key,
+              const struct quipu_region *handle, bool muted)
+{
+    struct qp_row *row;
+    int rc;
+
+    if (!occupy(profile))
+        return QUIPU_EBUSY;
+    if (profile->skipped || profile->depth == QUIPU_REGION_DEPTH_MAX)
+        return vacate(profile, refuse(profile, key, QUIPU_ELIMIT));
+    row = row_for(profile, profile->current, key, handle);
+    if (!row)
+        return vacate(profile, refuse(profile, key, QUIPU_ENOMEM));
+    if (handle)
+        row->handle = handle;
+    row->call_bytes = 0;
+    rc = quipu_set_snapshot(profile->set, qp_row_start(row, profile->sums_size));
+    if (rc < 0)
+        return vacate(profile, refuse(profile, key, rc));
+    row->state |= muted ? QP_ROW_MUTED : QP_ROW_OPEN;
+    profile->current = row;
+    profile->depth++;
+    return vacate(profile, 0);
+}
+
+int qp_profile_begin(struct quipu_profile *profile, const char *name, bool muted)
+{
+    struct quipu_region key;
+
+    if (!name || !*name) {
+        profile->refused++;
+        return QUIPU_EINVAL;
+    }
+    key = qp_region_named(name);
+    return begin(profile, &key, NULL, muted);
+}
+
+int quipu_profile_begin(struct quipu_profile *profile, const char *name)
+{
+    return profile ? qp_profile_begin(profile, name, false) : QUIPU_EINVAL;
+}
+
+int qp_profile_enter(struct quipu_profile *profile, const struct quipu_region *region, bool muted)
+{
+    return begin(profile, region, region, muted);
+}
+
+HOT void add_call(const struct quipu_profile *profile, struct qp_row *row)
+{
+    const struct qp_sums *const old = qp_row_sums(row, row->state, profile->sums_size);
+    struct qp_sums *const sums = qp_row_draft(row, profile->sums_size);
+    const struct quipu_tally *const call = profile->last;
+    const bool *const gauges = profile->gauges;
+
+    sums->calls = old->calls + 1;
+    sums->nanoseconds = old->nanoseconds + profile->last_ns;
+    sums->bytes = old->bytes + row->call_bytes;
+    for (size_t i = 0, count = profile->value_count; i < count; i++) {
+        sums->tallies[i].count = call[i].count + (gauges[i] ? 0 : old->tallies[i].count);
+        sums->tallies[i].enabled = call[i].enabled + old->tallies[i].enabled;
+        sums->tallies[i].running = call[i].running + old->tallies[i].running;
+        sums->tallies[i].quality = call[i].quality | old->tallies[i].quality;
+    }
+    qp_row_commit(row);
+}
+
+HOT void finish_innermost(struct quipu_profile *profile)
+{
+    struct qp_row *const row = profile->current;
+    const uint64_t *const start = qp_row_start(row, profile->sums_size);
+
+    quipu_delta(profile->set, start, profile->now, profile->last);
+    profile->last_ns = profile->now[0] - start[0];
+    if (row->state & QP_ROW_MUTED)
+        row->state &= ~(uint32_t)QP_ROW_MUTED;
+    else
+        add_call(profile, row);
+    profile->current = row->parent;
+    profile->depth--;
+}
+
+static void drop_innermost(struct quipu_profile *profile)
+{
+    struct qp_row *const row = profile->current;
+
+    row->dropped += row->state & QP_ROW_OPEN;
+    row->state &= ~(uint32_t)(QP_ROW_OPEN | QP_ROW_MUTED);
+    profile->current = row->parent;
+    profile->depth--;
+}
+
+static int add_aside(struct quipu_profile *profile, const struct quipu_region *key, uint64_t bytes)
+{
+    struct qp_row *const row = row_for(profile, profile->asides, key, NULL);
+    const struct qp_sums *old;
+    struct qp_sums *sums;
+
+    if (!row) {
+        profile->refused++;
+        return QUIPU_ENOMEM;
+    }
+    old = qp_row_sums(row, row->state, sizeof *sums);
+    sums = qp_row_draft(row, sizeof *sums);
+    sums->calls = old->calls + 1;
+    sums->bytes = old->bytes + bytes;
+    qp_row_commit(row);
+    return 0;
+}
+
+/* Any end but that of the innermost open region, with good counts. */
+COLD int end_out_of_turn(struct quipu_profile *profile, const char *name, int snapshot_rc)
+{
+    struct quipu_region key = qp_region_named(name);
+    const struct qp_row *row = profile->current;
+    int rc;
+
+    if (profile->skipped && profile->skipped_names & name_bit(key.hash)) {
+        profile->skipped--;
+        return QUIPU_ELIMIT;
+    }
+    while (row->parent && !same_text(row->name, name))
+        row = row->parent;
+    if (!row->parent) {
+        key.kind = QP_ROW_UNMATCHED;
+        add_aside(profile, &key, 0);
+        return QUIPU_ESTATE;
+    }
+    rc = snapshot_rc < 0 ? snapshot_rc : QUIPU_ESTATE;
+    profile->skipped = 0;
+    while (profile->current != row)
+        drop_innermost(profile);
+    if (snapshot_rc < 0)
+        drop_innermost(profile);
+    else
+        finish_innermost(profile);
+    return rc;
+}
+
+HOT int end(struct quipu_profile *profile, const char *name, const struct quipu_region *handle)
+{
+    const struct qp_row *row;
+    int rc;
+
+    if (!occupy(profile))
+        return QUIPU_EBUSY;
+    rc = quipu_set_snapshot(profile->set, profile->now);
+    row = profile->current;
+    if (rc < 0 || profile->skipped ||
+        !((handle && row->handle == handle) || same_text(row->name, name)))
+        return vacate(profile, end_out_of_turn(profile, name, rc));
+    finish_innermost(profile);
+    return vacate(profile, 0);
+}
+
+int quipu_profile_end(struct quipu_profile *profile, const char *name)
+{
+    return profile && name && *name ? end(profile, name, NULL) : QUIPU_EINVAL;
+}
+
+int qp_profile_leave(struct quipu_profile *profile, const struct quipu_region *region)
+{
+    return end(profile, region->name, region);
+}
+
+int qp_profile_add_message(struct quipu_profile *profile, int32_t peer, uint64_t bytes)
+{
+    const struct quipu_region key = {"", 0, (uint32_t)peer, QP_ROW_PEER};
+
+    return occupy(profile) ? vacate(profile, add_aside(profile, &key, bytes)) : QUIPU_EBUSY;
+}

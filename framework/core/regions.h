@@ -1,0 +1,136 @@
+/* The tree of call paths behind a profile. Another process may read it at any moment, and after a
+ * kill, so rows are only ever appended and their sums change in one store. */
+#ifndef QP_CORE_REGIONS_H
+#define QP_CORE_REGIONS_H
+
+#include <quipu/regions.h>
+
+#include <stdbool.h>
+
+/* A name with its work done. */
+struct quipu_region {
+    const char *name;
+    size_t length;
+    uint32_t hash;
+    uint32_t kind; /* enum qp_row_kind */
+};
+
+enum qp_row_kind {
+    QP_ROW_USER = QUIPU_REGION_USER,
+    QP_ROW_MPI = QUIPU_REGION_MPI,
+    QP_ROW_PEER,     /* its hash is the rank; calls are messages */
+    QP_ROW_UNMATCHED /* calls are ends that had no begin */
+};
+
+enum qp_row_state { QP_ROW_OPEN = 1, QP_ROW_MUTED = 2, QP_ROW_GENERATION = 4 };
+
+struct qp_sums {
+    uint64_t calls;
+    uint64_t nanoseconds;
+    uint64_t bytes;
+    struct quipu_tally tallies[]; /* in regions only */
+};
+
+/* After the name come two copies of the sums, and a region's snapshot at its last begin: a path is
+ * open at most once. The generation says which copy holds. */
+struct qp_row {
+    struct qp_row *first_child, *last_child, *sibling;
+    struct qp_row *parent;
+    struct qp_row *chain;              /* in its hash bucket */
+    const struct quipu_region *handle; /* known to have this name; may be NULL */
+    uint64_t call_bytes;
+    uint32_t hash;
+    uint32_t state;   /* enum qp_row_state, under the generation */
+    uint32_t dropped; /* calls that were open when an enclosing region ended */
+    uint16_t name_space;
+    uint16_t kind;
+    _Alignas(uint64_t) char name[];
+};
+
+struct quipu_profile {
+    struct quipu_set *set;
+    struct qp_row *current; /* the innermost open region, or the root */
+    struct qp_row **buckets;
+    uint32_t bucket_bits;
+    uint32_t depth;
+    uint32_t skipped;   /* refused calls that have yet to end */
+    uint32_t excluding; /* how deep */
+    volatile bool busy; /* against signal handlers */
+    size_t value_count;
+    size_t sums_size;
+    size_t snapshot_size;
+    uint64_t *now;            /* the snapshot at the last end */
+    struct quipu_tally *last; /* of the call that ended last */
+    uint64_t last_ns;
+    bool *gauges;
+
+    uint64_t *before, *after;   /* snapshots around what is excluded */
+    struct quipu_tally *so_far; /* scratch */
+    uint64_t skipped_names;     /* a bit for the hash of each */
+    uint64_t refused;
+    size_t row_count;
+    struct qp_row *root;
+    struct qp_row *asides; /* the parent of peers and of unmatched ends */
+
+    char *free;
+    size_t room;
+
+    /* Points `free` and `room` at `size` more bytes, aligned for any member; may be NULL. */
+    bool (*grow)(struct quipu_profile *profile, size_t size);
+};
+
+static inline struct qp_sums *qp_row_sums(const struct qp_row *row, uint32_t state, size_t size)
+{
+    char *const copies = (char *)row->name + row->name_space;
+
+    return (struct qp_sums *)(void *)(state & QP_ROW_GENERATION ? copies + size : copies);
+}
+
+static inline uint64_t *qp_row_start(const struct qp_row *row, size_t sums_size)
+{
+    return (uint64_t *)(void *)((char *)row->name + row->name_space + 2 * sums_size);
+}
+
+/* Orders plain accesses for a reader in another process, which the thread sanitizer cannot see. */
+#ifdef __SANITIZE_THREAD__
+#define QP_FENCE(order) __atomic_signal_fence(order)
+#else
+#define QP_FENCE(order) __atomic_thread_fence(order)
+#endif
+
+/* Gives the spare copy of the sums. Fill in all of it, and commit. */
+static inline struct qp_sums *qp_row_draft(const struct qp_row *row, size_t size)
+{
+    QP_FENCE(__ATOMIC_RELEASE);
+    return qp_row_sums(row, row->state + QP_ROW_GENERATION, size);
+}
+
+static inline void qp_row_commit(struct qp_row *row)
+{
+    __atomic_store_n(&row->state, (row->state | (QP_ROW_GENERATION - 1)) + 1, __ATOMIC_RELEASE);
+}
+
+static inline struct quipu_region qp_region_named(const char *name)
+{
+    uint32_t hash = 0;
+    size_t length = 0;
+
+    for (; name[length]; length++)
+        hash = hash * 33 + (unsigned char)name[length];
+    return (struct quipu_region){name, length, hash, QP_ROW_USER};
+}
+
+/* The least memory that quipu_profile_create takes, and what one more path does. */
+size_t qp_profile_size(const struct quipu_set *set);
+size_t qp_profile_path_size(const struct quipu_profile *profile, size_t name_length);
+
+/* A muted call is not added up. `region` must outlive the profile. */
+int qp_profile_begin(struct quipu_profile *profile, const char *name, bool muted);
+int qp_profile_enter(struct quipu_profile *profile, const struct quipu_region *region, bool muted);
+int qp_profile_leave(struct quipu_profile *profile, const struct quipu_region *region);
+
+int qp_profile_add_message(struct quipu_profile *profile, int32_t peer, uint64_t bytes);
+void qp_profile_exclude_begin(struct quipu_profile *profile);
+void qp_profile_exclude_end(struct quipu_profile *profile);
+
+#endif
