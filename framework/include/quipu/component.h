@@ -159,9 +159,9 @@ struct quipu_component {
     int32_t priority; /* the highest gets a name first; perf_event has 50, and os 10 */
     const struct quipu_setting *settings; /* ends at a NULL key; may be NULL */
 
-    /* Fails when it cannot count here. If it has set `*state` all the same, it is still asked to
-     * list and resolve, so that its names are known, and unavailable rather than mistyped. To
-     * mention a limitation, fill in `err` and return 0. */
+    /* Fails when it cannot count here, or when `host->cpu` is a model that it has no table for. If
+     * it has set `*state` all the same, it is still asked to list and resolve, so that its names
+     * are known, and not taken for typos. To mention a limitation, fill in `err` and return 0. */
     int (*probe)(const struct quipu_host *host, void **state, struct quipu_error *err);
     int (*list)(void *state, quipu_name_visitor *visit, void *arg);
 
@@ -185,6 +185,9 @@ struct quipu_component {
 
     /* For plans: rewrite `config` as the registers will hold it, now that the slot is known. */
     void (*encode)(void *state, const struct quipu_counter *counter, uint64_t config[4]);
+
+    /* Where several `pmu` numbers lead to one set of registers: a number that they all share. */
+    uint32_t (*physical_pmu)(void *state, const struct quipu_counter *counter);
 };
 
 /* Makes descriptor `name` the result of quipu_component_NAME(), which a program can hand to

@@ -92,7 +92,8 @@ typedef void quipu_overflow_handler(const struct quipu_overflow *overflow, void 
 
 /* Calls `handler` once for each `period` counts of value `index`; a period of 0 ends that. The
  * set must be stopped. On Linux this takes signal SIGRTMIN+2 until the last period ends. Where
- * the counter cannot interrupt, a timer looks at it for each millisecond of CPU time. */
+ * the counter cannot interrupt, a timer looks at it for each millisecond of CPU time. One signal
+ * makes at most 1,000 calls for a value. */
 QUIPU_API int quipu_set_on_overflow(struct quipu_set *set, size_t index, uint64_t period,
                                     quipu_overflow_handler *handler, void *arg,
                                     struct quipu_error *err);
