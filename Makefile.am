@@ -75,7 +75,8 @@ lib_libquipu_la_LDFLAGS = -version-info 0:0:0
 if HOSTED
 # Bound at load, so that the dynamic linker never runs inside a measurement. Never unloaded,
 # because thread and fork handlers point into it.
-lib_libquipu_la_LDFLAGS += -no-undefined -Wl,-z,now -Wl,-z,nodelete -pthread
+lib_libquipu_la_LDFLAGS += -no-undefined -Wl,-z,now -Wl,-z,nodelete -pthread \
+	-Wl,-Bsymbolic-functions
 endif
 
 # The tables of built-in components and of verbs follow from what was configured.

@@ -1,0 +1,200 @@
+/* Packs a site's counters into banks, and opens them. */
+#include "framework/core/assign.h"
+#include "framework/core/set.h"
+
+static struct qp_counter *counter_at(const struct qp_bank *bank, size_t index)
+{
+    return (struct qp_counter *)bank->counters[index];
+}
+
+/* Counters in one pair of braces must stay together; those of one event should. */
+static bool belong_together(const struct qp_counter *a, const struct qp_counter *b)
+{
+    return a->first_user == b->first_user ||
+           (a->first_user->group && a->first_user->group == b->first_user->group);
+}
+
+static struct qp_bank *insert_bank(struct quipu_set *set, struct qp_site *site,
+                                   struct qp_bank **link)
+{
+    struct qp_bank *bank =
+        qp_allocate(set->context, sizeof *bank + site->counter_count * sizeof *bank->counters);
+
+    if (bank) {
+        bank->site = site;
+        bank->host = &set->context->host;
+        bank->next_at_site = *link;
+        *link = bank;
+    }
+    return bank;
+}
+
+/* Gives up on the event that wants `counter`, and on the others in its braces. */
+static int crowd_out(struct quipu_set *set, const struct qp_counter *counter,
+                     struct quipu_error *err)
+{
+    const uint32_t group = counter->first_user->group;
+
+    for (struct qp_name *name = set->names; name < set->names + set->name_count; name++) {
+        if (name->problem || (name != counter->first_user && !(group && name->group == group)))
+            continue;
+        qp_fail(err, QUIPU_EFULL, name->text,
+                group ? "its group does not fit the counters" : "no counter is left for it",
+                "count fewer events together");
+        name->problem = qp_duplicate(set->context, err, sizeof *err, 0);
+        if (!name->problem)
+            return qp_out_of_memory(err);
+        name->crowded_out = true;
+    }
+    return QUIPU_EAGAIN;
+}
+
+static bool try_bank(struct qp_bank *bank, struct qp_counter *counter, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++, counter = counter->next) {
+        bank->counters[bank->count + i] = &counter->spec;
+        if (counter->spec.filter != bank->counters[0]->filter)
+            return false;
+    }
+    if (!qp_assign(bank->counters, bank->count + count))
+        return false;
+    bank->count += count;
+    return true;
+}
+
+/* Puts `count` counters from `first` on in the first bank that takes them all. */
+static int place(struct quipu_set *set, struct qp_site *site, struct qp_counter *first,
+                 uint32_t count)
+{
+    struct qp_bank **link = &site->banks;
+
+    for (; *link; link = &(*link)->next_at_site)
+        if (try_bank(*link, first, count))
+            return 0;
+    if (site->banks && (set->options.flags & QUIPU_SET_NO_ROTATION))
+        return QUIPU_EFULL;
+    if (!insert_bank(set, site, link))
+        return QUIPU_ENOMEM;
+    if (try_bank(*link, first, count))
+        return 0;
+    qp_release(set->context, *link);
+    *link = NULL;
+    return QUIPU_EFULL;
+}
+
+int qp_banks_pack(struct quipu_set *set, struct qp_site *site, struct quipu_error *err)
+{
+    struct qp_counter *next;
+
+    for (struct qp_counter *first = site->counters; first; first = next) {
+        uint32_t count = 1;
+        int rc;
+
+        for (next = first->next; next && belong_together(first, next); next = next->next)
+            count++;
+        rc = place(set, site, first, count);
+        if (rc == QUIPU_EFULL && count > 1 && !first->first_user->group) {
+            rc = 0;
+            for (struct qp_counter *one = first; one != next && rc == 0; one = one->next)
+                rc = place(set, site, one, 1);
+        }
+        if (rc)
+            return rc == QUIPU_EFULL ? crowd_out(set, first, err) : qp_out_of_memory(err);
+    }
+    return 0;
+}
+
+/* Moves the culprit, what belongs with it and all that follows to a bank of their own. */
+static int split(struct quipu_set *set, struct qp_bank *bank, uint32_t culprit,
+                 struct quipu_error *err)
+{
+    const struct qp_counter *refused = counter_at(bank, culprit);
+    struct qp_bank *rest;
+    uint32_t cut = culprit;
+
+    while (cut > 0 && belong_together(counter_at(bank, cut - 1), refused))
+        cut--;
+    if (cut == 0 && !refused->first_user->group)
+        cut = culprit;
+    if (cut == 0 || (set->options.flags & QUIPU_SET_NO_ROTATION))
+        return crowd_out(set, refused, err);
+    rest = insert_bank(set, bank->site, &bank->next_at_site);
+    if (!rest)
+        return qp_out_of_memory(err);
+    for (uint32_t i = cut; i < bank->count; i++)
+        rest->counters[rest->count++] = bank->counters[i];
+    bank->count = cut;
+    return 0;
+}
+
+static int note_refusal(struct quipu_set *set, const struct qp_counter *counter,
+                        struct quipu_error *err)
+{
+    const size_t name_size = qp_text_length(counter->native_name) + 1;
+    struct qp_refusal *refusal;
+
+    /* It may count well enough, and only be unable to interrupt. */
+    if (counter->spec.period) {
+        counter->first_user->needs_timer = true;
+        return QUIPU_EAGAIN;
+    }
+    refusal = qp_allocate(set->context, sizeof *refusal + name_size);
+    if (!refusal)
+        return qp_out_of_memory(err);
+    refusal->entry = counter->named_by;
+    refusal->domain = counter->asked_domain;
+    refusal->error = *err;
+    __builtin_memcpy(refusal->name, counter->native_name, name_size);
+    refusal->next = set->refusals;
+    set->refusals = refusal;
+    return QUIPU_EAGAIN;
+}
+
+/* Returns 0 when the bank is open, and also when it was split and is worth another try. */
+static int open_bank(struct quipu_set *set, struct qp_bank *bank, struct quipu_error *err)
+{
+    const struct qp_entry *entry = bank->site->entry;
+    struct quipu_request request = {.size = sizeof request,
+                                    .count = bank->count,
+                                    .counters = bank->counters,
+                                    .target = set->options.target,
+                                    .owner = set,
+                                    .signal = set->signal};
+    int rc;
+
+    if (bank->site->cpu != QUIPU_ALL || (bank->counters[0]->flags & QUIPU_COUNTER_SHARED))
+        request.target = (struct quipu_target){.kind = QUIPU_TARGET_CPU, .id = bank->site->cpu};
+    bank->driver = (struct quipu_bank){.size = sizeof bank->driver};
+    qp_fail(err, 0, NULL, NULL, NULL);
+    rc = entry->ops.open(entry->state, &request, &bank->driver, err);
+    if (rc == 0 && !bank->driver.read) {
+        entry->ops.close(bank->driver.self);
+        rc = qp_fail(err, QUIPU_EUNAVAILABLE, NULL, "the component gave no read function", NULL);
+    }
+    bank->opened = rc == 0;
+    if (rc == 0 || rc == QUIPU_EAGAIN)
+        return rc;
+    if (qp_complete_error(err, rc) == QUIPU_ENOMEM)
+        return rc;
+    if (request.culprit >= bank->count)
+        request.culprit = bank->count - 1;
+    if (rc == QUIPU_EFULL)
+        return split(set, bank, request.culprit, err);
+    return note_refusal(set, counter_at(bank, request.culprit), err);
+}
+
+int qp_banks_open(struct quipu_set *set, struct qp_site *site, struct quipu_error *err)
+{
+    for (struct qp_bank *bank = site->banks; bank; bank = bank->next_at_site)
+        do {
+            int rc;
+
+            qp_assign(bank->counters, bank->count);
+            rc = qp_set_only_plans(set) ? 0 : open_bank(set, bank, err);
+            if (rc)
+                return rc;
+        } while (!bank->opened && !qp_set_only_plans(set));
+    if ((site->entry->ops.flags & QUIPU_COMPONENT_OWNS_REGISTERS) && site->banks->next_at_site)
+        site->turn = site->banks;
+    return 0;
+}

@@ -1,0 +1,152 @@
+/* From two snapshots to tallies, and from a tally to a value. Differences are scaled, never
+ * totals: scaled totals can shrink. */
+#include "framework/core/set.h"
+
+/* The banks of a hybrid CPU are not read at one instant, so their times add up only roughly. */
+#define HYBRID_SLACK 64
+
+#define ENABLED_WORD (1 + QUIPU_READING_ENABLED)
+#define RUNNING_WORD (1 + QUIPU_READING_RUNNING)
+
+/* value * times / over, rounded. It needs no 128-bit type, and saturates. */
+static uint64_t scale(uint64_t value, uint64_t times, uint64_t over)
+{
+    uint64_t whole, part;
+
+    while ((times | over) >> 32 && over > 1) {
+        times >>= 1;
+        over >>= 1;
+    }
+    if (__builtin_mul_overflow(value / over, times, &whole) ||
+        __builtin_add_overflow(whole, (value % over * times + over / 2) / over, &part))
+        return QUIPU_NO_COUNT - 1;
+    return part;
+}
+
+static inline void counter_delta(size_t count_word, size_t bank_word, const uint64_t *before,
+                                 const uint64_t *after, struct quipu_tally *tally)
+{
+    const uint64_t *from = before + bank_word, *to = after + bank_word;
+
+    tally->count = after[count_word] - before[count_word];
+    tally->enabled = to[ENABLED_WORD] - from[ENABLED_WORD];
+    tally->running = to[RUNNING_WORD] - from[RUNNING_WORD];
+    tally->quality = (uint32_t)(from[0] | to[0]) & ~(uint32_t)QUIPU_SCALED;
+    tally->reserved = 0;
+    if ((from[0] ^ to[0]) >> QP_LATE_READS_SHIFT)
+        tally->quality |= QUIPU_UNCERTAIN;
+    /* Equal times may be stale, and so run backwards. */
+    if ((int64_t)(tally->enabled | tally->running) < 0 || tally->running > tally->enabled)
+        tally->enabled = tally->running = 0;
+}
+
+/* One quantity of a sum: a term and its alternates. Returns the term after them. */
+static const struct qp_term *quantity_delta(const struct qp_term *term, const uint64_t *before,
+                                            const uint64_t *after, struct quipu_tally *tally)
+{
+    const struct qp_counter *counter = term->counter;
+    bool alone = true, ran_throughout;
+
+    counter_delta(counter->word, counter->bank->word, before, after, tally);
+    ran_throughout = tally->running == tally->enabled && tally->running;
+    while ((term = term->next) && (term->counter->spec.flags & QUIPU_COUNTER_ALTERNATE)) {
+        struct quipu_tally other;
+
+        counter_delta(term->counter->word, term->counter->bank->word, before, after, &other);
+        ran_throughout |= other.running == other.enabled && other.running;
+        tally->count += other.count;
+        tally->running += other.running;
+        tally->enabled = other.enabled > tally->enabled ? other.enabled : tally->enabled;
+        tally->quality |= other.quality;
+        alone = false;
+    }
+    if (!alone &&
+        (ran_throughout || tally->running + tally->enabled / HYBRID_SLACK >= tally->enabled))
+        tally->running = tally->enabled;
+    if (alone && (counter->spec.flags & QUIPU_COUNTER_SOME_CPUS) &&
+        tally->running < tally->enabled) {
+        /* The rest of the time was spent where this event does not exist: nothing to scale. */
+        tally->quality |= QUIPU_PARTIAL;
+        tally->enabled = tally->running ? tally->running : tally->enabled;
+    }
+    return term;
+}
+
+/* Each quantity is scaled by its own times. The sum is then carried as a count at their mean
+ * coverage, so that it can be added and scaled like any other tally. */
+static void sum_delta(const struct qp_value *value, const uint64_t *before, const uint64_t *after,
+                      struct quipu_tally *sum)
+{
+    uint64_t added = 0, taken = 0, quantities = 0;
+    bool blind = false;
+
+    *sum = (struct quipu_tally){0};
+    for (const struct qp_term *term = value->terms; term;) {
+        const struct qp_counter *counter = term->counter;
+        const int64_t weight = term->weight;
+        struct quipu_tally part;
+
+        term = quantity_delta(term, before, after, &part);
+        if (value->info.instance != QUIPU_ALL && counter->spec.instance != value->info.instance)
+            continue;
+        if (value->info.kind == QUIPU_GAUGE)
+            part.count = after[counter->word];
+        else if (part.running && part.running < part.enabled)
+            part.count = scale(part.count, part.enabled, part.running);
+        blind |= part.enabled && !part.running;
+        *(weight < 0 ? &taken : &added) += part.count * (uint64_t)(weight < 0 ? -weight : weight);
+        sum->enabled += part.enabled;
+        sum->running += part.running;
+        sum->quality |= part.quality;
+        quantities++;
+    }
+    if (quantities == 0)
+        return;
+    if (taken > added)
+        sum->quality |= QUIPU_ESTIMATE;
+    sum->count = blind || taken > added ? 0 : added - taken;
+    sum->enabled = (sum->enabled + quantities - 1) / quantities;
+    sum->running = blind ? 0 : (sum->running + quantities - 1) / quantities;
+    if (value->info.kind == QUIPU_GAUGE && !blind)
+        sum->running = sum->enabled;
+    if (sum->running < sum->enabled)
+        sum->count = scale(sum->count, sum->running, sum->enabled);
+}
+
+void qp_value_delta(const struct qp_value *value, const uint64_t *before, const uint64_t *after,
+                    struct quipu_tally *tally)
+{
+    if (value->count_word)
+        counter_delta(value->count_word, value->bank_word, before, after, tally);
+    else
+        sum_delta(value, before, after, tally);
+    tally->quality |= value->info.quality;
+    if (tally->quality & QUIPU_UNAVAILABLE)
+        tally->count = tally->enabled = tally->running = 0;
+}
+
+void quipu_delta(const struct quipu_set *set, const uint64_t *before, const uint64_t *after,
+                 struct quipu_tally *tallies)
+{
+    for (size_t i = 0; i < set->value_count; i++)
+        qp_value_delta(&set->values[i], before, after, &tallies[i]);
+}
+
+struct quipu_value quipu_tally_value(const struct quipu_tally *tally)
+{
+    struct quipu_value value = {tally->count, tally->quality, QUIPU_FULL_COVERAGE};
+
+    if (tally->enabled && !tally->running)
+        value.quality |= QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN;
+    if (value.quality & QUIPU_UNAVAILABLE) {
+        value.count = QUIPU_NO_COUNT;
+        value.coverage = 0;
+    } else if (tally->running < tally->enabled) {
+        const uint64_t share = scale(QUIPU_FULL_COVERAGE, tally->running, tally->enabled);
+
+        value.count = scale(tally->count, tally->enabled, tally->running);
+        value.quality |= QUIPU_SCALED;
+        value.coverage = (uint32_t)(share < QUIPU_FULL_COVERAGE ? share : QUIPU_FULL_COVERAGE - 1);
+    }
+    return value;
+}

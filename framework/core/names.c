@@ -1,0 +1,145 @@
+#include "framework/core/names.h"
+
+#include "framework/core/registry.h"
+
+static bool is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static const char *skip_spaces(const char *text)
+{
+    while (is_space(*text))
+        text++;
+    return text;
+}
+
+/* Reads a run of u and k, and returns what follows it. */
+static const char *read_domain(const char *text, uint32_t *domain)
+{
+    for (*domain = 0;; text++) {
+        if (quipu_text_lower(*text) == 'u')
+            *domain |= QUIPU_DOMAIN_USER;
+        else if (quipu_text_lower(*text) == 'k')
+            *domain |= QUIPU_DOMAIN_KERNEL;
+        else
+            return text;
+    }
+}
+
+/* Commas between the slashes of pmu/a,b/ belong to the name. The slash of mem:ADDRESS/8 opens
+ * nothing, and its colon tells the two apart. */
+static const char *end_of_name(const char *text)
+{
+    bool after_colon = false;
+
+    for (; *text && *text != ',' && *text != '{' && *text != '}'; text++) {
+        if (*text == ':')
+            after_colon = !quipu_text_after(text, ":::");
+        while (text[0] == ':' && text[1] == ':')
+            text++;
+        if (*text == '/' && !after_colon) {
+            const char *closing = text + 1;
+
+            while (*closing && *closing != '/')
+                closing++;
+            if (*closing)
+                text = closing;
+            after_colon = true;
+        }
+    }
+    return text;
+}
+
+/* What follows the closing brace at `text`, and its :u or :k. */
+static const char *after_group(const char *text, uint32_t *domain)
+{
+    text = skip_spaces(text + 1);
+    *domain = 0;
+    return *text == ':' ? skip_spaces(read_domain(text + 1, domain)) : text;
+}
+
+static int refuse(const char *text, struct quipu_error *err)
+{
+    return qp_fail(err, QUIPU_EINVAL, text, "the braces are not right",
+                   "write a group as {a,b}, between commas");
+}
+
+static int enter_group(struct qp_name_reader *reader, const char *opening, struct quipu_error *err)
+{
+    const char *closing = opening + 1;
+
+    while (*closing && *closing != '{' && *closing != '}')
+        closing++;
+    if (*closing != '}')
+        return refuse(opening, err);
+    closing = after_group(closing, &reader->group_domain);
+    if (*closing && *closing != ',')
+        return refuse(opening, err);
+    reader->group = ++reader->groups_seen;
+    return 0;
+}
+
+int qp_name_next(struct qp_name_reader *reader, struct quipu_error *err)
+{
+    const char *text = skip_spaces(reader->rest);
+    const char *end;
+
+    while (*text == ',' || *text == '{' || *text == '}') {
+        if (*text == '}' && !reader->group)
+            return refuse(text, err);
+        if (*text == '{' && enter_group(reader, text, err))
+            return QUIPU_EINVAL;
+        if (*text == '}') {
+            text = after_group(text, &reader->group_domain);
+            reader->group = reader->group_domain = 0;
+        } else {
+            text = skip_spaces(text + 1);
+        }
+    }
+    if (!*text)
+        return 0;
+    reader->rest = end = end_of_name(text);
+    if (*end == '{')
+        return refuse(text, err);
+    while (is_space(end[-1]))
+        end--;
+    reader->name = text;
+    reader->length = (size_t)(end - text);
+    if (reader->length > QUIPU_NAME_MAX)
+        return qp_fail(err, QUIPU_ELIMIT, text, "the name is longer than 1024 bytes", NULL);
+    return 1;
+}
+
+bool qp_name_normalise(char *name, uint32_t *domain)
+{
+    uint32_t wanted = 0, unwanted = 0;
+    char *end = name;
+
+    for (const char *from = name; *from; from++)
+        if (!is_space(*from))
+            *end++ = *from;
+    for (;;) {
+        char *suffix = end;
+        const char *rest;
+        uint32_t named;
+
+        *end = '\0';
+        while (suffix > name && suffix[-1] != ':' && suffix[-1] != '/')
+            suffix--;
+        rest = read_domain(suffix, &named);
+        if (suffix <= name + 1 || !named || suffix[-2] == ':')
+            break;
+        if (quipu_text_equal(rest, "=0"))
+            unwanted |= named;
+        else if (!*rest || quipu_text_equal(rest, "=1"))
+            wanted |= named;
+        else
+            break;
+        end = suffix[-1] == ':' ? suffix - 1 : suffix;
+    }
+    if (!wanted && !unwanted)
+        return true;
+    *domain = (wanted ? wanted : QUIPU_DOMAIN_BOTH) & ~unwanted;
+    return *domain != 0;
+}

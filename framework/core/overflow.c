@@ -1,0 +1,143 @@
+/* Overflow callbacks. Whatever raised the signal, a counter or the timer, the counts decide
+ * which periods have passed, so a lost or a stray signal does no harm. */
+#include "framework/core/set.h"
+
+/* A period far too short must not keep the program from ever running again. */
+#define CALLS_FOR_EACH_INTERRUPT 1000
+
+static bool interrupts_by_itself(const struct qp_name *name)
+{
+    const struct qp_counter *counter = name->terms ? name->terms->counter : NULL;
+
+    return counter && counter->spec.period && (counter->bank->driver.flags & QUIPU_BANK_INTERRUPTS);
+}
+
+static uint64_t progress(const struct quipu_set *set, size_t index, const uint64_t *now)
+{
+    struct quipu_tally tally;
+
+    qp_value_delta(&set->values[index], set->origin, now, &tally);
+    return tally.count;
+}
+
+int qp_overflow_start(struct quipu_set *set, struct quipu_error *err)
+{
+    const struct qp_platform *platform = set->context->platform;
+    bool wants_timer = false;
+    int rc;
+
+    /* A counter keeps its phase while it is stopped. What the timer watches may have run on. */
+    for (size_t i = 0; i < set->name_count; i++)
+        if (set->names[i].period && !interrupts_by_itself(&set->names[i])) {
+            if (!wants_timer)
+                qp_set_capture(set, set->last);
+            set->names[i].due = progress(set, i, set->last) + set->names[i].period;
+            wants_timer = true;
+        }
+    if (!wants_timer || !platform->tick)
+        return 0;
+    rc = platform->tick(set, true, err);
+    set->ticking = rc == 0;
+    return rc;
+}
+
+void qp_overflow_stop(struct quipu_set *set)
+{
+    if (set->ticking)
+        set->context->platform->tick(set, false, NULL);
+    set->ticking = false;
+}
+
+void quipu_set_interrupt(struct quipu_set *set, void *address, void *context)
+{
+    uint64_t on_stack[QP_STACK_WORDS];
+    uint64_t *now;
+
+    if (!set || !set->attached || set->abandoned)
+        return;
+    for (struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set)
+        if (bank->enabled && (bank->driver.flags & QUIPU_BANK_INTERRUPTS) &&
+            bank->site->entry->ops.acknowledge)
+            bank->site->entry->ops.acknowledge(bank->driver.self);
+    if (!set->running)
+        return;
+    now = set->words <= QP_STACK_WORDS ? on_stack : set->last;
+    qp_set_capture(set, now);
+    for (size_t i = 0; i < set->name_count; i++) {
+        const struct quipu_overflow overflow = {set, i, address, context};
+        struct qp_name *name = &set->names[i];
+        const uint64_t count = name->period ? progress(set, i, now) : 0;
+        uint64_t passed;
+
+        if (!name->period || count < name->due)
+            continue;
+        passed = (count - name->due) / name->period + 1;
+        name->due += passed * name->period;
+        for (uint64_t call = 0; call < passed && call < CALLS_FOR_EACH_INTERRUPT && set->running;
+             call++)
+            name->handler(&overflow, name->handler_arg);
+    }
+}
+
+static int check_request(const struct quipu_set *set, size_t index, bool has_handler,
+                         struct quipu_error *err)
+{
+    const struct quipu_event_info *event = quipu_set_describe(set, index);
+
+    if (!event || !has_handler || (set->options.flags & QUIPU_SET_BY_INSTANCE) ||
+        event->kind != QUIPU_COUNTER)
+        return qp_fail(err, QUIPU_EINVAL, NULL,
+                       "overflow needs a handler, and a counter of a set that is not by instance",
+                       NULL);
+    if (set->running || set->abandoned || qp_set_only_plans(set))
+        return qp_fail(err, QUIPU_ESTATE, event->name, "overflow needs a stopped set", NULL);
+    if (event->problem)
+        *err = *event->problem;
+    return event->problem ? err->code : 0;
+}
+
+/* Counters learn their period when they open, so the set is planned anew. */
+static int reopen(struct quipu_set *set, struct quipu_error *err)
+{
+    int rc;
+
+    qp_lock(set->context);
+    set->attached = false;
+    rc = qp_plan_build(set, err);
+    if (rc)
+        qp_set_lose_counters(set);
+    qp_unlock(set->context);
+    if (rc)
+        return rc;
+    qp_set_capture(set, set->origin);
+    for (size_t i = 0; i < set->name_count; i++)
+        set->names[i].due = set->names[i].period;
+    return 0;
+}
+
+int quipu_set_on_overflow(struct quipu_set *set, size_t index, uint64_t period,
+                          quipu_overflow_handler *handler, void *arg, struct quipu_error *err)
+{
+    const struct qp_platform *platform;
+    struct quipu_error ignored;
+    bool wanted = false;
+    int rc;
+
+    err = err ? err : &ignored;
+    rc = check_request(set, index, handler || !period, err);
+    if (rc || (!period && !set->names[index].period))
+        return rc;
+    platform = set->context->platform;
+    if (!set->attached && platform->attach && (rc = platform->attach(set, &set->signal, err)))
+        return rc;
+    set->names[index].period = period;
+    set->names[index].handler = handler;
+    set->names[index].handler_arg = arg;
+    rc = reopen(set, err);
+    for (size_t i = 0; i < set->name_count && rc == 0; i++)
+        wanted |= set->names[i].period != 0;
+    set->attached = wanted;
+    if (!wanted && platform->detach)
+        platform->detach(set);
+    return rc;
+}

@@ -1,0 +1,69 @@
+/* What the core needs from Linux or bare metal, and what it offers them. */
+#ifndef QP_PLATFORM_H
+#define QP_PLATFORM_H
+
+#include <quipu/component.h>
+#include <quipu/set.h>
+
+#include <stdbool.h>
+
+/* Any member may be NULL. */
+struct qp_platform {
+    void (*lock)(struct quipu *context);
+    void (*unlock)(struct quipu *context);
+
+    /* Gives the number of online CPUs, and a list that the context owns. */
+    size_t (*online_cpus)(struct quipu *context, const int32_t **cpus);
+
+    /* Adds a better remedy to the error about an unknown name. Called without the lock. */
+    void (*suggest)(struct quipu *context, struct quipu_error *err);
+
+    /* Between attach and detach, signal `*signal` on this thread calls quipu_set_interrupt. */
+    int (*attach)(struct quipu_set *set, int32_t *signal, struct quipu_error *err);
+    void (*detach)(struct quipu_set *set);
+
+    /* Raises that signal regularly, for counters that cannot. */
+    int (*tick)(struct quipu_set *set, bool on, struct quipu_error *err);
+};
+
+/* A component, or a module that was refused. */
+struct qp_entry {
+    struct qp_entry *next;
+    struct quipu_component ops; /* a copy, with zeros where the component's own is shorter */
+    struct quipu_component_info info;
+    struct quipu_error *note; /* behind info.problem or info.limitation */
+    void *state;
+    bool probed;
+};
+
+/* The platform zeroes this, perhaps as the start of a larger struct, and fills in `host` and
+ * `platform`. */
+struct quipu {
+    struct quipu_host host; /* first, so that a service can find the context */
+    const struct qp_platform *platform;
+    struct qp_entry *entries; /* highest priority first */
+    struct quipu_set *sets;
+};
+
+/* Checks a descriptor and adds it, in place of any with its name. `origin` may be NULL, and must
+ * outlive the context. */
+int qp_registry_add(struct quipu *context, const struct quipu_component *component,
+                    const char *origin, struct quipu_error *err);
+
+/* Lists a module that cannot be used. Both strings must outlive the context. */
+int qp_registry_refuse(struct quipu *context, const char *name, const char *origin,
+                       const struct quipu_error *problem);
+
+/* Destroys the sets, then shuts the components down. */
+void qp_registry_clear(struct quipu *context);
+
+/* In a forked child: lets go of every set's counters, without touching the parent's. */
+void qp_sets_abandon(struct quipu *context);
+
+struct quipu *qp_set_context(const struct quipu_set *set);
+const struct quipu_target *qp_set_target(const struct quipu_set *set);
+
+/* Copies a struct that starts with its uint32_t size, and zeroes what the source lacks. */
+void qp_copy_sized(void *to, size_t size, const void *from);
+
+#endif

@@ -1,0 +1,203 @@
+/* Starting, reading and stopping. Nothing here locks or allocates. */
+#include "framework/core/set.h"
+
+#define FLAT_COUNTS (QP_FIRST_BANK_WORD + QP_BANK_HEADER_WORDS)
+
+/* The stack protector would cost a fifth of the flat read, whose buffer is sized by the plan. */
+#if defined(__has_attribute) && __has_attribute(no_stack_protector)
+#define UNPROTECTED __attribute__((no_stack_protector))
+#else
+#define UNPROTECTED
+#endif
+
+void qp_set_capture(struct quipu_set *set, uint64_t *snapshot)
+{
+    const struct quipu_host *host = &set->context->host;
+    const uint64_t now = snapshot[0] = host->now(host);
+
+    for (const struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set) {
+        const uint32_t quality = bank->read(bank->self, snapshot + bank->word + 1, now);
+
+        snapshot[bank->word] = (uint64_t)bank->late_reads << QP_LATE_READS_SHIFT | quality;
+    }
+}
+
+int quipu_set_snapshot(struct quipu_set *set, uint64_t *snapshot)
+{
+    if (!set || !snapshot)
+        return QUIPU_EINVAL;
+    if (!set->running && !set->abandoned)
+        return QUIPU_ESTATE;
+    qp_set_capture(set, snapshot);
+    return 0;
+}
+
+__attribute__((noinline)) static int give_values(const struct quipu_set *set, const uint64_t *now,
+                                                 struct quipu_value *values)
+{
+    for (size_t i = 0; i < set->value_count; i++) {
+        struct quipu_tally tally;
+
+        qp_value_delta(&set->values[i], set->base, now, &tally);
+        if (!set->started && set->values[i].info.kind == QUIPU_GAUGE)
+            tally.quality |= QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN;
+        values[i] = quipu_tally_value(&tally);
+    }
+    return 0;
+}
+
+/* The present snapshot of a running set, or the last one of a stopped set. */
+static const uint64_t *latest(struct quipu_set *set, uint64_t on_stack[QP_STACK_WORDS])
+{
+    uint64_t *snapshot = set->words <= QP_STACK_WORDS ? on_stack : set->last;
+
+    if (!set->running && !set->abandoned)
+        return set->last;
+    qp_set_capture(set, snapshot);
+    return snapshot;
+}
+
+__attribute__((noinline)) static int read_in_full(struct quipu_set *set, struct quipu_value *values)
+{
+    uint64_t on_stack[QP_STACK_WORDS];
+
+    if (!set || !values)
+        return QUIPU_EINVAL;
+    if (qp_set_only_plans(set))
+        return QUIPU_ESTATE;
+    return give_values(set, latest(set, on_stack), values);
+}
+
+UNPROTECTED int quipu_set_read(struct quipu_set *set, struct quipu_value *values)
+{
+    uint64_t now[QP_STACK_WORDS];
+    const uint64_t *count = now + FLAT_COUNTS;
+    const struct quipu_value *base, *end;
+    uint32_t quality;
+
+    if (__builtin_expect(!set || !values || !set->flat_read, 0))
+        return read_in_full(set, values);
+    quality = set->flat_read(set->flat_self, now + QP_FIRST_BANK_WORD + 1, 0);
+    if (__builtin_expect(quality != 0, 0)) {
+        now[QP_FIRST_BANK_WORD] = quality;
+        return give_values(set, now, values);
+    }
+    base = set->flat_base;
+    end = set->flat_end;
+    do {
+        struct quipu_value value = *base;
+
+        value.count = *count++ - value.count;
+        *values++ = value;
+    } while (++base != end);
+    return 0;
+}
+
+/* Makes `base` ready for the flat read, unless the bank had something to say about it. */
+static void flatten_base(struct quipu_set *set)
+{
+    const bool flat = set->flat && set->running && set->base[QP_FIRST_BANK_WORD] == 0;
+
+    for (size_t i = 0; i < set->value_count && flat; i++)
+        set->flat_base[i] = (struct quipu_value){set->base[FLAT_COUNTS + i],
+                                                 set->values[i].info.quality, QUIPU_FULL_COVERAGE};
+    set->flat_self = flat ? set->banks->self : NULL;
+    set->flat_read = flat ? set->banks->read : NULL;
+}
+
+static int restart(struct quipu_set *set, struct quipu_value *values)
+{
+    uint64_t on_stack[QP_STACK_WORDS];
+    const uint64_t *now;
+
+    if (!set)
+        return QUIPU_EINVAL;
+    if (qp_set_only_plans(set))
+        return QUIPU_ESTATE;
+    now = latest(set, on_stack);
+    if (values)
+        give_values(set, now, values);
+    for (size_t i = 0; i < set->words; i++)
+        set->base[i] = now[i];
+    flatten_base(set);
+    return 0;
+}
+
+int quipu_set_lap(struct quipu_set *set, struct quipu_value *values)
+{
+    return values ? restart(set, values) : QUIPU_EINVAL;
+}
+
+int quipu_set_reset(struct quipu_set *set)
+{
+    return restart(set, NULL);
+}
+
+/* Goes on after a failure, and returns the first. */
+static int disable_banks(struct quipu_set *set, struct quipu_error *err)
+{
+    int result = 0;
+
+    for (struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set)
+        if (!(bank->driver.flags & QUIPU_BANK_FREE_RUNNING) || set->attached || bank->site->turn) {
+            const int rc = qp_bank_enable(bank, false, err);
+
+            result = result ? result : rc;
+        }
+    return result;
+}
+
+static int refuse_state(const struct quipu_set *set, const char *cause, struct quipu_error *err)
+{
+    if (!set)
+        return qp_fail(err, QUIPU_EINVAL, NULL, "the set is NULL", NULL);
+    if (set->abandoned)
+        return qp_fail(err, QUIPU_ESTATE, NULL, "the set has lost its counters, as after fork",
+                       "make a new one");
+    return qp_fail(err, QUIPU_ESTATE, NULL, qp_set_only_plans(set) ? "the set is a plan" : cause,
+                   NULL);
+}
+
+int quipu_set_start(struct quipu_set *set, struct quipu_error *err)
+{
+    struct quipu_error ignored;
+    int rc = 0;
+
+    if (!set || set->running || set->abandoned || qp_set_only_plans(set))
+        return refuse_state(set, "the set is running already", err);
+    err = err ? err : &ignored;
+    err->subject[0] = err->cause[0] = err->remedy[0] = '\0';
+    for (struct qp_bank *bank = set->banks; bank && rc == 0; bank = bank->next_in_set)
+        if (!bank->site->turn || bank->site->turn == bank)
+            rc = qp_bank_enable(bank, true, err);
+    if (rc == 0 && set->attached)
+        rc = qp_overflow_start(set, err);
+    if (rc) {
+        disable_banks(set, &ignored);
+        return rc;
+    }
+    qp_set_capture(set, set->base);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    set->running = set->started = true;
+    flatten_base(set);
+    return 0;
+}
+
+int quipu_set_stop(struct quipu_set *set, struct quipu_value *values, struct quipu_error *err)
+{
+    struct quipu_error ignored;
+
+    if (!set || !set->running)
+        return refuse_state(set, "the set is not running", err);
+    err = err ? err : &ignored;
+    set->flat_read = NULL;
+    set->running = false;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    qp_set_capture(set, set->last);
+    if (set->attached)
+        qp_overflow_stop(set);
+    if (values)
+        give_values(set, set->last, values);
+    err->subject[0] = err->cause[0] = err->remedy[0] = '\0';
+    return disable_banks(set, err);
+}

@@ -1,0 +1,173 @@
+/* The inside of a set. Names resolve to terms, each a weighted counter. Counters are filed by
+ * site and packed into banks. Once the banks are open, the terms are frozen into values. */
+#ifndef QP_SET_H
+#define QP_SET_H
+
+#include "framework/core/registry.h"
+
+/* A snapshot is the time, then for each bank a status word and its reading. */
+#define QP_FIRST_BANK_WORD 1
+#define QP_BANK_HEADER_WORDS (1 + QUIPU_READING_COUNTS)
+
+/* The upper half of a status word counts the times that the bank was read too late. */
+#define QP_LATE_READS_SHIFT 32
+
+/* Snapshots up to this size are taken on the stack, where a signal handler cannot disturb them. */
+#define QP_STACK_WORDS 48
+
+struct qp_name;
+
+struct qp_counter {
+    struct quipu_counter spec; /* first, so that a bank's list leads back here */
+    struct qp_counter *next;   /* at its site */
+    struct qp_name *first_user;
+    struct qp_entry *named_by;
+    struct qp_bank *bank;
+    uint32_t asked_domain;
+    uint32_t word;            /* in a snapshot */
+    uint64_t last_raw, total; /* in an extended bank */
+    char native_name[];
+};
+
+struct qp_term {
+    struct qp_term *next;
+    struct qp_counter *counter;
+    int32_t weight;
+};
+
+/* One PMU, for one CPU or for the target: what competes for the same registers. */
+struct qp_site {
+    struct qp_site *next;
+    struct qp_entry *entry;
+    struct qp_counter *counters, **counters_end;
+    struct qp_bank *banks;
+    struct qp_bank *turn; /* whose turn it is, when the core rotates the banks; else NULL */
+    size_t counter_count;
+    uint32_t pmu;
+    int32_t cpu;
+};
+
+struct qp_bank {
+    quipu_bank_reader *read; /* the driver's, or the core's own around it */
+    void *self;
+    uint32_t word; /* its status word in a snapshot */
+    uint32_t late_reads;
+    struct qp_bank *next_in_set, *next_at_site;
+    struct qp_site *site;
+    const struct quipu_host *host;
+    struct quipu_bank driver;
+    uint32_t turn_number;
+    bool opened, enabled, extending;
+    uint64_t last_read_at, running;
+    uint64_t *scratch; /* room for a reading that nobody asked for */
+    uint32_t count;
+    struct quipu_counter *counters[];
+};
+
+struct qp_name {
+    char *text;
+    uint32_t group, domain;
+    struct quipu_event event;
+    struct qp_entry *entry;
+    struct qp_term *terms;
+    struct quipu_error *problem;
+    bool crowded_out; /* its problem outlasts a new plan */
+
+    quipu_overflow_handler *handler;
+    void *handler_arg;
+    uint64_t period, due;
+    bool needs_timer;
+};
+
+struct qp_value {
+    /* For a value that is just one counter: where to find it. Otherwise 0. */
+    uint32_t count_word, bank_word;
+    const struct qp_term *terms;
+    struct quipu_event_info info;
+};
+
+/* A component could not open this name, so the next one gets it. */
+struct qp_refusal {
+    struct qp_refusal *next;
+    const struct qp_entry *entry;
+    uint32_t domain;
+    struct quipu_error error;
+    char name[];
+};
+
+struct quipu_set {
+    /* Set while the set runs and its values are one bank's counters, in order. */
+    quipu_bank_reader *flat_read;
+    void *flat_self;
+    struct quipu_value *flat_base, *flat_end;
+
+    struct qp_bank *banks;
+    struct qp_value *values;
+    size_t value_count, words;
+    uint64_t *base;   /* the snapshot at the start or the last reset */
+    uint64_t *last;   /* the one at the stop, or room for a large one */
+    uint64_t *origin; /* overflow periods count from this one */
+    bool running, flat, abandoned, attached, ticking, started;
+
+    struct quipu *context;
+    struct quipu_set *next, **link;
+    struct quipu_set_options options;
+    int32_t signal;
+    struct qp_site *sites, *recent_site;
+    struct qp_refusal *refusals;
+    size_t name_count;
+    struct qp_name names[];
+};
+
+/* The set only plans: it is asked to, or the context describes another CPU. */
+static inline bool qp_set_only_plans(const struct quipu_set *set)
+{
+    return (set->options.flags & QUIPU_SET_PLAN_ONLY) || set->context->host.cpu;
+}
+
+/* set.c: quipu_set_create, less the checks for NULL and the search for similar names. */
+int qp_set_create(struct quipu *context, const char *events,
+                  const struct quipu_set_options *options, struct quipu_set **set,
+                  struct quipu_error *err);
+
+/* Everything from here to the read path needs the lock. */
+
+/* resolve.c: gives a name its terms or its problem. Fails for what fails the whole set. */
+int qp_resolve(struct quipu_set *set, struct qp_name *name, struct quipu_error *err);
+
+/* sites.c */
+struct qp_counter *qp_site_counter(struct quipu_set *set, struct qp_entry *entry,
+                                   const struct quipu_counter *spec, struct qp_name *user,
+                                   const char *native_name);
+void qp_sites_clear(struct quipu_set *set);
+
+/* banks.c: QUIPU_EAGAIN means that they took note of an obstacle, and want a new plan. */
+int qp_banks_pack(struct quipu_set *set, struct qp_site *site, struct quipu_error *err);
+int qp_banks_open(struct quipu_set *set, struct qp_site *site, struct quipu_error *err);
+
+/* plan.c: from names to open banks and values, and back. */
+int qp_plan_build(struct quipu_set *set, struct quipu_error *err);
+void qp_plan_clear(struct quipu_set *set);
+
+/* set.c: closes what is open, and leaves a set that reads as unavailable. */
+void qp_set_lose_counters(struct quipu_set *set);
+
+/* values.c */
+int qp_values_freeze(struct quipu_set *set, struct quipu_error *err);
+
+/* extend.c: wrap extension and rotation. */
+void qp_bank_choose_reader(struct qp_bank *bank);
+int qp_bank_enable(struct qp_bank *bank, bool on, struct quipu_error *err);
+
+/* read.c */
+void qp_set_capture(struct quipu_set *set, uint64_t *snapshot);
+
+/* delta.c */
+void qp_value_delta(const struct qp_value *value, const uint64_t *before, const uint64_t *after,
+                    struct quipu_tally *tally);
+
+/* overflow.c: after the base is taken, and before the set stops. */
+int qp_overflow_start(struct quipu_set *set, struct quipu_error *err);
+void qp_overflow_stop(struct quipu_set *set);
+
+#endif

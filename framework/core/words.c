@@ -1,0 +1,105 @@
+/* Codes and flags in words. */
+#include <quipu/set.h>
+#include <quipu/text.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+const char *quipu_version(void)
+{
+    return PACKAGE_VERSION;
+}
+
+const char *quipu_strerror(int code)
+{
+    static const char *const texts[] = {
+        [-QUIPU_OK] = "success",
+        [-QUIPU_EINVAL] = "invalid argument",
+        [-QUIPU_ENOMEM] = "out of memory",
+        [-QUIPU_ENOEVENT] = "no such event",
+        [-QUIPU_EUNAVAILABLE] = "not available on this machine",
+        [-QUIPU_EPERM] = "not permitted",
+        [-QUIPU_EFULL] = "the events do not fit the counters",
+        [-QUIPU_EBUSY] = "the counters are in use",
+        [-QUIPU_ESTATE] = "not possible in this state",
+        [-QUIPU_ESYSTEM] = "a system call failed",
+        [-QUIPU_ELIMIT] = "past a limit",
+        [-QUIPU_EFORMAT] = "malformed file",
+        [-QUIPU_EAGAIN] = "try again",
+    };
+
+    return code <= 0 && code > -(int)COUNT_OF(texts) ? texts[-code] : "unknown error";
+}
+
+const char *quipu_scope_name(uint32_t scope)
+{
+    static const char *const names[] = {
+        [QUIPU_SCOPE_THREAD] = "thread",   [QUIPU_SCOPE_PROCESS] = "process",
+        [QUIPU_SCOPE_CPU] = "cpu",         [QUIPU_SCOPE_CORE] = "core",
+        [QUIPU_SCOPE_CLUSTER] = "cluster", [QUIPU_SCOPE_PACKAGE] = "package",
+        [QUIPU_SCOPE_DEVICE] = "device",   [QUIPU_SCOPE_NODE] = "node",
+    };
+
+    return scope < COUNT_OF(names) ? names[scope] : "unknown";
+}
+
+/* Adds `text`, after `separator` if there is something on both sides. */
+static void join(char *buffer, size_t size, const char *separator, const char *text)
+{
+    if (buffer[0] && text[0])
+        quipu_text_append(buffer, size, separator);
+    quipu_text_append(buffer, size, text);
+}
+
+const char *quipu_error_text(const struct quipu_error *err, char *buffer, size_t size)
+{
+    if (size == 0)
+        return "";
+    buffer[0] = '\0';
+    if (err) {
+        join(buffer, size, "", err->subject);
+        join(buffer, size, ": ", err->cause[0] ? err->cause : quipu_strerror(err->code));
+        join(buffer, size, "; ", err->remedy);
+    }
+    return buffer;
+}
+
+const char *quipu_quality_text(uint32_t quality, char *buffer, size_t size)
+{
+    /* In the order of their bits. */
+    static const char *const names[] = {"scaled",   "user-only", "shared",
+                                        "estimate", "partial",   "uncertain"};
+
+    if (size == 0)
+        return "";
+    buffer[0] = '\0';
+    if (quality == QUIPU_EXACT || (quality & QUIPU_UNAVAILABLE)) {
+        join(buffer, size, "", quality ? "unavailable" : "exact");
+        return buffer;
+    }
+    for (size_t bit = 0; bit < COUNT_OF(names); bit++)
+        if (quality >> bit & 1)
+            join(buffer, size, "+", names[bit]);
+    /* A flag from a later version must not pass for exact. */
+    if (quality >> COUNT_OF(names))
+        join(buffer, size, "+", "other");
+    return buffer;
+}
+
+const char *quipu_value_reason(const struct quipu_event_info *event, uint32_t quality, char *buffer,
+                               size_t size)
+{
+    if (size == 0)
+        return "";
+    buffer[0] = '\0';
+    if (!(quality & QUIPU_UNAVAILABLE))
+        return buffer;
+    if (event && event->problem) {
+        join(buffer, size, "", event->problem->cause);
+        join(buffer, size, "; ", event->problem->remedy);
+    } else if ((quality & QUIPU_NEVER_RAN) && !(quality & QUIPU_READ_FAILED)) {
+        join(buffer, size, "", "it opened, but never got a counter; count fewer events, or longer");
+    } else {
+        join(buffer, size, "", "the counter could not be read");
+    }
+    return buffer;
+}

@@ -1,0 +1,57 @@
+/* The context on Linux. */
+#ifndef QP_HOST_H
+#define QP_HOST_H
+
+#include "framework/core/platform.h"
+
+#include <pthread.h>
+
+/* A string that the context owns. */
+struct qp_string {
+    struct qp_string *next;
+    char text[];
+};
+
+struct qp_linux {
+    struct quipu core; /* first, so that each leads to the other */
+    struct qp_linux *next;
+    pthread_mutex_t lock;
+    struct qp_string *strings;
+    struct qp_string *settings; /* the last one given comes first */
+    struct quipu_topology *topology;
+    bool topology_tried;
+    int32_t *cpus;
+    size_t cpu_count;
+};
+
+/* The core's pointers are to the start of a struct qp_linux. */
+static inline struct qp_linux *qp_linux_of(const void *context_or_host)
+{
+    return (struct qp_linux *)context_or_host;
+}
+
+/* Copies `text` to the front of `*list`. NULL when out of memory. */
+const char *qp_keep_string(struct qp_string **list, const char *text);
+
+/* settings.c */
+int qp_settings_take(struct qp_linux *context, const char *const *settings,
+                     struct quipu_error *err);
+const char *qp_setting(const struct quipu_host *host, const char *component, const char *key);
+
+/* modules.c: fails only for lack of memory; a bad module is listed with its reason. */
+int qp_modules_load(struct qp_linux *context);
+
+/* cpus.c */
+size_t qp_online_cpus(struct quipu *context, const int32_t **cpus);
+
+/* suggest.c */
+void qp_suggest(struct quipu *context, struct quipu_error *err);
+
+/* signals.c */
+int qp_signal_attach(struct quipu_set *set, int32_t *signal, struct quipu_error *err);
+void qp_signal_detach(struct quipu_set *set);
+int qp_signal_tick(struct quipu_set *set, bool on, struct quipu_error *err);
+void qp_signals_before_fork(void);
+void qp_signals_after_fork(bool in_child);
+
+#endif

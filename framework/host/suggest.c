@@ -1,0 +1,94 @@
+/* Finds the known names that are nearest to a wrong one. */
+#include "framework/host/host.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define SUGGESTIONS 3
+#define COMPARED_MAX 80
+
+struct search {
+    const char *wrong;
+    struct {
+        char name[COMPARED_MAX + 1];
+        size_t distance;
+    } best[SUGGESTIONS];
+    size_t count;
+};
+
+static bool alike(char a, char b)
+{
+    return quipu_text_lower(a) == quipu_text_lower(b) || (strchr("-_", a) && strchr("-_", b));
+}
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Edits between two names, where swapping two letters is one edit. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    const size_t a_length = strlen(a), b_length = strlen(b);
+    size_t rows[3][COMPARED_MAX + 1];
+
+    for (size_t i = 0; i <= a_length; i++) {
+        size_t *row = rows[i % 3];
+        const size_t *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+
+        for (size_t j = 0; j <= b_length; j++) {
+            if (i == 0 || j == 0) {
+                row[j] = i + j;
+                continue;
+            }
+            row[j] =
+                least(least(above[j], row[j - 1]) + 1, above[j - 1] + !alike(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
+                row[j] = least(row[j], two_above[j - 2] + 1);
+        }
+    }
+    return rows[a_length % 3][b_length];
+}
+
+static int consider(const struct quipu_event_info *event, void *arg)
+{
+    struct search *search = arg;
+    const size_t tolerance = 1 + strlen(search->wrong) / 4;
+    size_t distance, at;
+
+    if (strlen(event->name) > COMPARED_MAX || (event->flags & QUIPU_EVENT_PATTERN))
+        return 0;
+    distance = edit_distance(search->wrong, event->name);
+    if (distance > tolerance &&
+        (strlen(search->wrong) < 3 || !strcasestr(event->name, search->wrong)))
+        return 0;
+    for (at = 0; at < search->count && search->best[at].distance <= distance; at++)
+        if (quipu_text_equal(search->best[at].name, event->name))
+            return 0;
+    if (at == SUGGESTIONS)
+        return 0;
+    search->count = least(search->count + 1, SUGGESTIONS);
+    memmove(&search->best[at + 1], &search->best[at],
+            (search->count - at - 1) * sizeof *search->best);
+    snprintf(search->best[at].name, sizeof search->best[at].name, "%s", event->name);
+    search->best[at].distance = distance;
+    return 0;
+}
+
+void qp_suggest(struct quipu *context, struct quipu_error *err)
+{
+    const char *qualifier = strstr(err->subject, ":::");
+    struct search search = {.wrong = qualifier ? qualifier + 3 : err->subject};
+
+    if (strlen(search.wrong) <= COMPARED_MAX)
+        quipu_event_list(context, NULL, QUIPU_LIST_NAMES_ONLY, consider, &search);
+    err->remedy[0] = '\0';
+    for (size_t i = 0; i < search.count; i++) {
+        const char *before = i == 0 ? "did you mean " : i + 1 < search.count ? ", " : " or ";
+
+        quipu_text_append(err->remedy, sizeof err->remedy, before);
+        quipu_text_append(err->remedy, sizeof err->remedy, search.best[i].name);
+    }
+    quipu_text_append(err->remedy, sizeof err->remedy,
+                      search.count ? "?" : "'quipu avail --all' lists the names");
+}
