@@ -29,6 +29,7 @@ VERBS =
 CLI_PARTS =
 bin_quipu_SOURCES =
 
+TEST_EXTENSIONS = .sh
 TESTS =
 SLOW_TESTS =
 BENCHMARKS =
@@ -52,6 +53,7 @@ include hwloc_glue/Makefile.inc
 include framework/host/Makefile.inc
 include framework/results/Makefile.inc
 include framework/recorder/Makefile.inc
+include framework/bench/Makefile.inc
 include framework/cli/Makefile.inc
 include framework/papi/Makefile.inc
 include framework/sde/Makefile.inc

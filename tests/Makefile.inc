@@ -4,7 +4,6 @@
 #   SLOW_TESTS  `make check-all` adds these
 #   BENCHMARKS  `make bench` runs these in turn
 
-TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
 
 if HAVE_CUNIT
@@ -21,7 +20,7 @@ BENCH_LIBS = lib/libbench.la -lm
 AM_LDFLAGS = -pthread
 
 # A module that is never installed; libtool wants a path before it builds a shared object.
-TEST_MODULE_LDFLAGS = -module -avoid-version -shared -rpath /nonexistent
+TEST_MODULE_FLAGS = -module -avoid-version -shared -rpath /nonexistent
 
 # System tests run an installed copy, outside the build tree, where an ordinary user can reach it.
 TEST_ENVIRONMENT = SRCDIR='$(abs_top_srcdir)' BUILDDIR='$(abs_top_builddir)' CC='$(CC)' \

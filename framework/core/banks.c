@@ -162,7 +162,7 @@ static int open_bank(struct quipu_set *set, struct qp_bank *bank, struct quipu_e
                                     .signal = set->signal};
     int rc;
 
-    if (bank->site->cpu != QUIPU_ALL || (bank->counters[0]->flags & QUIPU_COUNTER_SHARED))
+    if (bank->site->cpu != QUIPU_ALL)
         request.target = (struct quipu_target){.kind = QUIPU_TARGET_CPU, .id = bank->site->cpu};
     bank->driver = (struct quipu_bank){.size = sizeof bank->driver};
     qp_fail(err, 0, NULL, NULL, NULL);

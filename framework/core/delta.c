@@ -23,6 +23,11 @@ static uint64_t scale(uint64_t value, uint64_t times, uint64_t over)
     return part;
 }
 
+static bool needs_scaling(const struct quipu_tally *tally)
+{
+    return tally->running && tally->running < tally->enabled && !(tally->quality & QUIPU_PARTIAL);
+}
+
 static inline void counter_delta(size_t count_word, size_t bank_word, const uint64_t *before,
                                  const uint64_t *after, struct quipu_tally *tally)
 {
@@ -63,12 +68,9 @@ static const struct qp_term *quantity_delta(const struct qp_term *term, const ui
     if (!alone &&
         (ran_throughout || tally->running + tally->enabled / HYBRID_SLACK >= tally->enabled))
         tally->running = tally->enabled;
-    if (alone && (counter->spec.flags & QUIPU_COUNTER_SOME_CPUS) &&
-        tally->running < tally->enabled) {
-        /* The rest of the time was spent where this event does not exist: nothing to scale. */
+    /* The rest of the time was spent where this event does not exist. */
+    if (alone && (counter->spec.flags & QUIPU_COUNTER_SOME_CPUS) && tally->running < tally->enabled)
         tally->quality |= QUIPU_PARTIAL;
-        tally->enabled = tally->running ? tally->running : tally->enabled;
-    }
     return term;
 }
 
@@ -91,7 +93,7 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
             continue;
         if (value->info.kind == QUIPU_GAUGE)
             part.count = after[counter->word];
-        else if (part.running && part.running < part.enabled)
+        else if (needs_scaling(&part))
             part.count = scale(part.count, part.enabled, part.running);
         blind |= part.enabled && !part.running;
         *(weight < 0 ? &taken : &added) += part.count * (uint64_t)(weight < 0 ? -weight : weight);
@@ -109,7 +111,7 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
     sum->running = blind ? 0 : (sum->running + quantities - 1) / quantities;
     if (value->info.kind == QUIPU_GAUGE && !blind)
         sum->running = sum->enabled;
-    if (sum->running < sum->enabled)
+    if (needs_scaling(sum))
         sum->count = scale(sum->count, sum->running, sum->enabled);
 }
 
@@ -132,6 +134,21 @@ void quipu_delta(const struct quipu_set *set, const uint64_t *before, const uint
         qp_value_delta(&set->values[i], before, after, &tallies[i]);
 }
 
+void quipu_snapshot_skip(const struct quipu_set *set, uint64_t *start, const uint64_t *before,
+                         const uint64_t *after)
+{
+    const struct qp_bank *bank = set->banks;
+
+    for (size_t word = 0; word < set->words; word++)
+        if (bank && word == bank->word) {
+            /* What spoils the interval that is left out spoils the rest too. */
+            start[word] |= (uint32_t)(before[word] | after[word]);
+            bank = bank->next_in_set;
+        } else {
+            start[word] += after[word] - before[word];
+        }
+}
+
 struct quipu_value quipu_tally_value(const struct quipu_tally *tally)
 {
     struct quipu_value value = {tally->count, tally->quality, QUIPU_FULL_COVERAGE};
@@ -144,8 +161,10 @@ struct quipu_value quipu_tally_value(const struct quipu_tally *tally)
     } else if (tally->running < tally->enabled) {
         const uint64_t share = scale(QUIPU_FULL_COVERAGE, tally->running, tally->enabled);
 
-        value.count = scale(tally->count, tally->enabled, tally->running);
-        value.quality |= QUIPU_SCALED;
+        if (needs_scaling(tally)) {
+            value.count = scale(tally->count, tally->enabled, tally->running);
+            value.quality |= QUIPU_SCALED;
+        }
         value.coverage = (uint32_t)(share < QUIPU_FULL_COVERAGE ? share : QUIPU_FULL_COVERAGE - 1);
     }
     return value;

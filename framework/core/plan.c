@@ -3,6 +3,7 @@
 
 /* Each attempt but a lost race removes one obstacle, and names have few of those. */
 #define ATTEMPTS_FOR_EACH_NAME 16
+#define ATTEMPTS_FOR_RACES 128
 
 void qp_plan_clear(struct quipu_set *set)
 {
@@ -38,9 +39,10 @@ static int attempt(struct quipu_set *set, struct quipu_error *err)
 
 int qp_plan_build(struct quipu_set *set, struct quipu_error *err)
 {
+    size_t attempts = ATTEMPTS_FOR_RACES + ATTEMPTS_FOR_EACH_NAME * set->name_count;
     int rc = QUIPU_EAGAIN;
 
-    for (size_t left = ATTEMPTS_FOR_EACH_NAME * set->name_count; left && rc == QUIPU_EAGAIN; left--)
+    while (rc == QUIPU_EAGAIN && attempts-- > 0)
         rc = attempt(set, err);
     while (set->refusals) {
         struct qp_refusal *refusal = set->refusals;

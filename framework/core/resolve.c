@@ -60,6 +60,10 @@ static int add_counter(struct quipu_query *query, const struct quipu_counter *co
         return pass_on(question->entry->info.problem ? question->entry->info.problem
                                                      : driver->info.problem,
                        err);
+    if ((counter->flags & QUIPU_COUNTER_SHARED) &&
+        (resolution->set->options.flags & QUIPU_SET_NO_SHARED))
+        return qp_fail(err, QUIPU_EBUSY, NULL, "another thread or rank of this node measures it",
+                       NULL);
     offer = qp_allocate(context, sizeof *offer + name_size);
     if (!offer)
         return qp_out_of_memory(err);
@@ -221,6 +225,7 @@ static int resolve_name(struct question *question, const char *name, struct quip
     }
     only = take_component(set->context, &bare);
     question->query.name = bare;
+    question->query.flags = only ? QUIPU_QUERY_QUALIFIED : 0;
     rc = ask_each(question, only, false, event, err);
     /* A plan needs no hardware, but a component that could count still comes first. */
     if (rc && rc != QUIPU_ENOEVENT && !fails_the_set(rc) && qp_set_only_plans(set))

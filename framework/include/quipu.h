@@ -9,6 +9,7 @@
 #include <quipu/context.h>
 #include <quipu/regions.h>
 #include <quipu/set.h>
+#include <quipu/topology.h>
 #include <quipu/types.h>
 
 #endif

@@ -1,7 +1,8 @@
 /* The component ABI: all that a source of counters needs. See doc/writing-a-component.md.
  *
- * A component does not link libquipu, installs no signal handler, starts no thread, and never
- * prints or exits. Structs start with their size and only grow; zero means absent. */
+ * A component does not link libquipu, installs no signal handler, never prints or exits, and
+ * starts no thread unless the kernel leaves no other way. Structs start with their size and only
+ * grow; zero means absent. */
 #ifndef QUIPU_COMPONENT_H
 #define QUIPU_COMPONENT_H
 
@@ -37,15 +38,17 @@ struct quipu_host {
 };
 
 enum quipu_counter_flags {
-    /* It sees a shared instance and not the target. It is opened once, on `cpu`, and its count
-     * belongs to `instance`. */
+    /* It sees a shared instance and not the target. It is opened once, on `cpu` (QUIPU_ALL when it
+     * has none), and its count belongs to `instance`. */
     QUIPU_COUNTER_SHARED = 1 << 0,
     /* It runs only while the target is on one kind of core, so its idle time is not scaled. */
     QUIPU_COUNTER_SOME_CPUS = 1 << 1,
     /* With SOME_CPUS: the same quantity as the counter added just before, on another kind. */
     QUIPU_COUNTER_ALTERNATE = 1 << 2,
     /* It takes the register after its own too. */
-    QUIPU_COUNTER_PAIRED = 1 << 3
+    QUIPU_COUNTER_PAIRED = 1 << 3,
+    /* It counts only while a virtual machine runs. */
+    QUIPU_COUNTER_GUEST_ONLY = 1 << 4
 };
 
 /* One register's worth of encoding. Counters that agree in `counted_by`, `pmu`, `cpu` and
@@ -86,6 +89,10 @@ struct quipu_event {
     uint32_t reserved;
 };
 
+enum quipu_query_flags {
+    QUIPU_QUERY_QUALIFIED = 1 << 0 /* the name began with this component's `name:::` */
+};
+
 /* A name to resolve. The answer is a weighted sum, usually of one counter with weight 1. A sum
  * that comes out negative is given as 0, flagged QUIPU_ESTIMATE. */
 struct quipu_query {
@@ -101,6 +108,9 @@ struct quipu_query {
      * taken from it. */
     int (*add_event)(struct quipu_query *query, const char *name, int32_t weight,
                      struct quipu_error *err);
+
+    uint32_t flags; /* enum quipu_query_flags */
+    uint32_t reserved;
 };
 
 /* Counters to open together. It lasts for the call, except `counters`, which outlives the bank. */
@@ -148,7 +158,7 @@ enum quipu_component_flags {
     QUIPU_COMPONENT_OWNS_REGISTERS = 1 << 0
 };
 
-/* Calls that take `state` are made one at a time; `err` is never NULL. */
+/* Calls that take `state`, and close and abandon, are made one at a time; `err` is never NULL. */
 struct quipu_component {
     uint32_t size;
     uint32_t abi;

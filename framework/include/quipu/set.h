@@ -17,7 +17,8 @@ enum quipu_set_flags {
     QUIPU_SET_STRICT = 1 << 0,      /* fail when an event is unavailable */
     QUIPU_SET_NO_ROTATION = 1 << 1, /* events that do not fit together are unavailable */
     QUIPU_SET_BY_INSTANCE = 1 << 2, /* a value for each CPU, package, ... and not their sum */
-    QUIPU_SET_PLAN_ONLY = 1 << 3    /* resolve and assign, but touch no counter; cannot start */
+    QUIPU_SET_PLAN_ONLY = 1 << 3,   /* resolve and assign, but touch no counter; cannot start */
+    QUIPU_SET_NO_SHARED = 1 << 4 /* someone else measures the node's shared counters: leave them */
 };
 
 struct quipu_set_options {
@@ -72,6 +73,10 @@ QUIPU_API int quipu_set_snapshot(struct quipu_set *set, uint64_t *snapshot);
 /* Gives quipu_set_size tallies for the interval between two snapshots. */
 QUIPU_API void quipu_delta(const struct quipu_set *set, const uint64_t *before,
                            const uint64_t *after, struct quipu_tally *tallies);
+
+/* Moves `start` on by the interval from `before` to `after`, so that deltas leave it out. */
+QUIPU_API void quipu_snapshot_skip(const struct quipu_set *set, uint64_t *start,
+                                   const uint64_t *before, const uint64_t *after);
 
 /* Scales a tally, or finds that it never ran. */
 QUIPU_API struct quipu_value quipu_tally_value(const struct quipu_tally *tally);
