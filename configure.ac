@@ -11,6 +11,7 @@ AM_SILENT_RULES([yes])
 AS_CASE([$host_os], [linux*], [hosted=yes], [hosted=no])
 AM_CONDITIONAL([HOSTED], [test "$hosted" = yes])
 
+QUIPU_PREPARE_BARE_METAL
 AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AS
