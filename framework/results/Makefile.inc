@@ -1,6 +1,21 @@
 noinst_LTLIBRARIES += lib/libqp_results.la
 LIBQUIPU_PARTS += lib/libqp_results.la
-lib_libqp_results_la_SOURCES = %D%/escape.c %D%/escape.h %D%/records.h %D%/writer.c %D%/writer.h \
-	%D%/publish.c %D%/groups.h
+lib_libqp_results_la_SOURCES = %D%/escape.c %D%/escape.h %D%/pool.c %D%/pool.h %D%/records.h \
+	%D%/writer.c %D%/writer.h %D%/publish.c %D%/formula.c %D%/formula.h %D%/group_file.c \
+	%D%/group_file.h %D%/catalog.c %D%/catalog.h %D%/groups.c %D%/groups.h %D%/set_metrics.c
 
-dist_doc_DATA += doc/result-format.md
+# The built-in metric groups. Folders that are included after this one may add theirs.
+GROUP_FILES = %D%/groups/IPC.group %D%/groups/BRANCH.group %D%/groups/CACHE.group \
+	%D%/groups/TLB.group %D%/groups/FLOPS_DP.group %D%/groups/FLOPS_SP.group \
+	%D%/groups/MEM.group %D%/groups/TOPDOWN.group %D%/groups/ENERGY.group %D%/groups/OS.group
+
+EXTRA_DIST += $(GROUP_FILES)
+BUILT_SOURCES += generated/groups.h
+CLEANFILES += generated/groups.h
+
+generated/groups.h: Makefile $(GROUP_FILES)
+	$(AM_V_GEN)$(MKDIR_P) generated && for file in $(GROUP_FILES); do \
+	    echo "{\"$$file\"," && sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/' $(srcdir)/$$file && echo '},' || exit; \
+	done >$@.new && mv $@.new $@
+
+dist_doc_DATA += doc/result-format.md doc/groups.md

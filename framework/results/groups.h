@@ -2,14 +2,16 @@
 #ifndef QP_GROUPS_H
 #define QP_GROUPS_H
 
+#include "framework/results/formula.h"
+#include "framework/results/pool.h"
 #include "framework/results/records.h"
 
 /* What to count for a list of groups, and what to make of it. */
 struct qp_selection {
-    char *events; /* for quipu_set_create; "" when no group can be counted and none were given */
+    char *events; /* for quipu_set_create; never empty */
     struct qp_metric *metrics;
     size_t metric_count;
-    struct qp_pool *pool;
+    struct qp_pool pool;
 };
 
 /* `groups` is a comma list of names, in any letter case, or of paths of group files. `events`
@@ -24,16 +26,6 @@ void qp_selection_free(struct qp_selection *selection);
 /* An event that two groups each need beside other events is counted twice. True for all but the
  * first: show those to nobody, but write them to result files. */
 bool qp_event_repeats(const struct quipu_set *set, size_t index);
-
-#define QP_METRIC_TEXT_MAX 48
-
-struct qp_metric_value {
-    double value;
-    uint32_t quality;               /* the inputs' flags, ORed */
-    uint32_t coverage;              /* the least of the inputs' */
-    char text[QP_METRIC_TEXT_MAX];  /* for a number cell; "" when unavailable */
-    char reason[QUIPU_MESSAGE_MAX]; /* why it is unavailable */
-};
 
 /* Evaluates a metric on one reading of `set` that took `wall_ns`. With QUIPU_SET_BY_INSTANCE,
  * `instance` picks one, and QUIPU_ALL adds them up; otherwise pass QUIPU_ALL. */
@@ -54,7 +46,7 @@ struct qp_group_info {
 /* `group` lasts for the call. A non-zero result ends the walk, and is passed on. */
 typedef int qp_group_visitor(const struct qp_group_info *group, void *arg);
 
-/* Visits the groups on QUIPU_GROUP_PATH and the built-in ones, by name. A file that is malformed
+/* Visits the groups on QUIPU_GROUP_PATH and then the built-in ones. A file that is malformed
  * is visited too, with its problem. */
 int qp_list_groups(struct quipu *context, const struct quipu_set_options *options,
                    qp_group_visitor *visit, void *arg);

@@ -1,0 +1,277 @@
+/* Evaluates a formula as it parses it. */
+#include "framework/results/formula.h"
+
+#include <quipu/text.h>
+
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NESTING_MAX 64
+#define DIGITS "0123456789"
+
+struct parser {
+    const char *at;
+    const char *problem;
+    unsigned depth;
+    const struct qp_inputs *inputs; /* NULL to check the syntax alone */
+    struct qp_metric_value *result;
+};
+
+const char *qp_read_decimal(const char *text, double *number)
+{
+    const char *digits = text + (*text == '.');
+    locale_t plain;
+    char *rest;
+
+    if (strspn(digits, DIGITS) == 0 || quipu_text_after(text, "0x"))
+        return NULL;
+    if (!(plain = newlocale(LC_ALL_MASK, "C", (locale_t)0)))
+        return NULL;
+    *number = strtod_l(text, &rest, plain);
+    freelocale(plain);
+    return isfinite(*number) ? rest : NULL;
+}
+
+const char *qp_formula_next_event(const char *text, char name[QUIPU_NAME_MAX + 1])
+{
+    const char *first = strchr(text, '[');
+    const char *close = first ? strchr(first, ']') : NULL;
+    size_t length;
+
+    if (!close)
+        return NULL;
+    first += 1 + strspn(first + 1, " ");
+    for (length = (size_t)(close - first); length > 0 && first[length - 1] == ' ';)
+        length--;
+    if (length == 0 || length > QUIPU_NAME_MAX)
+        return NULL;
+    memcpy(name, first, length);
+    name[length] = '\0';
+    return close + 1;
+}
+
+static double refuse(struct parser *parser, const char *problem)
+{
+    if (!parser->problem)
+        parser->problem = problem;
+    return 0;
+}
+
+/* The first reason stands. It is made of up to three pieces. */
+static double lack(struct parser *parser, const char *first, const char *second, const char *third)
+{
+    struct qp_metric_value *result = parser->result;
+
+    if (!(result->quality & QUIPU_UNAVAILABLE)) {
+        quipu_text_append(result->reason, sizeof result->reason, first);
+        quipu_text_append(result->reason, sizeof result->reason, second);
+        quipu_text_append(result->reason, sizeof result->reason, third);
+    }
+    result->quality |= QUIPU_UNAVAILABLE;
+    return 0;
+}
+
+static bool take(struct parser *parser, const char *word)
+{
+    const char *rest;
+
+    parser->at += strspn(parser->at, " ");
+    if (parser->problem || !(rest = quipu_text_after(parser->at, word)))
+        return false;
+    parser->at = rest;
+    return true;
+}
+
+static double use_input(struct parser *parser, const struct qp_input *input)
+{
+    const bool explained = input->reason && *input->reason;
+
+    if (input->value.quality & QUIPU_UNAVAILABLE)
+        return lack(parser, input->name, explained ? ": " : " is unavailable", input->reason);
+    parser->result->quality |= input->value.quality;
+    if (input->value.coverage < parser->result->coverage)
+        parser->result->coverage = input->value.coverage;
+    return (double)input->value.count * input->scale;
+}
+
+static bool is_named(const struct qp_input *input, const char *name, uint64_t occurrence)
+{
+    return input->occurrence == occurrence && quipu_text_equal(input->name, name);
+}
+
+static double event_value(struct parser *parser, const char *name, uint64_t occurrence)
+{
+    const struct qp_inputs *inputs = parser->inputs;
+    double sum = 0;
+    bool found = false;
+
+    for (size_t i = 0; i < inputs->count; i++)
+        if (inputs->items[i].instance == inputs->instance &&
+            is_named(&inputs->items[i], name, occurrence))
+            return use_input(parser, &inputs->items[i]);
+    for (size_t i = 0; i < inputs->count && inputs->instance == QUIPU_ALL; i++)
+        if (is_named(&inputs->items[i], name, occurrence)) {
+            sum += use_input(parser, &inputs->items[i]);
+            found = true;
+        }
+    return found ? sum : lack(parser, name, ": no such event was counted here", NULL);
+}
+
+static double parse_event(struct parser *parser)
+{
+    char name[QUIPU_NAME_MAX + 1];
+    const char *rest = qp_formula_next_event(parser->at, name);
+    uint64_t occurrence = 1;
+
+    if (!rest || strchr(name, '['))
+        return refuse(parser, "an event's name and a closing ] must follow [");
+    if (*rest == '@' && !(rest = quipu_text_number(rest + 1, 10, &occurrence)))
+        return refuse(parser, "a number must follow @");
+    parser->at = rest;
+    return parser->inputs ? event_value(parser, name, occurrence) : 0;
+}
+
+static double seconds(struct parser *parser)
+{
+    if (!parser->inputs)
+        return 0;
+    if (parser->inputs->wall_quality & QUIPU_UNAVAILABLE)
+        return lack(parser, "the time is unknown", NULL, NULL);
+    parser->result->quality |= parser->inputs->wall_quality;
+    return (double)parser->inputs->wall_ns / 1e9;
+}
+
+static double parse_sum(struct parser *parser);
+
+/* One value in parentheses, or two if `second` is given. */
+static double parse_arguments(struct parser *parser, double *second)
+{
+    double first;
+
+    if (!take(parser, "("))
+        return refuse(parser, "( is missing");
+    first = parse_sum(parser);
+    if (second)
+        *second = take(parser, ",") ? parse_sum(parser) : refuse(parser, "a comma is missing");
+    return take(parser, ")") ? first : refuse(parser, ") is missing");
+}
+
+static double parse_operand(struct parser *parser)
+{
+    const char *rest;
+    double first, second = 0;
+
+    if (take(parser, "time"))
+        return seconds(parser);
+    if (take(parser, "min")) {
+        first = parse_arguments(parser, &second);
+        return first < second ? first : second;
+    }
+    if (take(parser, "max")) {
+        first = parse_arguments(parser, &second);
+        return first > second ? first : second;
+    }
+    if (take(parser, "estimate")) {
+        parser->result->quality |= QUIPU_ESTIMATE;
+        return parse_arguments(parser, NULL);
+    }
+    if (*parser->at == '(')
+        return parse_arguments(parser, NULL);
+    if (*parser->at == '[')
+        return parse_event(parser);
+    if (!(rest = qp_read_decimal(parser->at, &first)))
+        return refuse(parser, "a number, time or an [event] in square brackets must come");
+    parser->at = rest;
+    return first;
+}
+
+static double parse_factor(struct parser *parser)
+{
+    double value;
+
+    if (parser->problem || parser->depth == NESTING_MAX)
+        return refuse(parser, "it is nested too deeply");
+    parser->depth++;
+    value = take(parser, "-") ? -parse_factor(parser) : parse_operand(parser);
+    parser->depth--;
+    return value;
+}
+
+static double finite_only(struct parser *parser, double value)
+{
+    return isfinite(value) ? value : lack(parser, "the result is too large", NULL, NULL);
+}
+
+static double parse_product(struct parser *parser)
+{
+    double value = parse_factor(parser);
+
+    for (;;) {
+        if (take(parser, "*")) {
+            value *= parse_factor(parser);
+        } else if (take(parser, "/")) {
+            const double divisor = parse_factor(parser);
+
+            value = divisor != 0 ? value / divisor : lack(parser, "its divisor is 0", NULL, NULL);
+        } else {
+            return value;
+        }
+        value = finite_only(parser, value);
+    }
+}
+
+static double parse_sum(struct parser *parser)
+{
+    double value = parse_product(parser);
+
+    for (;;) {
+        if (take(parser, "+"))
+            value += parse_product(parser);
+        else if (take(parser, "-"))
+            value -= parse_product(parser);
+        else
+            return finite_only(parser, value);
+    }
+}
+
+static double parse_formula(struct parser *parser)
+{
+    double value;
+
+    parser->result->quality = QUIPU_EXACT;
+    parser->result->coverage = QUIPU_FULL_COVERAGE;
+    parser->result->text[0] = parser->result->reason[0] = '\0';
+    value = parse_sum(parser);
+    return *parser->at ? refuse(parser, "one of + - * / must come") : value;
+}
+
+const char *qp_formula_problem(const char *formula, const char **place)
+{
+    struct qp_metric_value result;
+    struct parser parser = {.at = formula, .result = &result};
+
+    parse_formula(&parser);
+    *place = parser.at;
+    return parser.problem;
+}
+
+void qp_formula_value(const char *formula, const struct qp_inputs *inputs,
+                      struct qp_metric_value *result)
+{
+    struct parser parser = {.at = formula, .inputs = inputs, .result = result};
+
+    /* Adding zero turns -0 into 0. */
+    result->value = parse_formula(&parser) + 0.0;
+    if (parser.problem)
+        lack(&parser, "the formula is malformed: ", parser.problem, NULL);
+    if (result->quality & QUIPU_UNAVAILABLE) {
+        result->value = NAN;
+        result->quality = QUIPU_UNAVAILABLE;
+        result->coverage = 0;
+    } else {
+        snprintf(result->text, sizeof result->text, "%.9g", result->value);
+    }
+}
