@@ -5,10 +5,30 @@ LIBQUIPU_PARTS += lib/libqp_hwloc.la
 CLI_PARTS += lib/libqp_hwloc.la
 lib_libqp_hwloc_la_CFLAGS = $(AM_CFLAGS) $(HWLOC_CFLAGS)
 lib_libqp_hwloc_la_LIBADD = $(HWLOC_LIBS)
-lib_libqp_hwloc_la_SOURCES = %D%/binding.c %D%/binding.h %D%/cpuset.c %D%/cpuset.h \
-	%D%/places.h %D%/table.h %D%/topology.c %D%/topology.h
+lib_libqp_hwloc_la_SOURCES = %D%/binding.c %D%/binding.h %D%/cpuset.c %D%/cpuset.h %D%/launch.c \
+	%D%/location.c %D%/node.h %D%/order.c %D%/parse.c %D%/places.c %D%/places.h %D%/table.h \
+	%D%/topology.c %D%/topology.h
 if HAVE_HWLOC
 lib_libqp_hwloc_la_SOURCES += %D%/hwloc.c
 else
 lib_libqp_hwloc_la_SOURCES += %D%/no_hwloc.c
 endif
+
+# Apart, so that another library can link the glue without exporting quipu_bind too.
+noinst_LTLIBRARIES += lib/libqp_bind.la
+LIBQUIPU_PARTS += lib/libqp_bind.la
+lib_libqp_bind_la_SOURCES = %D%/bind.c
+
+if SHARED
+pindir = $(pkglibdir)
+pin_LTLIBRARIES = lib/quipu/libquipu-pin.la
+lib_quipu_libquipu_pin_la_SOURCES = %D%/preload.c %D%/cpuset.c
+lib_quipu_libquipu_pin_la_CFLAGS = $(AM_CFLAGS)
+lib_quipu_libquipu_pin_la_LDFLAGS = -module -avoid-version -shared -pthread -Wl,-z,initfirst
+
+# It is loaded into other people's programs, which have no sanitizer's runtime.
+$(pin_LTLIBRARIES) $(lib_quipu_libquipu_pin_la_OBJECTS): override CFLAGS += -fno-sanitize=all
+endif
+
+VERBS += topology pin
+bin_quipu_SOURCES += framework/cli/topology.c framework/cli/pin.c

@@ -6,14 +6,14 @@
 
 #include <quipu/topology.h>
 
-#define QP_PLACES_MAX 65536
+#define QP_PLACES_TEXT_MAX 65536
+#define QP_PLACES_VARIABLE "QUIPU_PIN_PLACES" /* from qp_places_apply to the preload */
 
-/* Place n is cpus[starts[n]] up to cpus[starts[n + 1]]. None is empty. */
+/* Place n is cpus[starts[n]] up to cpus[starts[n + 1]]. None is empty, and no two share a CPU. */
 struct qp_places {
     size_t count;
     size_t *starts;
     int32_t *cpus;
-    size_t capacity;
     bool scattered; /* in the order of "scatter" */
     bool replayed;  /* on another machine's topology: nothing can be bound to them */
     bool crowded;   /* there were fewer places than ranks, so another rank may have this one */
@@ -28,6 +28,9 @@ void qp_places_free(struct qp_places *places);
 
 /* The CPUs of place `index`, or of QUIPU_ALL. */
 struct qp_cpuset qp_places_cpus(const struct qp_places *places, int32_t index);
+
+/* Binds the calling thread to them. */
+int qp_places_bind(const struct qp_places *places, int32_t index, struct quipu_error *err);
 
 /* For a process of one thread that is about to exec: confines it to the places, and sets the
  * environment (OMP_*, LD_PRELOAD) so that the command's threads get one each. */

@@ -69,3 +69,17 @@ size_t qp_topology_count(const struct quipu_topology *topology, const char *name
         count += strcmp(topology->parts[i]->name, name) == 0;
     return count;
 }
+
+const char *qp_device_describe(const struct quipu_device *device, char *buffer, size_t size)
+{
+    buffer[0] = '\0';
+    for (const char *const *name = device->names; *name; name++) {
+        quipu_text_append(buffer, size, *name);
+        quipu_text_append(buffer, size, name[1] ? " " : " (");
+    }
+    quipu_text_append(buffer, size, device->class_name);
+    quipu_text_append(buffer, size, *device->description ? ", " : NULL);
+    quipu_text_append(buffer, size, device->description);
+    quipu_text_append(buffer, size, device->names[0] ? ")" : NULL);
+    return buffer;
+}

@@ -16,4 +16,7 @@ void qp_topology_free(struct quipu_topology *topology);
 /* How many parts have this name: "package", "numa", "core", "l3". */
 size_t qp_topology_count(const struct quipu_topology *topology, const char *name);
 
+/* "eth0 ib0 (Ethernet, Mellanox ConnectX-5)", cut to fit. Returns `buffer`. */
+const char *qp_device_describe(const struct quipu_device *device, char *buffer, size_t size);
+
 #endif

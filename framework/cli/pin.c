@@ -1,0 +1,83 @@
+/* quipu pin: binds a command and its threads. */
+#include "framework/cli/cli.h"
+#include "hwloc_glue/places.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+/* Options may come before PLACES and after it, so this is called twice. */
+static void read_options(int *argc, char ***argv, bool *print)
+{
+    static const struct option options[] = {
+        QP_HELP_OPTION, {"print", no_argument, NULL, QP_OPTION_OWN}, {0}};
+    struct qp_common common = {0};
+
+    optind = 0;
+    while (qp_next_option(*argc, *argv, "+", options, &common) != -1)
+        *print = true;
+    *argc -= optind;
+    *argv += optind;
+}
+
+static int print_cpus(const struct qp_places *places)
+{
+    for (size_t at = 0; at < places->starts[places->count]; at++)
+        printf("%s%d", at ? "," : "", (int)places->cpus[at]);
+    putchar('\n');
+    return QP_EXIT_OK;
+}
+
+static int become(const struct qp_places *places, char **command)
+{
+    struct quipu_error err;
+    int os_error;
+
+    if (qp_places_apply(places, quipu_support_folder(), &err) != 0)
+        return qp_say_error(&err);
+    execvp(command[0], command);
+    os_error = errno;
+    qp_say("cannot run %s: %s", command[0], strerror(os_error));
+    return os_error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+static int run(int argc, char **argv)
+{
+    struct qp_places places;
+    struct quipu_error err;
+    const char *text;
+    bool print = false;
+    int status;
+
+    read_options(&argc, &argv, &print);
+    if (argc == 0)
+        qp_usage_error("the places are missing");
+    text = argv[0];
+    read_options(&argc, &argv, &print);
+    if (argc == 0 && !print)
+        qp_usage_error("give a command, or --print");
+    if (qp_places_resolve(text, 0, 1, &places, &err) != 0)
+        return qp_say_error(&err);
+    status = print ? print_cpus(&places) : become(&places, argv);
+    qp_places_free(&places);
+    return status;
+}
+
+const struct qp_verb qp_verb_pin = {
+    .name = "pin",
+    .summary = "bind a command, and each of its threads to a place",
+    .help = "Usage: quipu pin PLACES [--print] -- COMMAND...\n"
+            "Runs a command with its threads, OpenMP's or plain ones, one to a place.\n\n"
+            "PLACES lie inside the CPUs that this process is allowed:\n"
+            "  0-3,8               these CPUs, by the kernel's numbers\n"
+            "  package:1.core:0-3  an hwloc location; each core of it is a place\n"
+            "  os=eth0             the cores near a device\n"
+            "  compact             every CPU, neighbours first\n"
+            "  scatter             every CPU, each as far as can be from those before\n\n"
+            "  --print             print the CPUs in the order of their places; run nothing\n\n"
+            "Example:\n"
+            "  quipu pin numa:all.core:0-1 -- ./solver\n",
+    .run = run,
+};

@@ -1,0 +1,108 @@
+/* Hands places to a command: OpenMP reads its variables, and preload.c does the other threads. */
+#include "hwloc_glue/places.h"
+
+#include <quipu/text.h>
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int qp_places_bind(const struct qp_places *places, int32_t index, struct quipu_error *err)
+{
+    const struct qp_cpuset cpus = qp_places_cpus(places, index);
+    int os_error;
+
+    if (places->replayed)
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, "places", "the topology is another machine's",
+                          "unset HWLOC_XMLFILE, HWLOC_SYNTHETIC and HWLOC_FSROOT to bind here");
+    if ((os_error = qp_cpuset_bind(&cpus)) == 0)
+        return 0;
+    quipu_fail(err, QUIPU_ESYSTEM, "sched_setaffinity", strerror(os_error),
+               "see whether the CPUs are still online and in this job's cpuset");
+    if (err)
+        err->os_error = os_error;
+    return QUIPU_ESYSTEM;
+}
+
+/* "{0,4},{1,5}" */
+static char *openmp_places(const struct qp_places *places)
+{
+    const size_t size = places->starts[places->count] * sizeof "{8191}," + 1;
+    char *text = calloc(1, size);
+    size_t length = 0;
+
+    for (size_t place = 0; text && place < places->count; place++)
+        for (size_t at = places->starts[place]; at < places->starts[place + 1]; at++)
+            length += (size_t)snprintf(text + length, size - length, "%s%s%d%s", at ? "," : "",
+                                       at == places->starts[place] ? "{" : "", places->cpus[at],
+                                       at + 1 == places->starts[place + 1] ? "}" : "");
+    return text;
+}
+
+static bool describe_places(const struct qp_places *places)
+{
+    char *text = openmp_places(places);
+    char count[24];
+    bool done;
+
+    snprintf(count, sizeof count, "%zu", places->count);
+    done = text && setenv(QP_PLACES_VARIABLE, text, 1) == 0 && setenv("OMP_PLACES", text, 1) == 0 &&
+           setenv("OMP_PROC_BIND", "close", 1) == 0 && setenv("OMP_NUM_THREADS", count, 0) == 0;
+    free(text);
+
+    /* Each of these would overrule OMP_PLACES. */
+    unsetenv("GOMP_CPU_AFFINITY");
+    unsetenv("KMP_AFFINITY");
+    return done;
+}
+
+static bool append_to_variable(const char *variable, const char *item)
+{
+    const char *old = getenv(variable);
+    char *joined;
+    bool done;
+
+    if (!old || !*old)
+        return setenv(variable, item, 1) == 0;
+    if (strstr(old, item))
+        return true;
+    if (asprintf(&joined, "%s:%s", old, item) < 0)
+        return false;
+    done = setenv(variable, joined, 1) == 0;
+    free(joined);
+    return done;
+}
+
+static int add_preload(const char *support_folder, struct quipu_error *err)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/libquipu-pin.so", support_folder);
+    if (access(path, R_OK) != 0)
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, path, strerror(errno),
+                          "run 'make install', from a build with shared libraries");
+    if (strpbrk(path, " :"))
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, path,
+                          "LD_PRELOAD cannot hold a path with a space or a colon",
+                          "install quipu in another folder");
+
+    /* A program built with AddressSanitizer otherwise refuses to start under any preload. */
+    if (!append_to_variable("LD_PRELOAD", path) ||
+        !append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0"))
+        return quipu_fail(err, QUIPU_ENOMEM, "places", "out of memory", NULL);
+    return 0;
+}
+
+int qp_places_apply(const struct qp_places *places, const char *support_folder,
+                    struct quipu_error *err)
+{
+    const int rc = qp_places_bind(places, QUIPU_ALL, err);
+
+    if (rc != 0)
+        return rc;
+    if (!describe_places(places))
+        return quipu_fail(err, QUIPU_ENOMEM, "places", "out of memory", NULL);
+    return places->count > 1 ? add_preload(support_folder, err) : 0;
+}

@@ -1,0 +1,149 @@
+/* libquipu-pin.so: gives each thread that a program starts the next of its places.
+ *
+ * The first thread keeps them all until it starts another. So a program that sizes its team by
+ * its mask finds every CPU, and so does whatever a shell script or make runs. */
+#include "hwloc_glue/places.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+#define NEXT(function) (__extension__(__typeof__(&(function))) dlsym(RTLD_NEXT, #function))
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static struct qp_cpuset first_mask;
+static struct qp_cpuset *places;
+static size_t place_count;
+static atomic_size_t started; /* threads that were given a place, not counting the first */
+
+struct start {
+    void *(*routine)(void *);
+    void *arg;
+    const struct qp_cpuset *place;
+};
+
+/* Linked with -z initfirst, because libgomp narrows the mask in its own constructor. */
+__attribute__((constructor)) static void note_first_mask(void)
+{
+    if (qp_cpuset_count(&first_mask) == 0)
+        qp_cpuset_get_affinity(0, &first_mask);
+}
+
+/* Gives the caller every place again, unless the program itself has bound it elsewhere. */
+static bool leave_place(struct qp_cpuset *place)
+{
+    if (started == 0 || qp_cpuset_get_affinity(0, place) != 0)
+        return false;
+    for (size_t i = 0; i < place_count; i++)
+        if (memcmp(place, &places[i], sizeof *place) == 0)
+            return qp_cpuset_bind(&first_mask) == 0;
+    return false;
+}
+
+static void start_afresh_in_child(void)
+{
+    struct qp_cpuset place;
+
+    leave_place(&place);
+    started = 0;
+}
+
+/* Something between quipu and this program, taskset say, may have ruled out some places. */
+static void read_places(void)
+{
+    const char *text = getenv(QP_PLACES_VARIABLE);
+    size_t most = 0;
+
+    note_first_mask();
+    for (const char *at = text; at && (at = strchr(at, '{')); at++)
+        most++;
+    places = most > 0 && most <= QP_CPUS_MAX ? calloc(most, sizeof *places) : NULL;
+    while (places && (text = strchr(text, '{')) &&
+           (text = qp_cpuset_parse(&places[place_count], text + 1))) {
+        qp_cpuset_intersect(&places[place_count], &first_mask);
+        place_count += qp_cpuset_count(&places[place_count]) > 0;
+    }
+    pthread_atfork(NULL, NULL, start_afresh_in_child);
+}
+
+/* As libgomp's do. Attributes without a mask report every CPU, or none. */
+static bool has_own_mask(const pthread_attr_t *attr)
+{
+    struct qp_cpuset mask = {0};
+
+    return attr && pthread_attr_getaffinity_np(attr, sizeof mask, (cpu_set_t *)&mask) == 0 &&
+           qp_cpuset_count(&mask) % QP_CPUS_MAX != 0;
+}
+
+/* LLVM's and Intel's OpenMP read the mask late, and then bind the first thread themselves. */
+static void place_first_thread(void)
+{
+    struct qp_cpuset mask;
+
+    if (qp_cpuset_get_affinity(0, &mask) == 0 && memcmp(&mask, &first_mask, sizeof mask) == 0 &&
+        !dlsym(RTLD_DEFAULT, "__kmpc_fork_call"))
+        qp_cpuset_bind(&places[0]);
+}
+
+static void *start_in_place(void *arg)
+{
+    const struct start start = *(struct start *)arg;
+
+    qp_cpuset_bind(start.place);
+    free(arg);
+    return start.routine(start.arg);
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*routine)(void *),
+                            void *arg)
+{
+    struct start *start;
+    size_t number;
+    int rc;
+
+    pthread_once(&once, read_places);
+    if (place_count == 0 || has_own_mask(attr))
+        return NEXT(pthread_create)(thread, attr, routine, arg);
+    if (!(start = malloc(sizeof *start)))
+        return EAGAIN;
+    if ((number = ++started) == 1)
+        place_first_thread();
+    *start = (struct start){routine, arg, &places[number % place_count]};
+    if ((rc = NEXT(pthread_create)(thread, attr, start_in_place, start)) != 0)
+        free(start);
+    return rc;
+}
+
+/* These start a program without running fork's handlers. It must not be left with one place. */
+#define WITH_ALL_PLACES(type, function, parameters, arguments)                                     \
+    EXPORTED type function parameters                                                              \
+    {                                                                                              \
+        struct qp_cpuset place;                                                                    \
+        const bool left = leave_place(&place);                                                     \
+        type result = NEXT(function) arguments;                                                    \
+                                                                                                   \
+        if (left)                                                                                  \
+            qp_cpuset_bind(&place);                                                                \
+        return result;                                                                             \
+    }
+#define SPAWN_PARAMETERS                                                                           \
+    (pid_t * pid, const char *file, const posix_spawn_file_actions_t *actions,                     \
+     const posix_spawnattr_t *attr, char *const argv[], char *const envp[])
+
+WITH_ALL_PLACES(int, execv, (const char *file, char *const argv[]), (file, argv))
+WITH_ALL_PLACES(int, execvp, (const char *file, char *const argv[]), (file, argv))
+WITH_ALL_PLACES(int, execve, (const char *file, char *const argv[], char *const envp[]),
+                (file, argv, envp))
+WITH_ALL_PLACES(int, posix_spawn, SPAWN_PARAMETERS, (pid, file, actions, attr, argv, envp))
+WITH_ALL_PLACES(int, posix_spawnp, SPAWN_PARAMETERS, (pid, file, actions, attr, argv, envp))
+WITH_ALL_PLACES(int, system, (const char *command), (command))
+WITH_ALL_PLACES(FILE *, popen, (const char *command, const char *mode), (command, mode))
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
