@@ -32,3 +32,15 @@ endif
 
 VERBS += topology pin
 bin_quipu_SOURCES += framework/cli/topology.c framework/cli/pin.c
+
+dist_doc_DATA += doc/placement.md
+EXTRA_DIST += tests/system/placement/threads.c
+if HAVE_HWLOC
+TESTS += tests/system/placement.sh
+if HAVE_CUNIT
+TESTS += bin/unit/places
+check_PROGRAMS += bin/unit/places
+bin_unit_places_SOURCES = tests/unit/places.c
+bin_unit_places_LDADD = lib/libqp_hwloc.la $(UNIT_LIBS)
+endif
+endif

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum level { PACKAGE, NUMA_NODE, LAST_CACHE, CORE, THREAD, LEVELS };
+#define LEVELS 5 /* package, NUMA node, L3 cache, core, hardware thread */
 
 /* The path to a CPU: which package, which NUMA node of that package, and so on. */
 struct position {
