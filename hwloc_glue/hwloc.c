@@ -251,6 +251,17 @@ static void copy_device(struct copier *copier, hwloc_obj_t object)
     copier->devices[copier->table->topology.device_count++] = device;
 }
 
+/* Whatever sits behind a bridge counts, known or not. The root buses also hold hundreds of the
+ * processor's own functions, so there only storage, network, display and accelerators do. */
+static bool moves_data(hwloc_obj_t object)
+{
+    const unsigned base_class = object->attr->pcidev.class_id >> 8U;
+
+    return (object->parent->type == HWLOC_OBJ_BRIDGE && object->parent->userdata) ||
+           object->io_arity > 0 || (base_class >= 0x01 && base_class <= 0x03) ||
+           base_class == 0x0b || base_class == 0x12;
+}
+
 static void copy_devices(struct copier *copier)
 {
     const int most = hwloc_get_nbobjs_by_type(copier->tree, HWLOC_OBJ_BRIDGE) +
@@ -265,7 +276,8 @@ static void copy_devices(struct copier *copier)
         if (object->attr->bridge.upstream_type == HWLOC_OBJ_BRIDGE_PCI)
             copy_device(copier, object);
     while ((object = hwloc_get_next_pcidev(copier->tree, object)))
-        copy_device(copier, object);
+        if (moves_data(object))
+            copy_device(copier, object);
 }
 
 static void copy_tree(hwloc_topology_t tree, struct qp_topology_table *table)
@@ -322,8 +334,10 @@ int qp_topology_discover(struct qp_topology_table *table, bool with_devices,
     variable = choose_source(tree, &readable);
     hwloc_topology_set_flags(tree, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     hwloc_topology_set_icache_types_filter(tree, HWLOC_TYPE_FILTER_KEEP_ALL);
-    if (with_devices)
+    if (with_devices) {
         hwloc_topology_set_io_types_filter(tree, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+        hwloc_topology_set_type_filter(tree, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
+    }
     if (readable && hwloc_topology_load(tree) == 0)
         copy_tree(tree, table);
     else if (variable)
