@@ -1,0 +1,191 @@
+/* A bank's life: open, enable, close. */
+#include "components/perf_event/bank.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+
+_Thread_local uint64_t qp_perf_thread;
+
+static uint64_t name_this_thread(void)
+{
+    static atomic_ulong named;
+
+    if (!qp_perf_thread)
+        qp_perf_thread = (uint64_t)atomic_fetch_add(&named, 1) + 1;
+    return qp_perf_thread;
+}
+
+/* On a hybrid CPU, counting everywhere offers each kind's counters to the other kind too. */
+static bool is_for_other_cpus(struct qp_perf *perf, const struct quipu_request *request)
+{
+    const struct qp_perf_kind *kind = qp_perf_kind_of(perf, request->counters[0]);
+
+    return request->target.kind == QUIPU_TARGET_CPU &&
+           request->counters[0]->flags & QUIPU_COUNTER_SOME_CPUS && kind && kind->cpus &&
+           !qp_perf_list_has(kind->cpus, request->target.id);
+}
+
+static int map_switch_rings(struct qp_perf_bank *bank, struct quipu_request *request,
+                            const struct qp_perf_layout *layout, struct quipu_error *err)
+{
+    for (uint32_t member = 0; member < bank->members; member++) {
+        if (!layout->attrs[member].context_switch)
+            continue;
+        bank->pages[member] = qp_perf_port_map(bank->descriptors[member].fd, 1);
+        if (!bank->pages[member]) {
+            request->culprit = layout->counter[member];
+            return quipu_fail(err, QUIPU_ELIMIT, NULL,
+                              "no locked memory is left for the record of switches",
+                              "raise `ulimit -l`");
+        }
+        bank->switch_rings |= UINT64_C(1) << member;
+    }
+    return 0;
+}
+
+static bool has_period(const struct qp_perf_layout *layout)
+{
+    for (uint32_t member = 0; member < layout->count; member++)
+        if (layout->attrs[member].sample_period)
+            return true;
+    return false;
+}
+
+/* Either every period interrupts, or none does and the framework uses a timer. */
+static bool arrange_interrupts(const struct qp_perf_bank *bank, const struct quipu_request *request,
+                               const struct qp_perf_layout *layout)
+{
+    for (uint32_t member = 0; member < bank->members; member++)
+        if (layout->counter[member] != QP_PERF_NO_COUNTER &&
+            request->counters[layout->counter[member]]->period !=
+                layout->attrs[member].sample_period)
+            return false;
+    for (size_t i = 0; i < bank->groups * bank->members; i++)
+        if (layout->attrs[i % bank->members].sample_period &&
+            qp_perf_port_notify(bank->descriptors[i].fd, request->signal) != 0)
+            return false;
+    return has_period(layout);
+}
+
+static void choose_reader(struct qp_perf *perf, struct qp_perf_bank *bank,
+                          const struct qp_perf_layout *layout, struct quipu_bank *opened)
+{
+    quipu_bank_reader *shortcut = NULL;
+
+    bank->owner = name_this_thread();
+    bank->anchor.is_time[QUIPU_READING_ENABLED] = UINT64_MAX;
+    bank->anchor.is_time[QUIPU_READING_RUNNING] = UINT64_MAX;
+    if (layout->core) {
+        shortcut = qp_perf_hardware_reader(bank, layout);
+    } else if (layout->attrs[0].type == PERF_TYPE_SOFTWARE && !has_period(layout)) {
+        shortcut = qp_perf_software_reader(perf, bank, layout);
+        opened->flags |= QUIPU_BANK_FREE_RUNNING;
+    }
+    if (shortcut)
+        opened->read = shortcut;
+}
+
+static int fill_bank(struct qp_perf *perf, struct quipu_request *request,
+                     struct qp_perf_layout *layout, struct quipu_bank *opened,
+                     struct quipu_error *err)
+{
+    struct qp_perf_bank *bank = opened->self;
+    int rc = qp_perf_lay_out(perf, request, layout, err);
+
+    if (rc)
+        return rc;
+    bank->members = layout->count;
+    bank->waits_for_exec = layout->attrs[0].enable_on_exec;
+    memcpy(bank->counter, layout->counter, sizeof bank->counter);
+    if ((rc = qp_perf_open_groups(perf, request, layout, bank, err)) ||
+        (rc = map_switch_rings(bank, request, layout, err)))
+        return rc;
+    qp_perf_note_grants(request, layout);
+    if (arrange_interrupts(bank, request, layout))
+        opened->flags |= QUIPU_BANK_INTERRUPTS;
+    if (request->target.kind == QUIPU_TARGET_SELF && !layout->attrs[0].inherit)
+        choose_reader(perf, bank, layout, opened);
+    return 0;
+}
+
+int qp_perf_bank_open(void *state, struct quipu_request *request, struct quipu_bank *opened,
+                      struct quipu_error *err)
+{
+    struct qp_perf *perf = state;
+    const struct quipu_host *host = perf->host;
+    struct qp_perf_bank *bank = host->allocate(host, sizeof *bank);
+    struct qp_perf_layout layout = {0};
+    int rc = 0;
+
+    if (!bank)
+        return qp_perf_out_of_memory(err);
+    memset(bank, 0, sizeof *bank); /* so that no read is the first to touch one of its pages */
+    bank->host = host;
+    bank->words = QUIPU_READING_COUNTS + request->count;
+    opened->self = bank;
+    opened->read = qp_perf_read_kernel;
+    if (!is_for_other_cpus(perf, request))
+        rc = fill_bank(perf, request, &layout, opened, err);
+    if (rc)
+        qp_perf_bank_close(bank);
+    return rc;
+}
+
+static int switch_group(const struct qp_perf_descriptor *group, bool on)
+{
+    if (!qp_perf_descriptor_is_ours(group))
+        return -EBADF;
+    return qp_perf_port_control(group->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+int qp_perf_bank_enable(void *self, int on, struct quipu_error *err)
+{
+    struct qp_perf_bank *bank = self;
+    const bool left_to_exec = on && bank->waits_for_exec;
+    int failure = 0;
+
+    qp_perf_drop_anchor(bank);
+    bank->waits_for_exec = false;
+    for (size_t i = 0; !left_to_exec && i < bank->groups; i++) {
+        const int rc = switch_group(bank->descriptors + i * bank->members, on);
+
+        failure = failure ? failure : rc;
+    }
+    bank->enabled = on && !failure;
+    if (!failure)
+        return 0;
+    quipu_fail(err, QUIPU_ESYSTEM, NULL,
+               failure == -EBADF ? "the program has closed the counter's descriptor"
+                                 : "the kernel would not start or stop the counter",
+               "make the set again");
+    err->os_error = -failure;
+    return QUIPU_ESYSTEM;
+}
+
+/* A forked child has the descriptors, but not the mappings. */
+void qp_perf_bank_abandon(void *self)
+{
+    struct qp_perf_bank *bank = self;
+
+    if (bank->faults.page)
+        qp_perf_descriptors_close(&bank->faults.descriptor, 1);
+    qp_perf_close_groups(bank);
+    bank->host->release(bank->host, bank);
+}
+
+void qp_perf_bank_close(void *self)
+{
+    struct qp_perf_bank *bank = self;
+    struct quipu_error ignored;
+
+    /* A child's copy of the descriptors would keep the counters busy, and their signals coming. */
+    if (bank->enabled)
+        qp_perf_bank_enable(bank, 0, &ignored);
+    for (uint32_t member = 0; member < bank->members; member++)
+        if (bank->pages[member])
+            qp_perf_port_unmap(bank->pages[member], bank->switch_rings >> member & 1);
+    if (bank->faults.page)
+        qp_perf_port_unmap(bank->faults.page, 1);
+    qp_perf_bank_abandon(bank);
+}

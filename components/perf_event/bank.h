@@ -1,0 +1,158 @@
+/* A bank is one kernel group for each thread of its target. */
+#ifndef PERF_EVENT_BANK_H
+#define PERF_EVENT_BANK_H
+
+#include "components/perf_event/port.h"
+#include "components/perf_event/state.h"
+
+#define QP_PERF_COUNTERS_MAX 48
+#define QP_PERF_MEMBERS_MAX (QP_PERF_COUNTERS_MAX + 1) /* with a leader that nobody asked for */
+#define QP_PERF_WORDS_MAX (QUIPU_READING_COUNTS + QP_PERF_COUNTERS_MAX)
+#define QP_PERF_NO_COUNTER UINT8_MAX
+#define QP_PERF_RECORD_SIZE sizeof(struct perf_event_header) /* our records hold nothing else */
+#define QP_PERF_READ_FAILED (QUIPU_UNAVAILABLE | QUIPU_READ_FAILED)
+
+/* Keeps the compiler from moving memory accesses across it. The kernel and signal handlers
+ * interrupt a thread on its own CPU, so no more is needed. */
+#define QP_PERF_BARRIER() __asm__ volatile("" ::: "memory")
+
+/* The id tells our descriptor from a file that the program opened under the same number. */
+struct qp_perf_descriptor {
+    int fd;
+    uint64_t id;
+};
+
+/* What the members of each group are to be. The first leads. */
+struct qp_perf_layout {
+    uint32_t count;
+    bool core;     /* they are on a core's PMU */
+    bool top_down; /* they share Intel's packed register, which only the kernel can take apart */
+    struct perf_event_attr attrs[QP_PERF_MEMBERS_MAX];
+    uint8_t counter[QP_PERF_MEMBERS_MAX]; /* the member's place in the request */
+};
+
+/* The last reading from the kernel. While the thread has kept its CPU, the times can be carried
+ * forward from it by the clock. */
+struct qp_perf_anchor {
+    uint32_t generation; /* odd while it is being replaced */
+    uint32_t lock;       /* the leader's page had this; each context switch changes it */
+    uint64_t at;         /* the clock just after the reading */
+    uint64_t horizon;    /* how far it may be carried; 0 when there is no anchor */
+    uint64_t carried_to; /* the latest clock reading that it has been carried to */
+    uint64_t words[QP_PERF_WORDS_MAX];
+    uint64_t is_time[QP_PERF_WORDS_MAX]; /* all ones for a word that grows with the clock */
+};
+
+/* A ring that gets a record for each page fault, and switches itself off after a few. */
+struct qp_perf_fault_ring {
+    struct qp_perf_descriptor descriptor;
+    qp_perf_page *page; /* NULL when the bank counts no faults */
+    uint64_t head;      /* at the anchor */
+    uint64_t end;       /* the head at which it stops */
+    uint64_t bearable;  /* how many faults after the anchor can be told from the ring alone */
+    bool tells_counts;  /* each record is one count of each fault counter */
+    uint64_t reads;     /* since the anchor */
+    uint64_t credit;    /* grows with reads, and shrinks with faults */
+    uint64_t is_fault[QP_PERF_WORDS_MAX]; /* all ones for a word that counts faults */
+};
+
+struct qp_perf_bank {
+    uint64_t owner;                           /* the thread that may use the pages */
+    qp_perf_page *pages[QP_PERF_MEMBERS_MAX]; /* by member; NULL when not mapped, and after them */
+    const struct quipu_host *host;
+    uint32_t words; /* in a reading */
+    uint32_t members;
+    uint8_t counter[QP_PERF_MEMBERS_MAX];
+    uint64_t switch_rings; /* bit n: member n counts switches by the records in its ring */
+    bool enabled;
+    bool waits_for_exec;
+    bool counts_time;
+    uint64_t verified_at; /* when the leaders were last seen to be ours */
+    size_t groups;
+    struct qp_perf_descriptor *descriptors; /* group after group */
+    struct qp_perf_anchor anchor;
+    struct qp_perf_fault_ring faults;
+};
+
+/* Unique to a thread that owns a bank; 0 in any other. A thread's address would not do: the next
+ * thread often gets the same one. */
+extern _Thread_local uint64_t qp_perf_thread __attribute__((tls_model("initial-exec")));
+
+/* layout.c */
+int qp_perf_lay_out(struct qp_perf *perf, struct quipu_request *request,
+                    struct qp_perf_layout *layout, struct quipu_error *err);
+void qp_perf_set_domain(struct perf_event_attr *attr, uint32_t domain);
+bool qp_perf_needs_kernel_mode(const struct perf_event_attr *attr);
+
+/* group.c */
+int qp_perf_descriptor_open(struct qp_perf_descriptor *descriptor,
+                            const struct perf_event_attr *attr, int thread, int cpu, int leader);
+bool qp_perf_descriptor_is_ours(const struct qp_perf_descriptor *descriptor);
+void qp_perf_descriptors_close(const struct qp_perf_descriptor *descriptors, size_t count);
+
+/* Opens every member or none. It gives up what the kernel will not grant, where the counts stay
+ * true, and changes `layout` to match. */
+int qp_perf_group_open(struct qp_perf *perf, struct quipu_request *request,
+                       struct qp_perf_layout *layout, int thread, struct qp_perf_descriptor *group,
+                       struct quipu_error *err);
+
+/* Tells the counters of an open group their domain and quality. */
+void qp_perf_note_grants(struct quipu_request *request, const struct qp_perf_layout *layout);
+
+/* refusal.c: says why the kernel gave `os_error`, and what to do. */
+int qp_perf_explain(struct qp_perf *perf, const struct perf_event_attr *attr,
+                    const struct quipu_target *target, int os_error, struct quipu_error *err);
+int qp_perf_explain_no_access(int os_error, struct quipu_error *err);
+int qp_perf_out_of_memory(struct quipu_error *err);
+
+/* threads.c: opens a group for each thread of the target. */
+int qp_perf_open_groups(struct qp_perf *perf, struct quipu_request *request,
+                        struct qp_perf_layout *layout, struct qp_perf_bank *bank,
+                        struct quipu_error *err);
+void qp_perf_close_groups(struct qp_perf_bank *bank);
+
+/* bank.c */
+int qp_perf_bank_open(void *state, struct quipu_request *request, struct quipu_bank *opened,
+                      struct quipu_error *err);
+int qp_perf_bank_enable(void *self, int on, struct quipu_error *err);
+void qp_perf_bank_close(void *self);
+void qp_perf_bank_abandon(void *self);
+
+/* read_kernel.c: by system call. The second makes its reading the anchor. */
+quipu_bank_reader qp_perf_read_kernel;
+quipu_bank_reader qp_perf_read_anchor;
+
+/* Reads through `replace`, which may change the anchor. Another thread, or a signal handler that
+ * has interrupted a replacement, only asks the kernel. */
+uint32_t qp_perf_replace_anchor(struct qp_perf_bank *bank, uint64_t *reading, uint64_t now,
+                                quipu_bank_reader *replace);
+void qp_perf_drop_anchor(struct qp_perf_bank *bank);
+
+/* read_software.c, read_hardware.c: each prepares a way for a thread to read its own counters
+ * without a system call, or returns NULL. */
+quipu_bank_reader *qp_perf_software_reader(struct qp_perf *perf, struct qp_perf_bank *bank,
+                                           const struct qp_perf_layout *layout);
+quipu_bank_reader *qp_perf_hardware_reader(struct qp_perf_bank *bank,
+                                           const struct qp_perf_layout *layout);
+
+static inline bool qp_perf_is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* Ends a read that carried the anchor forward. False when a signal handler replaced the anchor
+ * since `generation`, or when this is a handler that interrupted its replacement. */
+static inline bool qp_perf_carry(struct qp_perf_anchor *anchor, uint32_t generation, uint64_t now)
+{
+    anchor->carried_to = now;
+    QP_PERF_BARRIER();
+    return anchor->generation == generation;
+}
+
+static inline uint32_t qp_perf_scaling(const uint64_t *reading)
+{
+    return reading[QUIPU_READING_ENABLED] != reading[QUIPU_READING_RUNNING] ? QUIPU_SCALED : 0;
+}
+
+#endif

@@ -1,0 +1,257 @@
+/* The events that the kernel defines for every CPU, as perf spells them and as libpfm4 does. */
+#include "components/perf_event/names.h"
+#include "components/perf_event/port.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+struct generic {
+    uint32_t type;
+    uint32_t config;
+    const char *constant; /* as in linux/perf_event.h */
+    const char *name;
+    const char *alias;
+    const char *summary;
+};
+
+#define SOFTWARE(constant) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##constant, "PERF_COUNT_SW_" #constant
+#define HARDWARE(constant) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##constant, "PERF_COUNT_HW_" #constant
+
+static const struct generic generics[] = {
+    {SOFTWARE(TASK_CLOCK), "task-clock", NULL, "Time on a CPU, in user and kernel mode"},
+    {SOFTWARE(CPU_CLOCK), "cpu-clock", NULL, "Time on a CPU, by that CPU's clock"},
+    {SOFTWARE(PAGE_FAULTS), "page-faults", "faults", "Page faults"},
+    {SOFTWARE(PAGE_FAULTS_MIN), "minor-faults", NULL, "Page faults served from memory"},
+    {SOFTWARE(PAGE_FAULTS_MAJ), "major-faults", NULL, "Page faults that waited for storage"},
+    {SOFTWARE(CONTEXT_SWITCHES), "context-switches", "cs", "Times that a thread left its CPU"},
+    {SOFTWARE(CPU_MIGRATIONS), "cpu-migrations", "migrations", "Moves to another CPU"},
+    {PERF_TYPE_SOFTWARE, QP_PERF_CGROUP_SWITCHES, "PERF_COUNT_SW_CGROUP_SWITCHES",
+     "cgroup-switches", NULL, "Context switches to a task of another cgroup"},
+    {SOFTWARE(ALIGNMENT_FAULTS), "alignment-faults", NULL, "Misaligned accesses that trapped"},
+    {SOFTWARE(EMULATION_FAULTS), "emulation-faults", NULL, "Instructions that the kernel emulated"},
+    {HARDWARE(CPU_CYCLES), "cycles", "cpu-cycles", "Core clock cycles"},
+    {HARDWARE(INSTRUCTIONS), "instructions", NULL, "Instructions retired"},
+    {HARDWARE(REF_CPU_CYCLES), "ref-cycles", NULL, "Cycles at a fixed reference frequency"},
+    {HARDWARE(BUS_CYCLES), "bus-cycles", NULL, "Bus clock cycles"},
+    {HARDWARE(BRANCH_INSTRUCTIONS), "branches", "branch-instructions", "Branches retired"},
+    {HARDWARE(BRANCH_MISSES), "branch-misses", NULL, "Mispredicted branches"},
+    {HARDWARE(CACHE_REFERENCES), "cache-references", NULL,
+     "Cache accesses; the CPU picks the level"},
+    {HARDWARE(CACHE_MISSES), "cache-misses", NULL, "Cache misses; the CPU picks the level"},
+    {HARDWARE(STALLED_CYCLES_FRONTEND), "stalled-cycles-frontend", "idle-cycles-frontend",
+     "Cycles spent waiting for instructions"},
+    {HARDWARE(STALLED_CYCLES_BACKEND), "stalled-cycles-backend", "idle-cycles-backend",
+     "Cycles spent waiting for data or execution units"},
+};
+
+#define CACHE_EVENTS(cache)                                                                        \
+    {                                                                                              \
+        {cache " loads", cache " load misses"}, {cache " stores", cache " store misses"},          \
+            {cache " prefetches", cache " prefetch misses"},                                       \
+    }
+
+enum { LOAD = 1, STORE = 2, PREFETCH = 4 };
+
+/* In the order of perf_hw_cache_id. */
+static const struct {
+    const char *name;
+    const char *constant;
+    uint32_t operations;
+    const char *summary[3][2];
+} caches[] = {
+    {"L1-dcache", "L1D", LOAD | STORE | PREFETCH, CACHE_EVENTS("Level 1 data cache")},
+    {"L1-icache", "L1I", LOAD | PREFETCH, CACHE_EVENTS("Level 1 instruction cache")},
+    {"LLC", "LL", LOAD | STORE | PREFETCH, CACHE_EVENTS("Last-level cache")},
+    {"dTLB", "DTLB", LOAD | STORE | PREFETCH, CACHE_EVENTS("Data TLB")},
+    {"iTLB", "ITLB", LOAD, CACHE_EVENTS("Instruction TLB")},
+    {"branch", "BPU", LOAD, CACHE_EVENTS("Branch predictor")},
+    {"node", "NODE", LOAD | STORE | PREFETCH, CACHE_EVENTS("Local memory")},
+};
+
+/* By perf_hw_cache_op_id, then perf_hw_cache_op_result_id. */
+static const char *const cache_endings[3][2] = {
+    {"-loads", "-load-misses"}, {"-stores", "-store-misses"}, {"-prefetches", "-prefetch-misses"}};
+static const char *const cache_masks[3][2] = {{":READ:ACCESS", ":READ:MISS"},
+                                              {":WRITE:ACCESS", ":WRITE:MISS"},
+                                              {":PREFETCH:ACCESS", ":PREFETCH:MISS"}};
+
+static bool parse_named(const char *name, struct quipu_counter *counter, struct quipu_event *event)
+{
+    for (const struct generic *it = generics; it < generics + COUNT(generics); it++) {
+        if (!quipu_text_equal(name, it->name) && !quipu_text_equal(name, it->constant) &&
+            !(it->alias && quipu_text_equal(name, it->alias)))
+            continue;
+        counter->pmu = it->type;
+        counter->config[0] = it->config;
+        event->summary = it->summary;
+        if (it->type == PERF_TYPE_SOFTWARE && it->config <= PERF_COUNT_SW_TASK_CLOCK)
+            event->unit = "ns";
+        return true;
+    }
+    return false;
+}
+
+/* libpfm4 takes the two masks in either order, and READ and MISS for those left out. */
+static bool masks_match(const char *masks, size_t operation, size_t miss)
+{
+    const char *both = cache_masks[operation][miss];
+    const char *result = strrchr(both, ':');
+    const char *after_result = quipu_text_after(masks, result);
+    char swapped[QP_PERF_NAME_MAX];
+
+    if (after_result)
+        snprintf(swapped, sizeof swapped, "%s%s", *after_result ? after_result : ":READ", result);
+    else
+        snprintf(swapped, sizeof swapped, "%s:MISS", *masks ? masks : ":READ");
+    return quipu_text_equal(masks, both) || quipu_text_equal(swapped, both);
+}
+
+static bool cache_name_matches(const char *name, size_t cache, size_t operation, size_t miss)
+{
+    const char *ending = quipu_text_after(name, caches[cache].name);
+    const char *masks = quipu_text_after(name, "PERF_COUNT_HW_CACHE_");
+
+    if (!(caches[cache].operations >> operation & 1))
+        return false;
+    if (ending)
+        return quipu_text_equal(ending, cache_endings[operation][miss]);
+    masks = masks ? quipu_text_after(masks, caches[cache].constant) : NULL;
+    return masks && masks_match(masks, operation, miss);
+}
+
+static bool parse_cache(const char *name, struct quipu_counter *counter, struct quipu_event *event)
+{
+    for (size_t i = 0; i < COUNT(caches) * 6; i++) {
+        const size_t cache = i / 6, operation = i / 2 % 3, miss = i % 2;
+
+        if (cache_name_matches(name, cache, operation, miss)) {
+            counter->pmu = PERF_TYPE_HW_CACHE;
+            counter->config[0] = cache | operation << 8 | miss << 16;
+            event->summary = caches[cache].summary[operation][miss];
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool parse_raw(const char *name, struct quipu_counter *counter, struct quipu_event *event)
+{
+    const char *digits = quipu_text_after(name, "r");
+    uint64_t code;
+    const char *rest = digits ? quipu_text_number(digits, 16, &code) : NULL;
+
+    if (!rest || *rest)
+        return false;
+    counter->pmu = PERF_TYPE_RAW;
+    counter->config[0] = code;
+    event->summary = "A raw event code";
+    return true;
+}
+
+bool qp_perf_parse_generic(const char *name, struct quipu_counter *counter,
+                           struct quipu_event *event)
+{
+    return parse_named(name, counter, event) || parse_cache(name, counter, event) ||
+           parse_raw(name, counter, event);
+}
+
+/* Cuts libpfm4's :u=1:k=0 off the name, and gives the domain that they ask for, or 0. */
+static uint32_t take_domain(char *name)
+{
+    uint32_t wanted = 0, unwanted = 0;
+
+    for (char *last; (last = strrchr(name, ':')); *last = '\0') {
+        const int letter = quipu_text_lower(last[1]);
+        const uint32_t domain = letter == 'u'   ? QUIPU_DOMAIN_USER
+                                : letter == 'k' ? QUIPU_DOMAIN_KERNEL
+                                                : 0;
+
+        if (!domain && letter != 'h')
+            break;
+        if (!last[2] || strcmp(last + 2, "=1") == 0)
+            wanted |= domain;
+        else if (strcmp(last + 2, "=0") == 0)
+            unwanted |= domain;
+        else
+            break;
+    }
+    return wanted || !unwanted ? wanted : QUIPU_DOMAIN_BOTH & ~unwanted;
+}
+
+/* A hybrid CPU has a PMU for each kind of core, and a thread needs a counter on each. */
+static int add_for_each_kind(struct qp_perf *perf, struct quipu_query *query,
+                             const struct quipu_counter *generic, struct quipu_error *err)
+{
+    const struct quipu_target *target = query->target;
+    const bool one_cpu = target->kind == QUIPU_TARGET_CPU && target->id != QUIPU_ALL;
+    uint32_t flags = one_cpu ? 0 : QUIPU_COUNTER_SOME_CPUS;
+
+    for (const struct qp_perf_kind *kind = perf->kinds; kind < perf->kinds + perf->kind_count;
+         kind++) {
+        struct quipu_counter counter = *generic;
+        int rc;
+
+        if (one_cpu && !qp_perf_list_has(kind->cpus, target->id))
+            continue;
+        counter.flags = flags;
+        counter.pmu_name = kind->name;
+        if (counter.pmu == PERF_TYPE_RAW)
+            counter.pmu = kind->type;
+        else
+            counter.config[0] |= (uint64_t)kind->type << QP_PERF_KIND_SHIFT;
+        rc = query->add_counter(query, &counter, 1, err);
+        if (rc || one_cpu)
+            return rc;
+        flags |= QUIPU_COUNTER_ALTERNATE;
+    }
+    if (one_cpu)
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, query->name, "no PMU covers this CPU",
+                          "choose a CPU that is online");
+    return 0;
+}
+
+int qp_perf_resolve_generic(struct qp_perf *perf, struct quipu_query *query,
+                            struct quipu_event *event, struct quipu_error *err)
+{
+    struct quipu_counter counter = {.size = sizeof counter};
+    const char *bare = quipu_text_after(query->name, "perf::");
+    char name[QP_PERF_NAME_MAX];
+
+    if (!bare && !(bare = quipu_text_after(query->name, "perf_raw::")))
+        bare = query->name;
+    if (!qp_perf_copy_word(name, bare, strlen(bare)))
+        return QUIPU_ENOEVENT;
+    counter.domain = take_domain(name);
+    if (!qp_perf_parse_generic(name, &counter, event))
+        return QUIPU_ENOEVENT;
+    if (counter.pmu == PERF_TYPE_SOFTWARE)
+        counter.pmu_name = "software";
+    else if (qp_perf_count_kinds(perf) > 1)
+        return add_for_each_kind(perf, query, &counter, err);
+    else
+        counter.pmu_name = perf->kind_count ? perf->kinds[0].name : "cpu";
+    return query->add_counter(query, &counter, 1, err);
+}
+
+int qp_perf_list_generic(struct qp_perf *perf, quipu_name_visitor *visit, void *arg)
+{
+    int rc = 0;
+
+    (void)perf;
+    for (const struct generic *it = generics; !rc && it < generics + COUNT(generics); it++) {
+        rc = visit(arg, it->name, it->summary, 0);
+        if (!rc && it->alias)
+            rc = visit(arg, it->alias, it->summary, QUIPU_EVENT_ALIAS);
+    }
+    for (size_t i = 0; !rc && i < COUNT(caches) * 6; i++) {
+        const size_t cache = i / 6, operation = i / 2 % 3, miss = i % 2;
+        char name[QP_PERF_NAME_MAX];
+
+        snprintf(name, sizeof name, "%s%s", caches[cache].name, cache_endings[operation][miss]);
+        if (caches[cache].operations >> operation & 1)
+            rc = visit(arg, name, caches[cache].summary[operation][miss], 0);
+    }
+    return rc ? rc : visit(arg, "rNNN", "A raw event code, in hexadecimal", QUIPU_EVENT_PATTERN);
+}

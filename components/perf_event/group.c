@@ -1,0 +1,233 @@
+/* Opens one kernel group, with as much of what was asked for as the kernel grants. */
+#include "components/perf_event/bank.h"
+
+#include <errno.h>
+
+int qp_perf_descriptor_open(struct qp_perf_descriptor *descriptor,
+                            const struct perf_event_attr *attr, int thread, int cpu, int leader)
+{
+    int rc;
+
+    descriptor->fd = qp_perf_port_open(attr, thread, cpu, leader);
+    if (descriptor->fd < 0)
+        return descriptor->fd;
+    rc = qp_perf_port_control(descriptor->fd, PERF_EVENT_IOC_ID, (uintptr_t)&descriptor->id);
+    if (rc)
+        qp_perf_port_close(descriptor->fd);
+    return rc;
+}
+
+bool qp_perf_descriptor_is_ours(const struct qp_perf_descriptor *descriptor)
+{
+    uint64_t id = ~descriptor->id;
+
+    return qp_perf_port_control(descriptor->fd, PERF_EVENT_IOC_ID, (uintptr_t)&id) == 0 &&
+           id == descriptor->id;
+}
+
+/* Leader last: closing it first would turn the members into free-standing events. */
+void qp_perf_descriptors_close(const struct qp_perf_descriptor *descriptors, size_t count)
+{
+    while (count--)
+        if (qp_perf_descriptor_is_ours(&descriptors[count]))
+            qp_perf_port_close(descriptors[count].fd);
+}
+
+struct opening {
+    struct quipu_request *request;
+    struct qp_perf_layout *layout;
+    struct qp_perf_descriptor *group;
+    int thread;
+    int cpu;
+};
+
+static bool is_denial(int rc)
+{
+    return rc == -EACCES || rc == -EPERM;
+}
+
+/* A leader that nobody asked for stands for the first counter. */
+static uint32_t counter_of(const struct qp_perf_layout *layout, uint32_t member)
+{
+    return layout->counter[member] == QP_PERF_NO_COUNTER ? 0 : layout->counter[member];
+}
+
+/* Rewrites an event that may not see the kernel, if it can count without. */
+static bool leave_kernel_out(const struct opening *opening, uint32_t member)
+{
+    struct perf_event_attr *attr = &opening->layout->attrs[member];
+    const struct quipu_request *request = opening->request;
+
+    if (attr->exclude_kernel || request->target.kind == QUIPU_TARGET_CPU)
+        return false;
+    if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+        request->target.kind == QUIPU_TARGET_SELF && !attr->inherit) {
+        /* Anyone may have a record written at each of their own switches, and count those. */
+        attr->config = PERF_COUNT_SW_DUMMY;
+        attr->context_switch = 1;
+        attr->sample_period = 0;
+    } else if (qp_perf_needs_kernel_mode(attr) ||
+               (!qp_perf_is_clock(attr) &&
+                request->counters[counter_of(opening->layout, member)]->domain !=
+                    QUIPU_DOMAIN_PERMITTED)) {
+        return false;
+    }
+    qp_perf_set_domain(attr, QUIPU_DOMAIN_USER);
+    return true;
+}
+
+/* Drops one thing that an older kernel or a plainer PMU may be objecting to. */
+static bool ask_for_less(struct perf_event_attr *attr)
+{
+    if (attr->sample_period) {
+        attr->sample_period = 0;
+        return true;
+    }
+#ifdef PERF_ATTR_SIZE_VER7
+    if (attr->inherit_thread) {
+        attr->inherit_thread = 0;
+        return true;
+    }
+#endif
+    return false;
+}
+
+static int open_member(const struct opening *opening, uint32_t member, int leader)
+{
+    struct perf_event_attr *attr = &opening->layout->attrs[member];
+    const struct perf_event_attr wanted = *attr;
+    int denial = 0;
+
+    for (;;) {
+        const int rc = qp_perf_descriptor_open(&opening->group[member], attr, opening->thread,
+                                               opening->cpu, leader);
+        const bool objects = rc == -EINVAL || rc == -EOPNOTSUPP;
+
+        if (rc == 0)
+            return 0;
+        if (is_denial(rc) && leave_kernel_out(opening, member)) {
+            denial = rc;
+        } else if (!objects || !ask_for_less(attr)) {
+            *attr = wanted;
+            /* A PMU that cannot leave the kernel out objects, but permission is what is missing. */
+            return objects && denial && attr->type != PERF_TYPE_BREAKPOINT ? denial : rc;
+        }
+    }
+}
+
+static bool opens_alone(const struct opening *opening, uint32_t member)
+{
+    struct perf_event_attr *attr = &opening->layout->attrs[member];
+    bool opens;
+
+    attr->disabled = 1;
+    opens = open_member(opening, member, -1) == 0;
+    attr->disabled = 0;
+    if (opens)
+        qp_perf_descriptors_close(&opening->group[member], 1);
+    return opens;
+}
+
+static int does_not_fit(struct quipu_request *request, uint32_t culprit, struct quipu_error *err)
+{
+    request->culprit = culprit;
+    return quipu_fail(err, QUIPU_EFULL, NULL, "the events do not fit the counters together",
+                      "count fewer at once, or let them take turns");
+}
+
+/* The kernel checks a group against an empty PMU, or not at all. One that needs the watchdog's
+ * counter opens and never runs. A pinned group shows that at once: it can no longer be read. */
+static bool can_run(const struct opening *opening, uint32_t count)
+{
+    struct qp_perf_descriptor trial[QP_PERF_MEMBERS_MAX];
+    uint64_t words[3 + 2 * QP_PERF_MEMBERS_MAX];
+    uint32_t opened = 0;
+    bool runs = true;
+
+    for (; opened < count; opened++) {
+        struct perf_event_attr attr = opening->layout->attrs[opened];
+
+        attr.pinned = opened == 0;
+        attr.enable_on_exec = 0;
+        attr.sample_period = 0;
+        if (qp_perf_descriptor_open(&trial[opened], &attr, 0, -1, opened ? trial[0].fd : -1))
+            break;
+    }
+    if (opened == count && qp_perf_port_control(trial[0].fd, PERF_EVENT_IOC_ENABLE, 0) == 0)
+        runs = qp_perf_port_read(trial[0].fd, words, sizeof words) != 0;
+    qp_perf_descriptors_close(trial, opened);
+    return runs;
+}
+
+/* How many members can run together. Any PMU has room for two. */
+static uint32_t count_runnable(const struct opening *opening)
+{
+    uint32_t count = opening->layout->count;
+
+    if (opening->layout->core && !opening->layout->top_down)
+        while (count > 2 && !can_run(opening, count))
+            count--;
+    return count;
+}
+
+static bool follows_children_unasked(const struct perf_event_attr *attr,
+                                     const struct quipu_target *target)
+{
+#ifdef PERF_ATTR_SIZE_VER7
+    if (attr->inherit_thread)
+        return false;
+#endif
+    return attr->inherit && !(target->flags & QUIPU_TARGET_CHILDREN);
+}
+
+static void note_what_was_granted(const struct perf_event_attr *attr,
+                                  const struct quipu_target *target, struct quipu_counter *counter)
+{
+    /* Clocks and switch records take no notice of the exclude bits. */
+    if (qp_perf_is_clock(attr) || attr->context_switch || !attr->exclude_hv) {
+        counter->domain = QUIPU_DOMAIN_BOTH;
+    } else if (counter->domain == QUIPU_DOMAIN_PERMITTED) {
+        counter->domain = QUIPU_DOMAIN_USER;
+        counter->quality |= QUIPU_USER_ONLY;
+    }
+    if (follows_children_unasked(attr, target))
+        counter->quality |= QUIPU_SHARED;
+}
+
+int qp_perf_group_open(struct qp_perf *perf, struct quipu_request *request,
+                       struct qp_perf_layout *layout, int thread, struct qp_perf_descriptor *group,
+                       struct quipu_error *err)
+{
+    const int cpu = request->target.kind == QUIPU_TARGET_CPU ? request->target.id : -1;
+    const struct opening opening = {request, layout, group, thread, cpu};
+    uint32_t runnable;
+
+    for (uint32_t member = 0; member < layout->count; member++) {
+        const int rc = open_member(&opening, member, member ? group[0].fd : -1);
+        const uint32_t culprit = counter_of(layout, member);
+        bool full;
+
+        if (rc == 0)
+            continue;
+        full = member && culprit && rc != -ESRCH && rc != -EMFILE && opens_alone(&opening, member);
+        qp_perf_descriptors_close(group, member);
+        if (full)
+            return does_not_fit(request, culprit, err);
+        request->culprit = culprit;
+        return qp_perf_explain(perf, &layout->attrs[member], &request->target, -rc, err);
+    }
+    runnable = count_runnable(&opening);
+    if (runnable < layout->count) {
+        qp_perf_descriptors_close(group, layout->count);
+        return does_not_fit(request, runnable, err);
+    }
+    return 0;
+}
+
+void qp_perf_note_grants(struct quipu_request *request, const struct qp_perf_layout *layout)
+{
+    for (uint32_t member = 0; member < layout->count; member++)
+        if (layout->counter[member] != QP_PERF_NO_COUNTER)
+            note_what_was_granted(&layout->attrs[member], &request->target,
+                                  request->counters[layout->counter[member]]);
+}

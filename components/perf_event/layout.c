@@ -1,0 +1,137 @@
+/* From counters to the attributes that perf_event_open takes. */
+#include "components/perf_event/bank.h"
+
+#include <string.h>
+
+#define ARM_USER_ACCESS 2 /* in config1 */
+#define INTEL_SLOTS 0x400
+
+void qp_perf_set_domain(struct perf_event_attr *attr, uint32_t domain)
+{
+    attr->exclude_user = domain == QUIPU_DOMAIN_KERNEL;
+    attr->exclude_kernel = domain == QUIPU_DOMAIN_USER;
+    attr->exclude_hv = domain == QUIPU_DOMAIN_USER || domain == QUIPU_DOMAIN_KERNEL;
+}
+
+/* These happen in the kernel. Without it they would open, and count 0. */
+bool qp_perf_needs_kernel_mode(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_TRACEPOINT ||
+           (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                                 attr->config == QP_PERF_CGROUP_SWITCHES));
+}
+
+static void set_target(struct perf_event_attr *attr, const struct quipu_target *target)
+{
+    const bool children = target->flags & QUIPU_TARGET_CHILDREN;
+
+    if (target->kind == QUIPU_TARGET_CPU)
+        return;
+    attr->inherit = children || target->kind == QUIPU_TARGET_PROCESS;
+#ifdef PERF_ATTR_SIZE_VER7
+    attr->inherit_thread = attr->inherit && !children;
+#endif
+}
+
+static struct perf_event_attr make_attr(const struct quipu_counter *counter,
+                                        const struct quipu_request *request, bool core)
+{
+    struct perf_event_attr attr;
+
+    memset(&attr, 0, sizeof attr);
+    attr.size = sizeof attr;
+    attr.type = counter->pmu;
+    attr.config = counter->config[0];
+    attr.config1 = counter->config[1];
+    attr.config2 = counter->config[2];
+    attr.bp_type = counter->pmu == PERF_TYPE_BREAKPOINT ? (uint32_t)counter->config[3] : 0;
+    attr.sample_period = request->signal ? counter->period : 0;
+    attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED |
+                       PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attr.exclude_host = (counter->flags & QUIPU_COUNTER_GUEST_ONLY) != 0;
+    if (counter->flags & QUIPU_COUNTER_SHARED)
+        return attr;
+    set_target(&attr, &request->target);
+    if (!qp_perf_needs_kernel_mode(&attr))
+        qp_perf_set_domain(&attr, counter->domain);
+#ifdef __aarch64__
+    if (core && request->target.kind == QUIPU_TARGET_SELF && !attr.inherit)
+        attr.config1 |= ARM_USER_ACCESS;
+#else
+    (void)core;
+#endif
+    return attr;
+}
+
+static bool has_slots(struct qp_perf *perf, const struct quipu_counter *counter)
+{
+    const struct qp_perf_kind *kind = qp_perf_kind_of(perf, counter);
+    char line[QP_PERF_NAME_MAX];
+
+    return kind &&
+           qp_perf_sysfs_line(perf, line, sizeof line,
+                              QP_PERF_DEVICES "/%s/events/topdown-retiring", kind->name) == 0;
+}
+
+/* Event 0 with a mask of 0x80 to 0x8f, on a PMU that has the packed register. */
+static bool is_top_down_metric(struct qp_perf *perf, const struct quipu_counter *counter)
+{
+    return counter->pmu == PERF_TYPE_RAW && (counter->config[0] & ~UINT64_C(0xf00)) == 0x8000 &&
+           has_slots(perf, counter);
+}
+
+/* The kernel takes top-down metrics only in a group that `slots` leads. */
+static void lead_with_slots(struct qp_perf_layout *layout, uint32_t metric)
+{
+    struct perf_event_attr leader = layout->attrs[metric];
+    uint8_t counter = QP_PERF_NO_COUNTER;
+    uint32_t at = 0;
+
+    while (at < layout->count &&
+           (layout->attrs[at].type != PERF_TYPE_RAW || layout->attrs[at].config != INTEL_SLOTS))
+        at++;
+    if (at < layout->count) {
+        leader = layout->attrs[at];
+        counter = layout->counter[at];
+    } else {
+        leader.config = INTEL_SLOTS;
+        leader.sample_period = 0;
+        layout->count++;
+    }
+    memmove(layout->attrs + 1, layout->attrs, at * sizeof *layout->attrs);
+    memmove(layout->counter + 1, layout->counter, at * sizeof *layout->counter);
+    layout->attrs[0] = leader;
+    layout->counter[0] = counter;
+    layout->top_down = true;
+}
+
+int qp_perf_lay_out(struct qp_perf *perf, struct quipu_request *request,
+                    struct qp_perf_layout *layout, struct quipu_error *err)
+{
+    if (request->count > QP_PERF_COUNTERS_MAX) {
+        request->culprit = QP_PERF_COUNTERS_MAX;
+        return quipu_fail(err, QUIPU_EFULL, NULL, "a group holds at most 48 events", "split it");
+    }
+    layout->core = qp_perf_is_core_counter(perf, request->counters[0]);
+    for (layout->count = 0; layout->count < request->count; layout->count++) {
+        const struct quipu_counter *counter = request->counters[layout->count];
+
+        layout->attrs[layout->count] = make_attr(counter, request, layout->core);
+        layout->counter[layout->count] = (uint8_t)layout->count;
+        if (qp_perf_is_clock(&layout->attrs[layout->count]) &&
+            counter->domain == QUIPU_DOMAIN_KERNEL) {
+            request->culprit = layout->count;
+            return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL,
+                              "this clock cannot tell kernel time from user time",
+                              "count system_time");
+        }
+    }
+    for (uint32_t i = 0; i < request->count && !layout->top_down; i++)
+        if (is_top_down_metric(perf, request->counters[i]))
+            lead_with_slots(layout, i);
+    layout->attrs[0].disabled = 1;
+    layout->attrs[0].enable_on_exec =
+        request->target.kind != QUIPU_TARGET_CPU && request->target.flags & QUIPU_TARGET_FROM_EXEC;
+    return 0;
+}

@@ -1,0 +1,322 @@
+/* Names of the form pmu/terms/, for any PMU that the kernel describes in sysfs. */
+#include "components/perf_event/names.h"
+#include "components/perf_event/port.h"
+
+#include <quipu/set.h>
+
+#include <stdio.h>
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* Where these are missing they are unavailable, and not mistyped. */
+static const struct {
+    const char *name;
+    const char *summary;
+} familiar_events[] = {
+    {"msr/tsc/", "Ticks of the time-stamp counter while on a CPU"},
+    {"msr/aperf/", "Cycles at the actual frequency"},
+    {"msr/mperf/", "Cycles at the nominal frequency"},
+    {"msr/smi/", "System management interrupts"},
+    {"power/energy-pkg/", "Energy used by the package"},
+    {"power/energy-cores/", "Energy used by the package's cores"},
+    {"power/energy-ram/", "Energy used by the package's memory"},
+    {"power/energy-gpu/", "Energy used by the integrated graphics"},
+    {"power/energy-psys/", "Energy used by the whole platform"},
+};
+
+static const char *const familiar_pmu_prefixes[] = {"cpu_", "uncore_", "cstate_", "power_", "amd_",
+                                                    "arm_", "armv",    "hisi_",   "nvidia_"};
+
+struct lookup {
+    struct qp_perf *perf;
+    struct quipu_query *query;
+    struct quipu_event *event;
+    struct quipu_error *err;
+    char pmu[QP_PERF_NAME_MAX];
+    char terms[QUIPU_NAME_MAX + 1];
+    size_t matches;
+};
+
+static const char *familiar_summary(const char *name)
+{
+    for (size_t i = 0; i < COUNT(familiar_events); i++)
+        if (quipu_text_equal(name, familiar_events[i].name))
+            return familiar_events[i].summary;
+    return NULL;
+}
+
+static bool is_familiar_pmu(const char *pmu)
+{
+    for (size_t i = 0; i < COUNT(familiar_pmu_prefixes); i++)
+        if (quipu_text_after(pmu, familiar_pmu_prefixes[i]))
+            return true;
+    return quipu_text_equal(pmu, "cpu");
+}
+
+static bool is_decimal(const char *text)
+{
+    return text[0] >= '0' && text[0] <= '9' && !text[strspn(text, "0123456789.eE+-")];
+}
+
+/* Takes the unit, scale and kind from the files beside the event's own. */
+static int describe(struct lookup *lookup, const char *pmu, const char *alias)
+{
+    struct qp_perf *perf = lookup->perf;
+    struct quipu_event *event = lookup->event;
+    char line[QP_PERF_NAME_MAX];
+
+    if (!qp_perf_sysfs_line(perf, line, sizeof line, QP_PERF_DEVICES "/%s/events/%s.unit", pmu,
+                            alias) &&
+        !(event->unit = qp_perf_keep_text(perf, line)))
+        return QUIPU_ENOMEM;
+    if (!qp_perf_sysfs_line(perf, line, sizeof line, QP_PERF_DEVICES "/%s/events/%s.scale", pmu,
+                            alias)) {
+        if (!is_decimal(line))
+            return quipu_fail(lookup->err, QUIPU_EUNAVAILABLE, NULL,
+                              "its .scale file does not hold a number", NULL);
+        if (!(event->scale = qp_perf_keep_text(perf, line)))
+            return QUIPU_ENOMEM;
+    }
+    if (!qp_perf_sysfs_line(perf, line, sizeof line, QP_PERF_DEVICES "/%s/events/%s.snapshot", pmu,
+                            alias) &&
+        line[0] == '1')
+        event->kind = QUIPU_GAUGE;
+    return 0;
+}
+
+static int32_t package_of(const struct qp_perf *perf, uint32_t cpu)
+{
+    char line[32];
+    uint64_t package;
+
+    qp_perf_sysfs_line(perf, line, sizeof line,
+                       "devices/system/cpu/cpu%u/topology/physical_package_id", cpu);
+    return quipu_text_number(line, 10, &package) && package <= INT32_MAX ? (int32_t)package : 0;
+}
+
+/* A PMU with a cpumask stands outside the cores. The mask has one CPU for each of its instances. */
+static int add_shared(struct lookup *lookup, struct quipu_counter *counter, const char *alias,
+                      const char *mask)
+{
+    const uint32_t scope = strstr(counter->pmu_name, "_core")  ? QUIPU_SCOPE_CORE
+                           : strcmp(alias, "energy-psys") == 0 ? QUIPU_SCOPE_NODE
+                                                               : QUIPU_SCOPE_PACKAGE;
+    uint32_t first, last;
+    int32_t count = 0;
+
+    lookup->event->scope = scope;
+    counter->flags = QUIPU_COUNTER_SHARED;
+    while (qp_perf_next_range(&mask, &first, &last)) {
+        for (uint32_t cpu = first; cpu <= last; cpu++, count++) {
+            int rc;
+
+            counter->cpu = (int32_t)cpu;
+            counter->instance =
+                scope == QUIPU_SCOPE_PACKAGE ? package_of(lookup->perf, cpu) : count;
+            rc = lookup->query->add_counter(lookup->query, counter, 1, lookup->err);
+            if (rc || scope == QUIPU_SCOPE_NODE)
+                return rc;
+        }
+    }
+    if (*mask || count == 0)
+        return quipu_fail(lookup->err, QUIPU_EUNAVAILABLE, NULL,
+                          "its PMU's cpumask is empty or malformed", NULL);
+    return 0;
+}
+
+static int add_unshared(struct lookup *lookup, struct quipu_counter *counter)
+{
+    const struct quipu_target *target = lookup->query->target;
+    const struct qp_perf_kind *kind = qp_perf_kind_of(lookup->perf, counter);
+
+    if (kind && lookup->perf->kind_count > 1) {
+        if (target->kind != QUIPU_TARGET_CPU || target->id == QUIPU_ALL)
+            counter->flags =
+                QUIPU_COUNTER_SOME_CPUS | (lookup->matches ? QUIPU_COUNTER_ALTERNATE : 0);
+        else if (!qp_perf_list_has(kind->cpus, target->id))
+            return QUIPU_ENOEVENT;
+    }
+    return lookup->query->add_counter(lookup->query, counter, 1, lookup->err);
+}
+
+/* A core's PMU also takes generic names and raw codes, as in cpu_atom/cycles/. */
+static bool encode_generic(struct lookup *lookup, struct quipu_counter *counter)
+{
+    struct quipu_counter generic = {.size = sizeof generic};
+    struct quipu_event event = {.size = sizeof event};
+
+    if (!qp_perf_kind_of(lookup->perf, counter) ||
+        !qp_perf_parse_generic(lookup->terms, &generic, &event) ||
+        generic.pmu == PERF_TYPE_SOFTWARE)
+        return false;
+    counter->config[0] = generic.config[0];
+    if (generic.pmu != PERF_TYPE_RAW) {
+        if (lookup->perf->kind_count > 1)
+            counter->config[0] |= (uint64_t)counter->pmu << QP_PERF_KIND_SHIFT;
+        counter->pmu = generic.pmu;
+    }
+    lookup->event->summary = event.summary;
+    return true;
+}
+
+static int add_from_pmu(struct lookup *lookup, const char *pmu)
+{
+    struct quipu_counter counter = {.size = sizeof counter};
+    char alias[QP_PERF_NAME_MAX], mask[QP_PERF_LINE_MAX];
+    int rc;
+
+    if (!qp_perf_pmu_type(lookup->perf, pmu, &counter.pmu))
+        return quipu_fail(lookup->err, QUIPU_EUNAVAILABLE, NULL, "its PMU has no type", NULL);
+    counter.pmu_name = qp_perf_keep_text(lookup->perf, pmu);
+    if (!counter.pmu_name)
+        return QUIPU_ENOMEM;
+    rc = qp_perf_encode_terms(lookup->perf, pmu, lookup->terms, &counter, alias, lookup->err);
+    if (rc == QUIPU_ENOEVENT && encode_generic(lookup, &counter))
+        rc = 0;
+    if (!rc && alias[0])
+        rc = describe(lookup, pmu, alias);
+    if (rc)
+        return rc;
+    if (qp_perf_sysfs_line(lookup->perf, mask, sizeof mask, QP_PERF_DEVICES "/%s/cpumask", pmu))
+        rc = add_unshared(lookup, &counter);
+    else
+        rc = add_shared(lookup, &counter, alias, mask);
+    lookup->matches += rc == 0;
+    return rc;
+}
+
+/* As in perf, uncore_imc and imc both stand for the sum of uncore_imc_0, uncore_imc_1, ... */
+static int add_if_box(void *arg, const char *pmu)
+{
+    struct lookup *lookup = arg;
+    const char *short_name = quipu_text_after(pmu, "uncore_");
+    const char *rest = quipu_text_after(pmu, lookup->pmu);
+
+    if (!rest && short_name)
+        rest = quipu_text_after(short_name, lookup->pmu);
+    if (!rest || (*rest && (*rest != '_' || !rest[1] || rest[1 + strspn(rest + 1, "0123456789")])))
+        return 0;
+    return add_from_pmu(lookup, pmu);
+}
+
+static int missing(const struct lookup *lookup, bool has_pmu)
+{
+    char cause[2 * QP_PERF_NAME_MAX];
+
+    snprintf(cause, sizeof cause,
+             has_pmu ? "the %s PMU of this machine lacks it" : "this machine has no %s PMU",
+             lookup->pmu);
+    return quipu_fail(lookup->err, QUIPU_EUNAVAILABLE, NULL, cause,
+                      has_pmu ? "run `quipu avail` for what it has"
+                              : "load its kernel driver, or run outside a virtual machine");
+}
+
+static int resolve_terms(struct lookup *lookup)
+{
+    int rc;
+
+    if (qp_perf_sysfs_find(lookup->perf, lookup->pmu, QP_PERF_DEVICES)) {
+        rc = add_from_pmu(lookup, lookup->pmu);
+        return rc == QUIPU_ENOEVENT && familiar_summary(lookup->query->name) ? missing(lookup, true)
+                                                                             : rc;
+    }
+    rc = qp_perf_sysfs_walk(lookup->perf, add_if_box, lookup, QP_PERF_DEVICES);
+    if (rc || lookup->matches)
+        return rc;
+    if (is_familiar_pmu(lookup->pmu) || familiar_summary(lookup->query->name))
+        return missing(lookup, false);
+    return QUIPU_ENOEVENT;
+}
+
+/* The cores' own events need no PMU in front: slots, topdown-retiring. */
+static int resolve_bare(struct lookup *lookup)
+{
+    struct qp_perf *perf = lookup->perf;
+    const char *name = lookup->query->name;
+
+    if (!qp_perf_copy_word(lookup->terms, name, strlen(name)))
+        return QUIPU_ENOEVENT;
+    for (size_t i = 0; i < qp_perf_count_kinds(perf); i++) {
+        if (qp_perf_sysfs_find(perf, lookup->terms, QP_PERF_DEVICES "/%s/events",
+                               perf->kinds[i].name)) {
+            const int rc = add_from_pmu(lookup, perf->kinds[i].name);
+
+            if (rc && rc != QUIPU_ENOEVENT)
+                return rc;
+        }
+    }
+    return lookup->matches ? 0 : QUIPU_ENOEVENT;
+}
+
+int qp_perf_resolve_pmu(struct qp_perf *perf, struct quipu_query *query, struct quipu_event *event,
+                        struct quipu_error *err)
+{
+    struct lookup lookup = {.perf = perf, .query = query, .event = event, .err = err};
+    const char *opening = strchr(query->name, '/');
+    const char *closing = opening ? strchr(opening + 1, '/') : NULL;
+    int rc;
+
+    if (!opening) {
+        rc = resolve_bare(&lookup);
+    } else if (!qp_perf_copy_word(lookup.pmu, query->name, (size_t)(opening - query->name)) ||
+               strchr(lookup.pmu, ':')) {
+        rc = QUIPU_ENOEVENT;
+    } else if (!closing || closing[1] || opening + 1 + strspn(opening + 1, ",") == closing) {
+        rc = !qp_perf_sysfs_find(perf, lookup.pmu, QP_PERF_DEVICES)
+                 ? QUIPU_ENOEVENT
+                 : quipu_fail(err, QUIPU_EINVAL, NULL, "this is not of the form pmu/terms/",
+                              "write it as msr/tsc/ or cpu/event=0x3c,umask=1/");
+    } else {
+        snprintf(lookup.terms, sizeof lookup.terms, "%.*s", (int)(closing - opening - 1),
+                 opening + 1);
+        rc = resolve_terms(&lookup);
+    }
+    if (rc != QUIPU_ENOEVENT && !event->summary)
+        event->summary = familiar_summary(query->name);
+    return rc;
+}
+
+struct listing {
+    struct qp_perf *perf;
+    quipu_name_visitor *visit;
+    void *arg;
+    const char *pmu;
+};
+
+static int list_event(void *arg, const char *alias)
+{
+    const struct listing *listing = arg;
+    char name[2 * QP_PERF_NAME_MAX + 2], definition[QP_PERF_LINE_MAX];
+
+    snprintf(name, sizeof name, "%s/%s/", listing->pmu, alias);
+    if (strchr(alias, '.') || familiar_summary(name))
+        return 0;
+    qp_perf_sysfs_line(listing->perf, definition, sizeof definition,
+                       QP_PERF_DEVICES "/%s/events/%s", listing->pmu, alias);
+    return listing->visit(listing->arg, name, definition,
+                          strchr(definition, '?') ? QUIPU_EVENT_PATTERN : 0);
+}
+
+static int list_pmu(void *arg, const char *pmu)
+{
+    struct listing *listing = arg;
+
+    listing->pmu = pmu;
+    return qp_perf_sysfs_walk(listing->perf, list_event, listing, QP_PERF_DEVICES "/%s/events",
+                              pmu);
+}
+
+int qp_perf_list_pmus(struct qp_perf *perf, quipu_name_visitor *visit, void *arg)
+{
+    struct listing listing = {.perf = perf, .visit = visit, .arg = arg};
+    int rc = 0;
+
+    for (size_t i = 0; !rc && i < COUNT(familiar_events); i++)
+        rc = visit(arg, familiar_events[i].name, familiar_events[i].summary, 0);
+    if (!rc)
+        rc = qp_perf_sysfs_walk(perf, list_pmu, &listing, QP_PERF_DEVICES);
+    return rc ? rc
+              : visit(arg, "PMU/TERM=VALUE,.../", "An event by the fields in a PMU's format folder",
+                      QUIPU_EVENT_PATTERN);
+}

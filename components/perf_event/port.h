@@ -1,0 +1,39 @@
+/* Every system call that the component makes on a perf event. port_linux.c is the real one; a test
+ * links $(PERF_EVENT_SOURCES) with a model of the kernel in its place.
+ *
+ * A failure is a negated errno, and errno itself is left alone. Read and control are called from
+ * signal handlers. */
+#ifndef PERF_EVENT_PORT_H
+#define PERF_EVENT_PORT_H
+
+#include <linux/perf_event.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef const volatile struct perf_event_mmap_page qp_perf_page;
+
+/* A program gets to descriptors from here up only by opening hundreds of files. */
+#define QP_PERF_HIGH_DESCRIPTOR 512
+
+/* Returns a descriptor that is closed on exec; a high one if it can. */
+int qp_perf_port_open(const struct perf_event_attr *attr, int thread, int cpu, int leader);
+void qp_perf_port_close(int fd);
+
+/* Returns the number of bytes. */
+long qp_perf_port_read(int fd, void *buffer, size_t size);
+
+/* `request` is a PERF_EVENT_IOC_*. */
+int qp_perf_port_control(int fd, unsigned long request, uintptr_t argument);
+
+/* Has each overflow send `signal` to the calling thread. */
+int qp_perf_port_notify(int fd, int signal);
+
+/* Maps the control page and a ring that overwrites itself. NULL on failure. */
+qp_perf_page *qp_perf_port_map(int fd, size_t ring_pages);
+void qp_perf_port_unmap(qp_perf_page *page, size_t ring_pages);
+
+/* kernel.perf_event_paranoid, or QP_PERF_NO_PARANOIA when there is no such setting. */
+#define QP_PERF_NO_PARANOIA (-100)
+int qp_perf_port_paranoia(void);
+
+#endif

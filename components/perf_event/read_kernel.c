@@ -1,0 +1,149 @@
+/* Reading by system call: one read for each group. */
+#include "components/perf_event/bank.h"
+
+#include <errno.h>
+#include <time.h>
+
+/* Asking whether a descriptor is still ours is a system call too. A high one is trusted for this
+ * long after it last proved to be: too short for a program to close it and open its way back up. */
+#define TRUST_NS 20000
+
+/* The monotonic clock may be slewed, and the kernel's is not. This bounds how far they drift. */
+#define HORIZON_NS 50000000
+
+#define CHILD_RETRIES 2000
+#define CHILD_RETRY_NS 100000
+
+struct group_reading {
+    uint64_t members;
+    uint64_t enabled;
+    uint64_t running;
+    struct {
+        uint64_t count;
+        uint64_t id;
+    } member[QP_PERF_MEMBERS_MAX];
+};
+
+/* While a thread that inherited the group exits, it has only some of the members. */
+__attribute__((cold)) static long read_once_child_is_gone(int fd, void *buffer, size_t size)
+{
+    long got = -ECHILD;
+
+    for (int i = 0; got == -ECHILD && i < CHILD_RETRIES; i++) {
+        clock_nanosleep(CLOCK_MONOTONIC, 0, &(struct timespec){0, CHILD_RETRY_NS}, NULL);
+        got = qp_perf_port_read(fd, buffer, size);
+    }
+    return got;
+}
+
+static bool add_group(const struct qp_perf_bank *bank, const struct qp_perf_descriptor *leader,
+                      bool trusted, uint64_t *reading)
+{
+    struct group_reading group;
+    const size_t size =
+        offsetof(struct group_reading, member) + bank->members * sizeof *group.member;
+    long got;
+
+    if ((!trusted || leader->fd < QP_PERF_HIGH_DESCRIPTOR) && !qp_perf_descriptor_is_ours(leader))
+        return false;
+    got = qp_perf_port_read(leader->fd, &group, size);
+    if (got == -ECHILD)
+        got = read_once_child_is_gone(leader->fd, &group, size);
+    if (got != (long)size || group.member[0].id != leader->id)
+        return false;
+    reading[QUIPU_READING_ENABLED] += group.enabled;
+    reading[QUIPU_READING_RUNNING] += group.running;
+    for (uint32_t i = bank->counter[0] == QP_PERF_NO_COUNTER; i < bank->members; i++)
+        reading[QUIPU_READING_COUNTS + bank->counter[i]] += group.member[i].count;
+    return true;
+}
+
+/* A switch leaves one record as the thread goes, and one as it comes back. */
+static void count_switch_records(const struct qp_perf_bank *bank, uint64_t *reading)
+{
+    for (uint32_t i = 0; bank->switch_rings >> i; i++)
+        if (bank->switch_rings >> i & 1)
+            reading[QUIPU_READING_COUNTS + bank->counter[i]] =
+                (bank->pages[i]->data_head / QP_PERF_RECORD_SIZE + 1) / 2;
+}
+
+uint32_t qp_perf_read_kernel(void *self, uint64_t *reading, uint64_t now)
+{
+    struct qp_perf_bank *bank = self;
+    bool trusted;
+
+    if (!now)
+        now = bank->host->now(bank->host);
+    trusted = now - bank->verified_at < TRUST_NS;
+    for (uint32_t i = 0; i < bank->words; i++)
+        reading[i] = 0;
+    for (size_t i = 0; i < bank->groups; i++) {
+        if (!add_group(bank, bank->descriptors + i * bank->members, trusted, reading)) {
+            bank->verified_at = 0;
+            return QP_PERF_READ_FAILED;
+        }
+    }
+    bank->verified_at = now;
+    count_switch_records(bank, reading);
+    return qp_perf_scaling(reading);
+}
+
+/* Keeps the times from falling behind those that were carried forward. */
+static uint32_t read_onward(struct qp_perf_bank *bank, uint64_t *reading, uint64_t now)
+{
+    const struct qp_perf_anchor *anchor = &bank->anchor;
+
+    if (qp_perf_read_kernel(bank, reading, now) & QUIPU_UNAVAILABLE)
+        return QP_PERF_READ_FAILED;
+    for (uint32_t i = 0; anchor->carried_to > anchor->at && i < bank->words; i++) {
+        const uint64_t shown =
+            (anchor->words[i] + anchor->carried_to - anchor->at) & anchor->is_time[i];
+
+        if (reading[i] < shown)
+            reading[i] = shown;
+    }
+    return qp_perf_scaling(reading);
+}
+
+void qp_perf_drop_anchor(struct qp_perf_bank *bank)
+{
+    bank->anchor.horizon = 0;
+    QP_PERF_BARRIER();
+}
+
+uint32_t qp_perf_read_anchor(void *self, uint64_t *reading, uint64_t now)
+{
+    struct qp_perf_bank *bank = self;
+    struct qp_perf_anchor *anchor = &bank->anchor;
+    uint32_t quality;
+
+    qp_perf_drop_anchor(bank);
+    anchor->lock = bank->pages[0]->lock;
+    quality = read_onward(bank, reading, now);
+    if (quality & QUIPU_UNAVAILABLE)
+        return quality;
+    /* Taken after the reading, so that a time carried forward is never ahead of the kernel's. */
+    anchor->at = bank->host->now(bank->host);
+    anchor->carried_to = anchor->at;
+    QP_PERF_BARRIER();
+    for (uint32_t i = 0; i < bank->words; i++)
+        anchor->words[i] = reading[i];
+    QP_PERF_BARRIER();
+    anchor->horizon = bank->enabled ? HORIZON_NS : 0;
+    return quality;
+}
+
+uint32_t qp_perf_replace_anchor(struct qp_perf_bank *bank, uint64_t *reading, uint64_t now,
+                                quipu_bank_reader *replace)
+{
+    uint32_t quality;
+
+    if (qp_perf_thread != bank->owner || bank->anchor.generation & 1)
+        return read_onward(bank, reading, now);
+    bank->anchor.generation++;
+    QP_PERF_BARRIER();
+    quality = replace(bank, reading, now);
+    QP_PERF_BARRIER();
+    bank->anchor.generation++;
+    return quality;
+}

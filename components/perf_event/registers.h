@@ -1,0 +1,93 @@
+/* How each architecture reads the counter that a perf page's `index` names. */
+#ifndef PERF_EVENT_REGISTERS_H
+#define PERF_EVENT_REGISTERS_H
+
+#include "components/perf_event/port.h"
+
+#include <stdbool.h>
+
+/* qp_perf_read_register returns false, and touches no register, when `index` is 0 (the event is
+ * off the PMU) or names something that is not a plain counter. qp_perf_fence keeps the measured
+ * code on its own side of the reads. */
+
+#if defined(__x86_64__) || defined(__i386__)
+#define QP_PERF_HAS_REGISTERS 1
+#define INTEL_TOP_DOWN_METRICS (UINT32_C(1) << 29)
+
+static inline void qp_perf_fence(void)
+{
+    __asm__ volatile("lfence" ::: "memory");
+}
+
+static inline bool qp_perf_read_register(qp_perf_page *page, uint64_t *value)
+{
+    const uint32_t counter = page->index - 1;
+    uint32_t low, high;
+
+    /* An index of 0 has that bit too, once 1 is taken from it. */
+    if (counter & INTEL_TOP_DOWN_METRICS || !page->cap_user_rdpmc)
+        return false;
+    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(counter));
+    *value = (uint64_t)high << 32 | low;
+    return true;
+}
+
+#elif defined(__aarch64__) || (defined(__riscv) && __riscv_xlen == 64)
+#define QP_PERF_HAS_REGISTERS 1
+#define EACH_OF_31                                                                                 \
+    ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
+
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define LANDING "hint 36\n"
+#else
+#define LANDING ""
+#endif
+
+static inline void qp_perf_fence(void)
+{
+}
+
+/* The register's number is part of the instruction, so this jumps into a table of reads. The
+ * permission cannot change while the event is open: withdrawing it makes the index 0. */
+static inline bool qp_perf_read_register(qp_perf_page *page, uint64_t *value)
+{
+    const uint64_t counter = (uint64_t)page->index - 1;
+
+    if (counter > 31)
+        return false;
+#ifdef __aarch64__
+    __asm__ volatile("adr %0, 1f\n add %0, %0, %1, lsl 4\n br %0\n"
+                     ".balign 16\n1:\n" EACH_OF_31 LANDING
+                     "mrs %0, pmevcntr\\n\\()_el0\n b 2f\n .balign 16\n .endr\n" LANDING
+                     "mrs %0, pmccntr_el0\n2:"
+                     : "=&r"(*value)
+                     : "r"(counter));
+#else
+    /* A jump through t2 needs no landing pad. */
+    __asm__ volatile(".option push\n .option norvc\n .option norelax\n"
+                     "3: auipc t2, %%pcrel_hi(1f)\n add t2, t2, %1\n jalr x0, %%pcrel_lo(3b)(t2)\n"
+                     "1:\n" EACH_OF_31 "csrr %0, 0xc00 + \\n\n j 2f\n .endr\n"
+                     "csrr %0, 0xc1f\n2:\n .option pop"
+                     : "=r"(*value)
+                     : "r"(counter * 8)
+                     : "t2");
+#endif
+    return true;
+}
+
+#else
+#define QP_PERF_HAS_REGISTERS 0
+
+static inline void qp_perf_fence(void)
+{
+}
+
+static inline bool qp_perf_read_register(qp_perf_page *page, uint64_t *value)
+{
+    (void)page;
+    *value = 0;
+    return false;
+}
+#endif
+
+#endif

@@ -1,0 +1,170 @@
+/* Turns "event=0x3c,umask=1" into config bits, by a PMU's format/ and events/ folders. */
+#include "components/perf_event/names.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define CONFIG_WORDS 3
+
+struct encoder {
+    const struct qp_perf *perf;
+    const char *pmu;
+    const char *user_terms;
+    struct quipu_counter *counter;
+    struct quipu_error *err;
+};
+
+struct term {
+    char key[QP_PERF_NAME_MAX];
+    const char *value; /* ends at a comma; NULL when the term has none */
+};
+
+bool qp_perf_copy_word(char word[QP_PERF_NAME_MAX], const char *text, size_t length)
+{
+    if (length == 0 || length >= QP_PERF_NAME_MAX)
+        return false;
+    memcpy(word, text, length);
+    word[length] = '\0';
+    return true;
+}
+
+/* Takes the next term off `*terms`. Its key is empty when it has none that fits. */
+static bool next_term(const char **terms, struct term *term)
+{
+    const char *text = *terms + strspn(*terms, ", ");
+    const size_t length = strcspn(text, "=,");
+
+    if (!*text)
+        return false;
+    if (!qp_perf_copy_word(term->key, text, length))
+        term->key[0] = '\0';
+    term->value = text[length] == '=' ? text + length + 1 : NULL;
+    *terms = text + strcspn(text, ",");
+    return true;
+}
+
+static int refuse(const struct encoder *encoder, int code, const char *key, const char *fault)
+{
+    char cause[2 * QP_PERF_NAME_MAX], remedy[2 * QP_PERF_NAME_MAX];
+
+    snprintf(cause, sizeof cause, "the term '%s' %s", key, fault);
+    snprintf(remedy, sizeof remedy, "see /sys/" QP_PERF_DEVICES "/%s/format", encoder->pmu);
+    return quipu_fail(encoder->err, code, NULL, cause, remedy);
+}
+
+/* Which config word a text starts with, or -1. */
+static int take_word(const char **text)
+{
+    const char *rest = quipu_text_after(*text, "config");
+
+    if (!rest)
+        return -1;
+    *text = rest + (*rest >= '1' && *rest <= '9');
+    return *text == rest ? 0 : *rest - '0';
+}
+
+/* A format such as "config:0-7,32-35" takes the value's bits from the lowest up. */
+static int deposit(const struct encoder *encoder, const char *key, const char *format,
+                   uint64_t value)
+{
+    const int word = take_word(&format);
+    uint32_t first, last;
+
+    if (word < 0 || word >= CONFIG_WORDS || *format++ != ':' || !*format)
+        return refuse(encoder, QUIPU_EUNAVAILABLE, key, "has a format that quipu cannot encode");
+    while (*format) {
+        if (!qp_perf_next_range(&format, &first, &last) || last > 63)
+            return refuse(encoder, QUIPU_EUNAVAILABLE, key, "has a malformed format");
+        for (uint32_t bit = first; bit <= last; bit++, value >>= 1) {
+            encoder->counter->config[word] &= ~(UINT64_C(1) << bit);
+            encoder->counter->config[word] |= (value & 1) << bit;
+        }
+    }
+    return value ? refuse(encoder, QUIPU_EINVAL, key, "has too few bits for this value") : 0;
+}
+
+/* QUIPU_ENOEVENT when the PMU has no such field. */
+static int apply_field(const struct encoder *encoder, struct term *term)
+{
+    const char *after_word = term->key, *end = "";
+    char format[QP_PERF_NAME_MAX + 8];
+    uint64_t value = 1;
+
+    if (take_word(&after_word) >= 0 && !*after_word)
+        snprintf(format, sizeof format, "%s:0-63", term->key);
+    else if (qp_perf_sysfs_find(encoder->perf, term->key, QP_PERF_DEVICES "/%s/format",
+                                encoder->pmu))
+        qp_perf_sysfs_line(encoder->perf, format, sizeof format, QP_PERF_DEVICES "/%s/format/%s",
+                           encoder->pmu, term->key);
+    else
+        return QUIPU_ENOEVENT;
+    if (term->value)
+        end = quipu_text_number(term->value, 10, &value);
+    if (!end || (*end && *end != ','))
+        return refuse(encoder, QUIPU_EINVAL, term->key, "needs a number, in decimal or with 0x");
+    return deposit(encoder, term->key, format, value);
+}
+
+static bool has_term(const char *terms, const char *key)
+{
+    for (struct term term; next_term(&terms, &term);)
+        if (quipu_text_equal(term.key, key))
+            return true;
+    return false;
+}
+
+/* The kernel's own definition: a fault in it is not the user's. */
+static int apply_alias(const struct encoder *encoder, const char *alias)
+{
+    char line[QP_PERF_LINE_MAX];
+    const char *terms = line;
+
+    if (qp_perf_sysfs_line(encoder->perf, line, sizeof line, QP_PERF_DEVICES "/%s/events/%s",
+                           encoder->pmu, alias) != 0 ||
+        !line[0])
+        return refuse(encoder, QUIPU_EUNAVAILABLE, alias, "has no definition that can be read");
+    for (struct term term; next_term(&terms, &term);) {
+        if (term.value && *term.value == '?') {
+            if (!has_term(encoder->user_terms, term.key))
+                return refuse(encoder, QUIPU_EUNAVAILABLE, term.key, "must be given a value");
+        } else if (apply_field(encoder, &term) != 0) {
+            return refuse(encoder, QUIPU_EUNAVAILABLE, alias, "has a malformed definition");
+        }
+    }
+    return 0;
+}
+
+static bool names_alias(const struct encoder *encoder, struct term *term)
+{
+    return !term->value && !strchr(term->key, '.') &&
+           qp_perf_sysfs_find(encoder->perf, term->key, QP_PERF_DEVICES "/%s/events", encoder->pmu);
+}
+
+/* The event goes first wherever it stands, so that the other terms override its fields. */
+int qp_perf_encode_terms(const struct qp_perf *perf, const char *pmu, const char *terms,
+                         struct quipu_counter *counter, char alias[QP_PERF_NAME_MAX],
+                         struct quipu_error *err)
+{
+    const struct encoder encoder = {perf, pmu, terms, counter, err};
+    struct term term;
+    int rc = 0;
+
+    alias[0] = '\0';
+    for (const char *rest = terms; !rc && next_term(&rest, &term);) {
+        if (!names_alias(&encoder, &term))
+            continue;
+        if (alias[0])
+            return refuse(&encoder, QUIPU_EINVAL, term.key, "names a second event");
+        memcpy(alias, term.key, sizeof term.key);
+        rc = apply_alias(&encoder, alias);
+    }
+    for (const char *rest = terms; !rc && next_term(&rest, &term);) {
+        if ((alias[0] && !term.value && quipu_text_equal(term.key, alias)) ||
+            quipu_text_equal(term.key, "name"))
+            continue;
+        rc = apply_field(&encoder, &term);
+        if (rc == QUIPU_ENOEVENT && (term.value || alias[0]))
+            rc = refuse(&encoder, QUIPU_EINVAL, term.key, "is not one that this PMU has");
+    }
+    return rc;
+}
