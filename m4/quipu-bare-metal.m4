@@ -2,6 +2,9 @@
 # C library, and the library needs none, so configure's own programs must link without one.
 AC_DEFUN([QUIPU_PREPARE_BARE_METAL], [
     AS_IF([test "$hosted" = no], [
+        AS_CASE([$host_cpu], [riscv*], [],
+            [AC_MSG_ERROR([quipu runs on Linux, and on bare-metal RISC-V; not on $host])])
+        : "${CFLAGS=-g -Os -mcmodel=medany}"
         CPPFLAGS="$CPPFLAGS -ffreestanding"
         LDFLAGS="$LDFLAGS -nostdlib"
     ])

@@ -3,7 +3,7 @@
 
 # Sets $triple, and the arrays `machine_flags` and `configure_flags`.
 describe_target() { # TARGET
-    machine_flags=() configure_flags=(--disable-static)
+    machine_flags=(-O2) configure_flags=(--disable-static)
     case $1 in
     arm64 | arm64-static) triple=aarch64-linux-gnu ;;
     riscv64 | riscv64-static) triple=riscv64-linux-gnu ;;
@@ -14,7 +14,7 @@ describe_target() { # TARGET
     case $1 in
     *-static) configure_flags=(--disable-shared) ;;
     # The older ISA manual has the CSR instructions in the base set, as picolibc's libraries do.
-    rv*) configure_flags=() machine_flags+=(-misa-spec=2.2 -mcmodel=medany) ;;
+    rv*) configure_flags=() machine_flags+=(-misa-spec=2.2 -mcmodel=medany -Os) ;;
     esac
 }
 
@@ -27,7 +27,7 @@ configure_and_install() { # TARGET
     if [ ! -e Makefile ]; then
         "$SRCDIR/configure" --host="$triple" --prefix=/opt/quipu --without-hwloc --enable-werror \
             "${configure_flags[@]}" CC="$(command -v ccache) $triple-gcc" \
-            CFLAGS="-O2 ${machine_flags[*]}" || return
+            CFLAGS="${machine_flags[*]}" || return
     fi
     make -s -j"${LAB_JOBS:-$(nproc)}" && rm -rf root && make -s install DESTDIR="$PWD/root"
 }
@@ -60,7 +60,7 @@ lab_cc() { # TARGET ARGUMENT...
         ;;
     *-static) machine_flags+=(-static) ;;
     esac
-    "$triple-gcc" -O2 -Wall -Wextra "${machine_flags[@]}" "${@:2}"
+    "$triple-gcc" -Wall -Wextra "${machine_flags[@]}" "${@:2}"
 }
 
 # Compiles against the target's installed library.

@@ -1,0 +1,98 @@
+#include "readers.h"
+
+#ifdef HPM_XLEN
+
+/* It has a reader's signature, so that each reader ends in a plain jump to it. */
+#if __has_attribute(noipa)
+__attribute__((noipa))
+#endif
+__attribute__((noinline)) static uint32_t
+deliver(void *self, uint64_t *reading, uint64_t count)
+{
+    (void)self;
+    reading[QUIPU_READING_ENABLED] = reading[QUIPU_READING_RUNNING] = 0;
+    reading[QUIPU_READING_COUNTS] = count;
+    return QUIPU_EXACT;
+}
+
+#if HPM_XLEN == 64
+#define READER(name, csr)                                                                          \
+    static uint32_t name(void *self, uint64_t *reading, uint64_t now)                              \
+    {                                                                                              \
+        hpm_word count;                                                                            \
+                                                                                                   \
+        (void)now;                                                                                 \
+        HPM_READ(csr, count);                                                                      \
+        return deliver(self, reading, count);                                                      \
+    }
+#else
+/* The low half may carry between the two reads. */
+#define READER(name, csr)                                                                          \
+    static uint32_t name(void *self, uint64_t *reading, uint64_t now)                              \
+    {                                                                                              \
+        hpm_word high, low, high_again;                                                            \
+                                                                                                   \
+        (void)now;                                                                                 \
+        do {                                                                                       \
+            HPM_READ((csr) + CSR_HIGH_HALF, high);                                                 \
+            HPM_READ(csr, low);                                                                    \
+            HPM_READ((csr) + CSR_HIGH_HALF, high_again);                                           \
+        } while (high != high_again);                                                              \
+        return deliver(self, reading, (uint64_t)high << 32 | low);                                 \
+    }
+#endif
+
+/* clang-format off */
+#define EACH_FROM_INSTRET(X)                                                                       \
+    X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18)  \
+    X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27) X(28) X(29) X(30) X(31)
+#define DEFINE_USER(n) READER(user_##n, CSR_COUNTER + (n))
+#define DEFINE_MACHINE(n) READER(machine_##n, CSR_MCOUNTER + (n))
+#define USER(n) user_##n,
+#define MACHINE(n) machine_##n,
+
+DEFINE_USER(0) DEFINE_USER(1) EACH_FROM_INSTRET(DEFINE_USER)
+DEFINE_MACHINE(0) EACH_FROM_INSTRET(DEFINE_MACHINE)
+
+quipu_bank_reader *const qp_hpm_user_readers[HPM_COUNTERS] = {
+    user_0, user_1, EACH_FROM_INSTRET(USER)};
+
+/* The timer has no machine-mode CSR. */
+quipu_bank_reader *const qp_hpm_machine_readers[HPM_COUNTERS] = {
+    machine_0, user_1, EACH_FROM_INSTRET(MACHINE)};
+/* clang-format on */
+
+uint64_t qp_hpm_read(quipu_bank_reader *reader)
+{
+    uint64_t reading[QUIPU_READING_COUNTS + 1];
+
+    reader(NULL, reading, 0);
+    return reading[QUIPU_READING_COUNTS];
+}
+
+/* Loads, stores, arithmetic, and branches that are hard to predict. */
+static void work(void)
+{
+    volatile uint32_t noise = 1;
+
+    for (int i = 0; i < 64; i++)
+        noise = noise & 1 ? noise >> 1 ^ 0xa3000000 : noise / 2;
+}
+
+enum hpm_problem qp_hpm_try_counter(quipu_bank_reader *reader, uint32_t n)
+{
+    /* A 32 kHz timer ticks once in 100,000 cycles of a fast core. */
+    int rounds = n == HPM_TIME ? 1000 : 16;
+    uint64_t first = qp_hpm_read(reader);
+
+    while (rounds-- > 0) {
+        work();
+        if (qp_hpm_read(reader) != first)
+            return HPM_FINE;
+    }
+    if (n >= HPM_FIRST_PROGRAMMABLE)
+        return HPM_IDLE;
+    return first ? HPM_FROZEN : HPM_TIED_TO_ZERO;
+}
+
+#endif
