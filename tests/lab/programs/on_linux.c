@@ -1,0 +1,98 @@
+/* The lab's measurements, as a Linux program. */
+#include "measure.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* While cycles and instructions are open, which keeps QEMU's fixed counters going. */
+static void held(struct quipu_set *unused, unsigned long trips)
+{
+    struct quipu_set *set;
+
+    (void)unused;
+    lab_start(lab_set("cycles,instructions"));
+    set = lab_set("instret,cycle");
+    lab_difference(set, trips);
+}
+
+/* The same, but the kernel stops the counters half way. */
+static void dropped(struct quipu_set *unused, unsigned long trips)
+{
+    struct quipu_set *holder = lab_set("cycles,instructions"), *set;
+    struct quipu_value values[LAB_EVENTS_MAX];
+
+    (void)unused;
+    lab_start(holder);
+    set = lab_set("instret");
+    lab_start(set);
+    quipu_set_destroy(holder);
+    quipu_set_read(set, values);
+    lab_loop(trips);
+    quipu_set_read(set, values);
+    lab_print(set, values);
+}
+
+static volatile sig_atomic_t signals;
+
+static void note_signal(int signal)
+{
+    (void)signal;
+    signals++;
+}
+
+/* Trying a CSR that traps must leave no trace in the program. */
+static void undisturbed(struct quipu_set *unused, unsigned long number)
+{
+    struct sigaction action = {.sa_handler = note_signal};
+    struct quipu_value values[LAB_EVENTS_MAX];
+    struct quipu_set *set;
+
+    (void)unused, (void)number;
+    sigaction(SIGILL, &action, NULL);
+    sigaction(SIGCHLD, &action, NULL);
+    set = lab_set("hpmcounter3,time");
+    lab_start(set);
+    lab_loop(1000000);
+    quipu_set_stop(set, values, NULL);
+    lab_print(set, values);
+    sigaction(SIGILL, NULL, &action);
+    lab_print_number("signals", (uint64_t)signals);
+    lab_print_number("handler-kept", action.sa_handler == note_signal);
+    lab_print_number("children", waitpid(-1, NULL, WNOHANG | __WALL) != -1);
+}
+
+/* Each is illegal, so the firmware sees it before the kernel does. */
+static void skip_instruction(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info, (void)context;
+#ifdef __riscv
+    ((ucontext_t *)context)->uc_mcontext.__gregs[0] += 4;
+#endif
+}
+
+static void illegal(struct quipu_set *set, unsigned long times)
+{
+    const struct sigaction action = {.sa_sigaction = skip_instruction, .sa_flags = SA_SIGINFO};
+    struct quipu_value values[LAB_EVENTS_MAX];
+
+    sigaction(SIGILL, &action, NULL);
+    lab_start(set);
+    for (; times > 0; times--) {
+#ifdef __riscv
+        __asm__ volatile("csrr zero, mscratch");
+#endif
+    }
+    quipu_set_stop(set, values, NULL);
+    lab_print(set, values);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct lab_scenario own[] = {
+        {"held", held}, {"dropped", dropped}, {"undisturbed", undisturbed}, {"illegal", illegal}, {0}};
+
+    (void)argc;
+    return lab_main((struct quipu_config){.size = sizeof(struct quipu_config)}, own, argv + 1);
+}
