@@ -102,7 +102,7 @@ static int enable_bank(void *bank, int on, struct quipu_error *err)
 }
 #else
 #define probe_machine(state, err) fail_other_machine(NULL, err)
-#define qp_hpm_direct_resolve(direct, n, query, event, err) fail_other_machine((query)->name, err)
+#define qp_hpm_direct_resolve(direct, n, query, event, err) ((void)(event), QUIPU_EUNAVAILABLE)
 #endif
 
 static int probe(const struct quipu_host *host, void **result, struct quipu_error *err)
@@ -183,12 +183,13 @@ static int resolve_for_kernel(const struct state *state, const struct hpm_meanin
     if (is_raw(meaning))
         return hand_over(query, PERF_TYPE_RAW, meaning->selector, err);
     if (meaning->selector && !meaning->row)
-        return quipu_fail(err, QUIPU_EUNAVAILABLE, query->name, "on Linux the kernel picks counters",
-                          "give the selector alone, as rNNN");
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, query->name,
+                          "on Linux the kernel picks counters", "give the selector alone, as rNNN");
     if (meaning->selector) {
         rc = hand_over_selector(state->core, meaning->selector, query, err);
-        return rc || !meaning->second ? rc
-                                      : hand_over_selector(state->core, meaning->second, query, err);
+        return rc || !meaning->second
+                   ? rc
+                   : hand_over_selector(state->core, meaning->second, query, err);
     }
     if (!meaning->row) {
         rc = qp_hpm_direct_resolve(&state->direct, n, query, event, err);
@@ -208,7 +209,8 @@ static int resolve_for_plan(const struct hpm_core *core, struct hpm_meaning *mea
         return qp_hpm_fail(err, problem, query->name);
     meaning->counters &= core->counters | ~HPM_PROGRAMMABLE;
     if (!meaning->counters)
-        return quipu_fail(err, QUIPU_EUNAVAILABLE, query->name, "this core lacks that counter", NULL);
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, query->name, "this core lacks that counter",
+                          NULL);
     return qp_hpm_add(meaning, query, err);
 }
 

@@ -113,7 +113,8 @@ int qp_hpm_parse(const struct hpm_core *core, const char *name, struct hpm_meani
     if (meaning->selector == 0)
         return qp_hpm_fail(err, HPM_BAD_SELECTOR, name);
     event->summary = DESCRIPTION("A raw mhpmevent selector");
-    return qp_hpm_fail(err, core_takes(core, meaning->selector) ? HPM_FINE : HPM_NO_SUCH_EVENT, name);
+    return qp_hpm_fail(err, core_takes(core, meaning->selector) ? HPM_FINE : HPM_NO_SUCH_EVENT,
+                       name);
 }
 
 int qp_hpm_list_events(const struct hpm_core *core, uint32_t unwanted, quipu_name_visitor *visit,

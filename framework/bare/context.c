@@ -14,12 +14,13 @@ struct bare {
     struct quipu core;
     struct qp_arena arena;
     uint64_t (*clock)(void);
+    uint64_t last_time;
     struct setting *settings; /* the last one given comes first */
 };
 
-static const struct bare *bare_of(const struct quipu_host *host)
+static struct bare *bare_of(const struct quipu_host *host)
 {
-    return (const struct bare *)host;
+    return (struct bare *)host;
 }
 
 static void *allocate(const struct quipu_host *host, size_t size)
@@ -33,9 +34,13 @@ static void release(const struct quipu_host *host, void *memory)
     qp_arena_release(memory);
 }
 
+/* It always moves, or between two ticks an event that is off the counters would read exactly 0. */
 static uint64_t now(const struct quipu_host *host)
 {
-    return bare_of(host)->clock();
+    struct bare *context = bare_of(host);
+    const uint64_t time = context->clock();
+
+    return context->last_time = time > context->last_time ? time : context->last_time + 1;
 }
 
 static const char *setting(const struct quipu_host *host, const char *component, const char *key)

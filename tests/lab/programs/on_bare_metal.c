@@ -138,8 +138,11 @@ static char **prepare(char **words)
 
 int main(void)
 {
-    static const struct lab_scenario own[] = {
-        {"pages", pages}, {"restored", restored}, {"two-sets", two_sets}, {"carries", carries}, {0}};
+    static const struct lab_scenario own[] = {{"pages", pages},
+                                              {"restored", restored},
+                                              {"two-sets", two_sets},
+                                              {"carries", carries},
+                                              {0}};
     static char line[512], *words[16], memory[32768];
 
     sys_semihost_get_cmdline(line, sizeof line);

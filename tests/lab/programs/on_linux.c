@@ -90,8 +90,11 @@ static void illegal(struct quipu_set *set, unsigned long times)
 
 int main(int argc, char **argv)
 {
-    static const struct lab_scenario own[] = {
-        {"held", held}, {"dropped", dropped}, {"undisturbed", undisturbed}, {"illegal", illegal}, {0}};
+    static const struct lab_scenario own[] = {{"held", held},
+                                              {"dropped", dropped},
+                                              {"undisturbed", undisturbed},
+                                              {"illegal", illegal},
+                                              {0}};
 
     (void)argc;
     return lab_main((struct quipu_config){.size = sizeof(struct quipu_config)}, own, argv + 1);
