@@ -75,16 +75,33 @@ uint64_t qp_parse_number(const char *option, const char *argument, uint64_t leas
     return number;
 }
 
+static void *or_exit(void *memory)
+{
+    if (!memory) {
+        qp_say("out of memory");
+        exit(QP_EXIT_FAILED);
+    }
+    return memory;
+}
+
+void *qp_allocate_or_exit(size_t count, size_t size)
+{
+    return or_exit(calloc(count ? count : 1, size));
+}
+
+char *qp_copy_text(const char *text)
+{
+    return or_exit(strdup(text));
+}
+
 void qp_add_to_list(char **list, const char *names)
 {
     char *longer;
 
-    if (asprintf(&longer, "%s%s%s", *list ? *list : "", *list ? "," : "", names) < 0) {
-        qp_say("out of memory");
-        exit(QP_EXIT_FAILED);
-    }
+    if (asprintf(&longer, "%s%s%s", *list ? *list : "", *list ? "," : "", names) < 0)
+        longer = NULL;
     free(*list);
-    *list = longer;
+    *list = or_exit(longer);
 }
 
 static void add_setting(struct qp_common *common, const char *setting)
@@ -139,6 +156,16 @@ int qp_next_option(int argc, char **argv, const char *letters, const struct opti
     }
 }
 
+static bool any_component_works(struct quipu *context)
+{
+    const struct quipu_component_info *component;
+
+    for (size_t i = 0; (component = quipu_component_describe(context, i)); i++)
+        if (!component->problem)
+            return true;
+    return false;
+}
+
 struct quipu *qp_open_context(const struct qp_common *common)
 {
     const struct quipu_config config = {
@@ -146,10 +173,18 @@ struct quipu *qp_open_context(const struct qp_common *common)
     struct quipu_error err;
     struct quipu *context;
 
-    if (quipu_open(&config, &context, &err) == 0)
-        return context;
-    qp_say_error(&err);
-    return NULL;
+    if (quipu_open(&config, &context, &err)) {
+        qp_say_error(&err);
+        return NULL;
+    }
+    if (common->cpu && !any_component_works(context)) {
+        qp_say("no component has a table for CPU '%s'; 'quipu plan --help' gives the forms of a "
+               "name, and QUIPU_EVENT_PATH adds vendors' tables",
+               common->cpu);
+        quipu_close(context);
+        return NULL;
+    }
+    return context;
 }
 
 const char *qp_value_text(const struct quipu_event_info *event, const struct quipu_value *value,

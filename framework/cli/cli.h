@@ -58,7 +58,11 @@ uint64_t qp_parse_number(const char *option, const char *argument, uint64_t leas
 /* Adds the names of one more -e to `*list`, which starts as NULL and is the caller's to free. */
 void qp_add_to_list(char **list, const char *names);
 
-/* NULL, after a message, when it fails. */
+/* The command cannot go on without memory, so these say so and exit. The first zeroes. */
+void *qp_allocate_or_exit(size_t count, size_t size);
+char *qp_copy_text(const char *text);
+
+/* NULL, after a message, when it fails, or when no component knows the CPU that was named. */
 struct quipu *qp_open_context(const struct qp_common *common);
 
 /* Messages go to stderr, as one line that starts "quipu: ". */

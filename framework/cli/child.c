@@ -1,0 +1,121 @@
+#include "framework/cli/child.h"
+
+#include "framework/cli/cli.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_BY_SIGNAL = 128 };
+
+static ssize_t receive(int channel, void *buffer, size_t size)
+{
+    ssize_t got;
+
+    do
+        got = recv(channel, buffer, size, 0);
+    while (got < 0 && errno == EINTR);
+    return got;
+}
+
+__attribute__((noreturn)) static void await_release(int channel, char *const *argv,
+                                                    const sigset_t *mask,
+                                                    qp_child_preparer *prepare, void *arg)
+{
+    int status, error;
+    char go;
+
+    if (receive(channel, &go, sizeof go) != sizeof go)
+        _exit(QP_EXIT_FAILED);
+    if (prepare && (status = prepare(arg)))
+        _exit(status);
+    if (mask)
+        sigprocmask(SIG_SETMASK, mask, NULL);
+    execvp(argv[0], argv);
+    error = errno;
+    send(channel, &error, sizeof error, MSG_NOSIGNAL);
+    _exit(EXIT_CANNOT_RUN);
+}
+
+int qp_child_hold(struct qp_child *child, char *const *argv, const sigset_t *mask,
+                  qp_child_preparer *prepare, void *arg)
+{
+    int ends[2] = {-1, -1};
+    /* While SIGCHLD is ignored, the kernel throws a child's status away. */
+    const sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
+
+    *child = (struct qp_child){.pid = -1, .name = argv[0]};
+    fflush(NULL);
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
+        child->pid = fork();
+    if (child->pid == 0) {
+        close(ends[0]);
+        signal(SIGCHLD, inherited);
+        await_release(ends[1], argv, mask, prepare, arg);
+    }
+    if (inherited != SIG_IGN)
+        signal(SIGCHLD, inherited);
+    if (child->pid < 0) {
+        qp_say("cannot start %s: %s", argv[0], strerror(errno));
+        close(ends[0]);
+    }
+    close(ends[1]);
+    child->channel = ends[0];
+    return child->pid < 0 ? QP_EXIT_FAILED : 0;
+}
+
+int qp_child_release(struct qp_child *child)
+{
+    int error = 0;
+
+    send(child->channel, "", 1, MSG_NOSIGNAL);
+    if (receive(child->channel, &error, sizeof error) != sizeof error)
+        error = 0;
+    close(child->channel);
+    if (!error)
+        return 0;
+    qp_child_reap(child, true);
+    if (error == ENOENT && !strchr(child->name, '/'))
+        qp_say("%s: command not found; check PATH, or write ./%s", child->name, child->name);
+    else
+        qp_say("cannot run %s: %s", child->name, strerror(error));
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+void qp_child_cancel(struct qp_child *child)
+{
+    close(child->channel);
+    qp_child_reap(child, true);
+}
+
+bool qp_child_reap(struct qp_child *child, bool wait)
+{
+    while (!child->reaped) {
+        const pid_t ended = waitpid(child->pid, &child->status, wait ? 0 : WNOHANG);
+
+        if (ended == 0)
+            return false;
+        child->reaped = ended > 0 || errno != EINTR;
+    }
+    return true;
+}
+
+int qp_child_exit_likewise(const struct qp_child *child)
+{
+    sigset_t fatal;
+
+    if (!WIFSIGNALED(child->status))
+        return WEXITSTATUS(child->status);
+    fflush(NULL);
+    /* A core file of ours would overwrite the command's. */
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(WTERMSIG(child->status), SIG_DFL);
+    sigemptyset(&fatal);
+    sigaddset(&fatal, WTERMSIG(child->status));
+    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    raise(WTERMSIG(child->status));
+    return EXIT_BY_SIGNAL + WTERMSIG(child->status);
+}

@@ -1,0 +1,124 @@
+/* quipu doctor: each component's state, and what would mend it. */
+#include "framework/cli/cli.h"
+#include "framework/results/escape.h"
+
+enum { OPTION_SETTINGS = QP_OPTION_OWN };
+
+static void print_detail(const char *label, const char *text)
+{
+    if (!text || !text[0])
+        return;
+    printf("    %-8s", label);
+    qp_write_plain_text(stdout, text);
+    putchar('\n');
+}
+
+static void print_for_people(const struct quipu_component_info *component)
+{
+    const struct quipu_error *note =
+        component->problem ? component->problem : component->limitation;
+
+    qp_write_plain_text(stdout, component->name);
+    printf(": %s\n", component->problem ? "off" : note ? "works, in part" : "works");
+    print_detail("what", component->summary);
+    print_detail("from", component->origin);
+    if (note) {
+        print_detail(component->problem ? "why" : "but", note->cause);
+        print_detail("to fix", note->remedy);
+    }
+}
+
+static void print_row(struct qp_table *table, const struct quipu_component_info *component)
+{
+    const struct quipu_event_info holder = {.problem = component->problem ? component->problem
+                                                                          : component->limitation};
+    char reason[QUIPU_MESSAGE_MAX];
+
+    quipu_value_reason(&holder, holder.problem ? QUIPU_UNAVAILABLE : 0, reason, sizeof reason);
+    qp_table_row(table,
+                 (const char *[]){component->name, component->problem ? "no" : "yes", reason,
+                                  component->summary, component->version, component->origin});
+}
+
+static int print_components(struct quipu *context, enum qp_format format)
+{
+    static const struct qp_column columns[] = {
+        {"component", QP_CELL_TEXT},   {"available", QP_CELL_YES_NO}, {"reason", QP_CELL_TEXT},
+        {"description", QP_CELL_TEXT}, {"version", QP_CELL_TEXT},     {"module", QP_CELL_TEXT},
+        {NULL, QP_CELL_TEXT}};
+    const struct quipu_component_info *component;
+    struct qp_table table;
+
+    qp_table_begin(&table, stdout, format, columns);
+    /* Those that work come first. */
+    for (int broken = 0; broken <= 1; broken++)
+        for (size_t i = 0; (component = quipu_component_describe(context, i)); i++) {
+            if (broken != (component->problem != NULL))
+                continue;
+            if (format == QP_FORMAT_TEXT)
+                print_for_people(component);
+            else
+                print_row(&table, component);
+        }
+    return qp_table_end(&table);
+}
+
+static int print_settings(struct quipu *context, enum qp_format format)
+{
+    static const struct qp_column columns[] = {
+        {"setting", QP_CELL_TEXT}, {"description", QP_CELL_TEXT}, {NULL, QP_CELL_TEXT}};
+    const struct quipu_component_info *component;
+    struct qp_table table;
+
+    qp_table_begin(&table, stdout, format, columns);
+    for (size_t i = 0; (component = quipu_component_describe(context, i)); i++)
+        for (const struct quipu_setting *known = component->settings; known && known->key;
+             known++) {
+            char name[QUIPU_ERROR_TEXT_MAX];
+
+            snprintf(name, sizeof name, "%s.%s", component->name, known->key);
+            qp_table_row(&table, (const char *[]){name, known->help});
+        }
+    return qp_table_end(&table);
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {{"settings", no_argument, NULL, OPTION_SETTINGS},
+                                            QP_SET_OPTION,
+                                            QP_FORMAT_OPTION,
+                                            QP_HELP_OPTION,
+                                            {0}};
+    struct qp_common common = {0};
+    struct quipu *context;
+    bool settings = false;
+    int rc;
+
+    while (qp_next_option(argc, argv, "", options, &common) != -1)
+        settings = true;
+    if (optind < argc)
+        qp_usage_error("doctor takes no argument, but got '%s'", argv[optind]);
+    context = qp_open_context(&common);
+    if (!context)
+        return QP_EXIT_USAGE;
+    rc = settings ? print_settings(context, common.format)
+                  : print_components(context, common.format);
+    quipu_close(context);
+    if (rc)
+        qp_say("%s", quipu_strerror(rc));
+    return rc ? QP_EXIT_FAILED : QP_EXIT_OK;
+}
+
+const struct qp_verb qp_verb_doctor = {
+    .name = "doctor",
+    .summary = "say which components work here, and how to get more",
+    .help = "Usage: quipu doctor [--settings]\n"
+            "Gives each component's state, and the command or setting that would mend it.\n\n"
+            "  --settings       list the settings instead. Give one as --set component.key=value,\n"
+            "                   or as QUIPU_COMPONENT_KEY in the environment\n"
+            "  --set KEY=VALUE  a component's setting\n"
+            "  --format FORMAT  text, csv or json\n\n"
+            "Example:\n"
+            "  quipu doctor\n",
+    .run = run,
+};
