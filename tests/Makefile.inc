@@ -45,4 +45,4 @@ clean-local:
 	-bash $(srcdir)/%D%/stage.sh --remove
 
 .PHONY: stage check-all bench
-EXTRA_DIST += %D%/stage.sh %D%/system/lib.sh %D%/system/csv_get.py $(filter %.sh,$(TESTS) $(SLOW_TESTS) $(BENCHMARKS))
+EXTRA_DIST += %D%/stage.sh %D%/summary.sh %D%/system/lib.sh %D%/system/csv_get.py $(filter %.sh,$(TESTS) $(SLOW_TESTS) $(BENCHMARKS))
