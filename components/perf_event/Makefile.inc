@@ -10,3 +10,24 @@ lib_libperf_event_la_SOURCES = $(PERF_EVENT_SOURCES) %D%/port_linux.c
 lib_libperf_event_la_CPPFLAGS = $(BUILTIN_CPPFLAGS)
 LIBQUIPU_PARTS += lib/libperf_event.la
 BUILTIN_COMPONENTS += perf_event
+
+check_PROGRAMS += bin/test/without-perf
+bin_test_without_perf_SOURCES = tests/system/without_perf.c
+TESTS += tests/system/permissions.sh
+EXTRA_DIST += tests/system/without_perf_lib.sh
+
+WORKLOAD_SOURCES = tests/unit/workloads.c tests/unit/workloads.h
+EXTRA_PROGRAMS += bin/bench/reads
+BENCHMARKS += bin/bench/reads
+bin_bench_reads_SOURCES = tests/bench/reads.c $(WORKLOAD_SOURCES)
+bin_bench_reads_LDADD = $(BENCH_LIBS) lib/libquipu.la
+
+if HAVE_CUNIT
+LIVE_SET_SOURCES = tests/unit/live_sets.c tests/unit/live_sets.h $(WORKLOAD_SOURCES)
+check_PROGRAMS += bin/unit/counting bin/unit/targets
+TESTS += bin/unit/counting bin/unit/targets
+bin_unit_counting_SOURCES = tests/unit/counting.c $(LIVE_SET_SOURCES)
+bin_unit_counting_LDADD = $(UNIT_LIBS) lib/libquipu.la
+bin_unit_targets_SOURCES = tests/unit/targets.c $(LIVE_SET_SOURCES)
+bin_unit_targets_LDADD = $(UNIT_LIBS) lib/libquipu.la
+endif

@@ -1,0 +1,408 @@
+/* Counting others, and living with a program that forks, ends threads and closes descriptors. */
+#include "tests/unit/live_sets.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PAGES 2000
+#define OVERHEAD 1500 /* the most faults that starting a thread or a process takes */
+#define CHILD_FLAGS (QUIPU_TARGET_CHILDREN | QUIPU_TARGET_FROM_EXEC)
+
+static void *work(void *unused)
+{
+    struct pages pages = pages_map(PAGES);
+
+    pages_touch(&pages, PAGES);
+    pages_unmap(&pages);
+    sleep_often(50);
+    return unused;
+}
+
+static void in_a_thread(void *(*body)(void *), void *arg)
+{
+    pthread_t thread;
+
+    if (pthread_create(&thread, NULL, body, arg) != 0)
+        abort();
+    pthread_join(thread, NULL);
+}
+
+static int exit_status(pid_t child)
+{
+    int status = -1;
+
+    waitpid(child, &status, 0);
+    return status;
+}
+
+static void work_in_a_child(void)
+{
+    const pid_t child = fork();
+
+    if (child == 0)
+        _exit(work(NULL) != NULL);
+    exit_status(child);
+}
+
+static void *work_once_released(void *barrier)
+{
+    pthread_barrier_wait(barrier);
+    return work(NULL);
+}
+
+static void a_process_includes_its_earlier_and_later_threads(void)
+{
+    struct quipu_value values[VALUES_MAX];
+    pthread_barrier_t barrier;
+    struct quipu_set *set;
+    pthread_t earlier;
+
+    pthread_barrier_init(&barrier, NULL, 2);
+    REQUIRE(pthread_create(&earlier, NULL, work_once_released, &barrier) == 0);
+    set = start_set("page-faults,cs", (struct quipu_target){.kind = QUIPU_TARGET_PROCESS});
+    pthread_barrier_wait(&barrier);
+    in_a_thread(work, NULL);
+    pthread_join(earlier, NULL);
+    work_in_a_child();
+    quipu_set_read(set, values);
+    if (!(values[0].quality & QUIPU_SHARED))
+        CHECK_BETWEEN(values[0].count, 2 * PAGES, 2 * PAGES + OVERHEAD);
+    CHECK_BETWEEN(values[1].count, 100, 10000);
+    quipu_set_destroy(set);
+    pthread_barrier_destroy(&barrier);
+}
+
+static void children_are_included_when_asked_for(void)
+{
+    struct quipu_set *set =
+        start_set("page-faults", (struct quipu_target){.kind = QUIPU_TARGET_PROCESS,
+                                                       .flags = QUIPU_TARGET_CHILDREN});
+
+    work_in_a_child();
+    CHECK_BETWEEN(read_first(set).count, PAGES, PAGES + OVERHEAD);
+    quipu_set_destroy(set);
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+static void *churn(void *threads)
+{
+    for (int i = 0; i < 300; i++)
+        in_a_thread(do_nothing, NULL);
+    __atomic_store_n((int *)threads, 0, __ATOMIC_RELEASE);
+    return NULL;
+}
+
+static void reads_succeed_while_threads_come_and_go(void)
+{
+    struct quipu_set *set = start_set("task-clock,page-faults,minor-faults",
+                                      (struct quipu_target){.kind = QUIPU_TARGET_PROCESS});
+    uint32_t quality = 0;
+    pthread_t thread;
+    int busy = 1;
+
+    REQUIRE(pthread_create(&thread, NULL, churn, &busy) == 0);
+    do {
+        quality |= read_first(set).quality;
+        sched_yield();
+    } while (__atomic_load_n(&busy, __ATOMIC_ACQUIRE));
+    pthread_join(thread, NULL);
+    CHECK_EQUAL(quality & QUIPU_UNAVAILABLE, 0);
+    quipu_set_destroy(set);
+}
+
+struct held {
+    pid_t pid;
+    int release;
+};
+
+/* The child waits to be released, then runs a shell command, or works and stops. */
+static struct held hold_child(const char *command)
+{
+    int ends[2];
+    char byte;
+    pid_t pid;
+
+    REQUIRE(pipe(ends) == 0);
+    pid = fork();
+    if (pid == 0) {
+        close(ends[1]);
+        if (read(ends[0], &byte, 1) == 0 && command)
+            execl("/bin/sh", "sh", "-c", command, (char *)NULL);
+        work(NULL);
+        raise(SIGSTOP);
+        _exit(0);
+    }
+    close(ends[0]);
+    return (struct held){pid, ends[1]};
+}
+
+static void a_command_is_counted_to_its_end_with_its_children(void)
+{
+    for (int run = 0; run < 2; run++) {
+        const struct held child = hold_child(
+            "sleep 0.01; sleep 0.01; dd if=/dev/zero of=/dev/null bs=16M count=2 status=none");
+        struct quipu_set *set = start_set(
+            "page-faults,cs,task-clock,duration_time,write-bytes,peak-memory,user_time,system_time",
+            (struct quipu_target){QUIPU_TARGET_PROCESS, CHILD_FLAGS, child.pid, 0});
+        struct quipu_value values[VALUES_MAX];
+
+        close(child.release);
+        quipu_set_read(set, values);
+        CHECK_EQUAL(exit_status(child.pid), 0);
+        quipu_set_stop(set, values, NULL);
+        CHECK_BETWEEN(values[0].count, 100, 6500);
+        CHECK_BETWEEN(values[1].count, 2, 10000);
+        CHECK_EQUAL(values[1].quality, QUIPU_EXACT);
+        CHECK_BETWEEN(values[2].count, MS, 2 * values[3].count);
+        CHECK_BETWEEN(values[3].count, 20 * MS, UINT64_MAX - 1);
+        if (!quipu_set_describe(set, 4)->problem)
+            CHECK_BETWEEN(values[4].count, 32 << 20, (32 << 20) + 1000);
+        CHECK_BETWEEN(values[5].count, 16 << 20, 1 << 30);
+        CHECK_BETWEEN(values[6].count + values[7].count, MS, 2 * values[3].count);
+        quipu_set_destroy(set);
+    }
+}
+
+static void another_process_is_counted_by_its_id(void)
+{
+    for (uint32_t kind = QUIPU_TARGET_THREAD; kind <= QUIPU_TARGET_PROCESS; kind++) {
+        const struct held child = hold_child(NULL);
+        struct quipu_set *set =
+            start_set("page-faults,cs,task-clock", (struct quipu_target){kind, 0, child.pid, 0});
+        struct quipu_value values[VALUES_MAX];
+
+        close(child.release);
+        waitpid(child.pid, NULL, WUNTRACED);
+        quipu_set_read(set, values);
+        CHECK_BETWEEN(values[0].count, PAGES, PAGES + OVERHEAD);
+        CHECK_BETWEEN(values[1].count, 50, 10000);
+        CHECK_BETWEEN(values[2].count, 1, 10000 * MS);
+        kill(child.pid, SIGKILL);
+        exit_status(child.pid);
+        CHECK_BETWEEN(read_first(set).count, values[0].count, PAGES + OVERHEAD);
+        quipu_set_destroy(set);
+
+        set = make_set("task-clock", (struct quipu_target){kind, 0, child.pid, 0});
+        CHECK(quipu_set_describe(set, 0)->problem);
+        quipu_set_destroy(set);
+    }
+}
+
+static void every_cpu_is_counted_or_the_remedy_is_given(void)
+{
+    struct quipu_set *set = start_set(
+        "cs,duration_time", (struct quipu_target){.kind = QUIPU_TARGET_CPU, .id = QUIPU_ALL});
+    const struct quipu_error *problem = quipu_set_describe(set, 0)->problem;
+
+    sleep_often(50);
+    if (problem)
+        CHECK(problem->remedy[0] && read_first(set).quality & QUIPU_UNAVAILABLE);
+    else
+        CHECK_BETWEEN(read_first(set).count, 50, UINT64_MAX - 1);
+    CHECK(!quipu_set_describe(set, 1)->problem);
+    quipu_set_destroy(set);
+}
+
+struct handover {
+    struct quipu_set *set;
+    struct quipu_value before[VALUES_MAX], after[VALUES_MAX];
+};
+
+static void *work_and_read(void *arg)
+{
+    struct handover *handover = arg;
+
+    work(NULL);
+    burn_cpu(30 * MS);
+    quipu_set_read(handover->set, handover->after);
+    return NULL;
+}
+
+static void *start_and_read_often(void *arg)
+{
+    struct handover *handover = arg;
+
+    handover->set = start_set("page-faults,task-clock", SELF);
+    work(NULL);
+    for (int i = 0; i < 100; i++)
+        quipu_set_read(handover->set, handover->before);
+    return NULL;
+}
+
+static void check_owner_is_counted(const struct handover *handover)
+{
+    CHECK_BETWEEN(handover->after[0].count, handover->before[0].count, PAGES + OVERHEAD);
+    CHECK_BETWEEN(handover->after[1].count - handover->before[1].count, 0, 25 * MS);
+    quipu_set_destroy(handover->set);
+}
+
+static void another_thread_reads_the_owners_counts(void)
+{
+    struct handover handover;
+
+    start_and_read_often(&handover);
+    in_a_thread(work_and_read, &handover);
+    check_owner_is_counted(&handover);
+}
+
+/* The second thread gets the first one's stack and thread pointer. */
+static void a_new_thread_is_not_taken_for_an_owner_that_has_ended(void)
+{
+    struct handover handover;
+
+    in_a_thread(start_and_read_often, &handover);
+    in_a_thread(work_and_read, &handover);
+    check_owner_is_counted(&handover);
+}
+
+static void a_forked_child_leaves_its_parent_counting(void)
+{
+    struct quipu_set *set = start_set("page-faults,cs,task-clock", SELF);
+    const pid_t child = fork();
+    uint64_t before;
+
+    if (child == 0) {
+        const bool inherited = !(read_first(set).quality & QUIPU_UNAVAILABLE);
+
+        quipu_set_destroy(set);
+        set = start_set("page-faults", SELF);
+        work(NULL);
+        _exit(inherited || read_first(set).count - PAGES > OVERHEAD);
+    }
+    CHECK_EQUAL(exit_status(child), 0);
+    before = read_first(set).count;
+    CHECK_BETWEEN(before, 0, OVERHEAD);
+    work(NULL);
+    CHECK_BETWEEN(read_first(set).count - before, PAGES, PAGES + OVERHEAD);
+    quipu_set_destroy(set);
+}
+
+static size_t find_perf_descriptors(int *found, size_t most)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    size_t count = 0;
+
+    REQUIRE(folder);
+    for (const struct dirent *entry; count < most && (entry = readdir(folder));) {
+        char link[64] = "";
+
+        if (readlinkat(dirfd(folder), entry->d_name, link, sizeof link - 1) > 0 &&
+            strstr(link, "perf_event"))
+            found[count++] = (int)strtol(entry->d_name, NULL, 10);
+    }
+    closedir(folder);
+    return count;
+}
+
+static void a_file_that_takes_a_counters_number_is_left_alone(void)
+{
+    struct quipu_set *sets[2];
+    int numbers[16], file;
+    size_t count;
+
+    NEED_PERF_EVENTS();
+    sets[0] = start_set("page-faults,task-clock,cs", SELF);
+    sets[1] = start_set("page-faults", (struct quipu_target){.kind = QUIPU_TARGET_PROCESS});
+    count = find_perf_descriptors(numbers, 16);
+    file = open("/proc/self/exe", O_RDONLY);
+    REQUIRE(count >= 4 && file >= 0);
+    for (size_t i = 0; i < count; i++)
+        REQUIRE(dup2(file, numbers[i]) == numbers[i]);
+    sleep_often(1);
+    for (size_t i = 0; i < 2; i++) {
+        CHECK(read_first(sets[i]).quality & QUIPU_READ_FAILED);
+        quipu_set_destroy(sets[i]);
+    }
+    CHECK_EQUAL(lseek(file, 0, SEEK_CUR), 0);
+    for (size_t i = 0; i < count; i++)
+        CHECK_EQUAL(close(numbers[i]), 0);
+    close(file);
+}
+
+/* Gives the problem of the last of 40 events, in a child with these limits on descriptors. */
+static bool problem_under_limits_is(rlim_t soft, rlim_t hard, const char *cause)
+{
+    const pid_t child = fork();
+
+    if (child == 0) {
+        struct rlimit limit = {soft, hard};
+        const struct quipu_error *problem;
+        char names[1024] = "";
+
+        for (int i = 0; i < 40; i++)
+            strcat(names, "perf_event:::faults,"); /* NOLINT(clang-analyzer-security.*) */
+        setrlimit(RLIMIT_NOFILE, &limit);
+        problem = quipu_set_describe(start_set(names, SELF), 39)->problem;
+        getrlimit(RLIMIT_NOFILE, &limit);
+        _exit(limit.rlim_cur != soft ||
+              (cause ? !problem || !strstr(problem->cause, cause) : problem != NULL));
+    }
+    return exit_status(child) == 0;
+}
+
+static void descriptors_go_past_the_soft_limit_or_the_limit_is_named(void)
+{
+    NEED_PERF_EVENTS();
+    CHECK(problem_under_limits_is(32, 1024, NULL));
+    CHECK(problem_under_limits_is(32, 32, "limit of 32"));
+}
+
+static void memory_and_io_are_those_of_known_work(void)
+{
+    struct quipu_set *set = start_set("resident-memory,peak-memory,read-bytes,write-bytes", SELF);
+    struct quipu_value before[VALUES_MAX], during[VALUES_MAX], after[VALUES_MAX];
+    struct pages pages = pages_map(8192);
+    const uint64_t size = pages.count * pages.page_size;
+    const int file = open("/dev/zero", O_RDWR);
+
+    quipu_set_read(set, before);
+    pages_touch(&pages, pages.count);
+    CHECK_EQUAL(read(file, pages.start, 3000) + write(file, pages.start, 500), 3500);
+    quipu_set_read(set, during);
+    pages_unmap(&pages);
+    quipu_set_read(set, after);
+    CHECK_BETWEEN(during[0].count - before[0].count, size / 2, 2 * size);
+    CHECK_BETWEEN(after[0].count, 1, during[0].count - size / 2);
+    CHECK_BETWEEN(after[1].count, during[0].count - size / 2, UINT64_MAX - 1);
+    if (!quipu_set_describe(set, 2)->problem && !SANITIZED) {
+        CHECK_EQUAL(after[2].count, 3000);
+        CHECK_EQUAL(after[3].count, 500);
+    }
+    quipu_set_destroy(set);
+    close(file);
+}
+
+static void nothing_is_left_open(void)
+{
+    int number;
+
+    quipu_set_destroy(start_set("page-faults,cs,task-clock,cycles,msr/tsc/", SELF));
+    CHECK_EQUAL(find_perf_descriptors(&number, 1), 0);
+}
+
+CU_TestInfo unit_tests[] = {
+    TEST(a_process_includes_its_earlier_and_later_threads),
+    TEST(children_are_included_when_asked_for),
+    TEST(reads_succeed_while_threads_come_and_go),
+    TEST(a_command_is_counted_to_its_end_with_its_children),
+    TEST(another_process_is_counted_by_its_id),
+    TEST(every_cpu_is_counted_or_the_remedy_is_given),
+    TEST(another_thread_reads_the_owners_counts),
+    TEST(a_new_thread_is_not_taken_for_an_owner_that_has_ended),
+    TEST(a_forked_child_leaves_its_parent_counting),
+    TEST(a_file_that_takes_a_counters_number_is_left_alone),
+    TEST(descriptors_go_past_the_soft_limit_or_the_limit_is_named),
+    TEST(memory_and_io_are_those_of_known_work),
+    TEST(nothing_is_left_open),
+    CU_TEST_INFO_NULL,
+};
