@@ -6,26 +6,33 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* While cycles and instructions are open, which keeps QEMU's fixed counters going. */
-static void held(struct quipu_set *unused, unsigned long trips)
+/* QEMU's fixed counters run only while the kernel has an event on them. */
+static struct quipu_set *hold_fixed_counters(void)
 {
+    const struct quipu_set_options options = {.size = sizeof options,
+                                              .target.kind = QUIPU_TARGET_CPU};
     struct quipu_set *set;
 
+    if (quipu_set_create(lab_context, "cycles,instructions", &options, &set, NULL) < 0)
+        abort();
+    lab_start(set);
+    return set;
+}
+
+static void held(struct quipu_set *unused, unsigned long trips)
+{
     (void)unused;
-    lab_start(lab_set("cycles,instructions"));
-    set = lab_set("instret,cycle");
-    lab_difference(set, trips);
+    hold_fixed_counters();
+    lab_difference(lab_set("instret,cycle"), trips);
 }
 
 /* The same, but the kernel stops the counters half way. */
 static void dropped(struct quipu_set *unused, unsigned long trips)
 {
-    struct quipu_set *holder = lab_set("cycles,instructions"), *set;
+    struct quipu_set *holder = hold_fixed_counters(), *set = lab_set("instret");
     struct quipu_value values[LAB_EVENTS_MAX];
 
     (void)unused;
-    lab_start(holder);
-    set = lab_set("instret");
     lab_start(set);
     quipu_set_destroy(holder);
     quipu_set_read(set, values);
