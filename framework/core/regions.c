@@ -42,14 +42,15 @@ size_t qp_profile_path_size(const struct quipu_profile *profile, size_t name_len
     return row_size(name_length, 2 * profile->sums_size + profile->snapshot_size);
 }
 
-size_t qp_profile_size(const struct quipu_set *set)
+size_t qp_profile_size(const struct quipu_set *set, size_t paths, size_t name_length)
 {
     const size_t count = quipu_set_size(set);
+    const size_t snapshot = quipu_set_snapshot_words(set) * sizeof(uint64_t);
+    const size_t tallies = count * sizeof(struct quipu_tally);
 
-    return aligned(sizeof(struct quipu_profile)) + aligned(count * sizeof(bool)) +
-           3 * quipu_set_snapshot_words(set) * sizeof(uint64_t) +
-           2 * count * sizeof(struct quipu_tally) + 2 * row_size(0, 0) +
-           (sizeof(struct qp_row *) << FIRST_BUCKET_BITS);
+    return aligned(sizeof(struct quipu_profile)) + aligned(count * sizeof(bool)) + 3 * snapshot +
+           2 * tallies + 2 * row_size(0, 0) + (sizeof(struct qp_row *) << FIRST_BUCKET_BITS) +
+           paths * row_size(name_length, 2 * (sizeof(struct qp_sums) + tallies) + snapshot);
 }
 
 int quipu_profile_create(struct quipu_set *set, void *memory, size_t size,
@@ -60,7 +61,7 @@ int quipu_profile_create(struct quipu_set *set, void *memory, size_t size,
 
     if (!set || !memory || !profile)
         return quipu_fail(err, QUIPU_EINVAL, "profile", "an argument is NULL", NULL);
-    if (size < padding + qp_profile_size(set))
+    if (size < padding + qp_profile_size(set, 0, 0))
         return quipu_fail(err, QUIPU_ENOMEM, "profile", "its memory is too small", "give it more");
     space.free = (char *)memory + padding;
     space.room = size - padding;
@@ -68,6 +69,7 @@ int quipu_profile_create(struct quipu_set *set, void *memory, size_t size,
     made->free = space.free;
     made->room = space.room;
     made->set = set;
+    made->last_ns = QP_NO_CALL_YET;
     made->value_count = quipu_set_size(set);
     made->sums_size = sizeof(struct qp_sums) + made->value_count * sizeof(struct quipu_tally);
     made->snapshot_size = quipu_set_snapshot_words(set) * sizeof(uint64_t);
@@ -388,9 +390,14 @@ HOT int end(struct quipu_profile *profile, const char *name, const struct quipu_
     return vacate(profile, 0);
 }
 
+int qp_profile_end(struct quipu_profile *profile, const char *name)
+{
+    return name && *name ? end(profile, name, NULL) : QUIPU_EINVAL;
+}
+
 int quipu_profile_end(struct quipu_profile *profile, const char *name)
 {
-    return profile && name && *name ? end(profile, name, NULL) : QUIPU_EINVAL;
+    return profile ? qp_profile_end(profile, name) : QUIPU_EINVAL;
 }
 
 int qp_profile_leave(struct quipu_profile *profile, const struct quipu_region *region)

@@ -47,6 +47,8 @@ struct qp_row {
     _Alignas(uint64_t) char name[];
 };
 
+#define QP_NO_CALL_YET UINT64_MAX
+
 struct quipu_profile {
     struct quipu_set *set;
     struct qp_row *current; /* the innermost open region, or the root */
@@ -61,7 +63,7 @@ struct quipu_profile {
     size_t snapshot_size;
     uint64_t *now;            /* the snapshot at the last end */
     struct quipu_tally *last; /* of the call that ended last */
-    uint64_t last_ns;
+    uint64_t last_ns;         /* or QP_NO_CALL_YET */
     bool *gauges;
 
     uint64_t *before, *after;   /* snapshots around what is excluded */
@@ -120,12 +122,13 @@ static inline struct quipu_region qp_region_named(const char *name)
     return (struct quipu_region){name, length, hash, QP_ROW_USER};
 }
 
-/* The least memory that quipu_profile_create takes, and what one more path does. */
-size_t qp_profile_size(const struct quipu_set *set);
+/* The memory that a profile takes with so many paths, and what one more path does. */
+size_t qp_profile_size(const struct quipu_set *set, size_t paths, size_t name_length);
 size_t qp_profile_path_size(const struct quipu_profile *profile, size_t name_length);
 
 /* A muted call is not added up. `region` must outlive the profile. */
 int qp_profile_begin(struct quipu_profile *profile, const char *name, bool muted);
+int qp_profile_end(struct quipu_profile *profile, const char *name);
 int qp_profile_enter(struct quipu_profile *profile, const struct quipu_region *region, bool muted);
 int qp_profile_leave(struct quipu_profile *profile, const struct quipu_region *region);
 

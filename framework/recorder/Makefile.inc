@@ -1,0 +1,17 @@
+include_HEADERS += framework/include/quipu.hpp
+
+# What marked programs and the command share: a run's members, and their way into a result file.
+noinst_LTLIBRARIES += lib/libqp_runs.la
+LIBQUIPU_PARTS += lib/libqp_runs.la
+lib_libqp_runs_la_SOURCES = %D%/clock.h %D%/events.c %D%/events.h %D%/launcher.c %D%/launcher.h \
+	%D%/live.c %D%/live.h %D%/member.c %D%/member.h %D%/recover.c %D%/recover.h %D%/run.c %D%/run.h
+
+noinst_LTLIBRARIES += lib/libqp_regions.la
+LIBQUIPU_PARTS += lib/libqp_regions.la
+lib_libqp_regions_la_SOURCES = %D%/handles.c %D%/process.c %D%/process.h %D%/regions.c %D%/warm.c
+
+VERBS += stat
+bin_quipu_SOURCES += framework/cli/stat.c framework/cli/stat.h framework/cli/stat_run.c \
+	framework/cli/stat_table.c framework/cli/mpi_choice.c framework/cli/mpi_choice.h
+
+EXTRA_DIST += doc/examples/regions.c

@@ -52,6 +52,8 @@ struct quipu_regions_config {
     uint32_t flags;     /* none yet */
     const char *events; /* in place of QUIPU_EVENTS and QUIPU_GROUPS; NULL: as they say */
     const char *output; /* in place of QUIPU_OUTPUT, except under `quipu stat`; may be NULL */
+    uint32_t domain;    /* enum quipu_domain */
+    uint32_t reserved;
 };
 
 /* QUIPU_ESTATE once any thread has used a region. The strings are copied. */
@@ -67,11 +69,13 @@ QUIPU_API const struct quipu_region *quipu_region_handle_of_kind(const char *nam
 QUIPU_API int quipu_regions_join_job(int32_t rank, int32_t ranks);
 QUIPU_API void quipu_regions_leave_job(void);
 
-/* The set behind this thread's regions, for quipu_set_size and quipu_set_describe. It is made now
- * if need be, and lasts as long as the thread. NULL when there can be none. */
-QUIPU_API const struct quipu_set *quipu_regions_set(void);
+/* The set behind this thread's regions. It is made now if need be, and lasts as long as the thread;
+ * NULL when there can be none. The caller may read it, and while no region is open may stop it and
+ * start it again. */
+QUIPU_API struct quipu_set *quipu_regions_set(void);
 
-/* The name of the innermost open region, or NULL. It lasts as long as the thread. */
+/* The name of the innermost open region, or NULL. It lasts until the process ends, and is not there
+ * in a forked child. */
 QUIPU_API const char *quipu_region_innermost(void);
 
 /* Both give a call's wall time, and quipu_set_size values; either pointer may be NULL. The first

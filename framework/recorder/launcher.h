@@ -1,0 +1,35 @@
+/* What a parallel launcher (Open MPI, MPICH, Slurm, PMIx) tells a process about its job. */
+#ifndef QP_LAUNCHER_H
+#define QP_LAUNCHER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct qp_launch {
+    int32_t rank;        /* -1 when no launcher started this process */
+    int32_t ranks;       /* 0 when unknown */
+    int32_t local_rank;  /* among the node's; 0 when unknown */
+    int32_t local_ranks; /* 1 when unknown */
+    const char *rank_variable;
+};
+
+struct qp_launch qp_launch_find(void);
+
+/* Whether other ranks may belong to the same launch. */
+bool qp_launch_is_parallel(const struct qp_launch *launch);
+
+/* A number that the ranks of a parallel launch share, on every node. */
+uint64_t qp_launch_key(const struct qp_launch *launch);
+
+/* The launcher's process on this node, above any wrapper scripts. */
+int32_t qp_launch_starter(const struct qp_launch *launch);
+
+#define QP_HASH_START UINT64_C(0xcbf29ce484222325)
+
+uint64_t qp_hash_text(uint64_t hash, const char *text);
+
+/* A file of strings that each end in NUL, such as /proc/PID/cmdline, as a vector that ends in
+ * NULL. One free releases it. NULL when it cannot be read. */
+char **qp_read_strings(const char *path);
+
+#endif

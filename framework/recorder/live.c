@@ -1,0 +1,277 @@
+#include "framework/recorder/live.h"
+
+#include "framework/core/regions.h"
+
+#include <quipu/text.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define EXTENT_UNIT ((size_t)64 << 10) /* a multiple of every page size */
+#define CACHE_LINE 64
+#define SMALLEST_PAGE 4096
+
+static size_t round_up(size_t size, size_t unit)
+{
+    return (size + unit - 1) / unit * unit;
+}
+
+/* The pages are reserved now: a full file system would otherwise kill the program with SIGBUS when
+ * it touches them, as a size limit would with SIGXFSZ. */
+static bool reserve(int fd, uint64_t offset, size_t size)
+{
+    struct rlimit limit;
+
+    errno = EFBIG;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur)
+        return false;
+    while ((errno = posix_fallocate(fd, (off_t)offset, (off_t)size)) == EINTR)
+        continue;
+    return errno == 0;
+}
+
+static bool add_extent(struct qp_live *live, int fd, size_t size)
+{
+    void *const memory = reserve(fd, live->size, size) ? mmap(NULL, size, PROT_READ | PROT_WRITE,
+                                                              MAP_SHARED, fd, (off_t)live->size)
+                                                       : MAP_FAILED;
+    struct qp_live_header *const header = live->header ? live->header : memory;
+
+    if (memory == MAP_FAILED)
+        return false;
+    madvise(memory, size, MADV_DONTFORK);
+    header->extents[header->extent_count] =
+        (struct qp_live_extent){(uintptr_t)memory, live->size, size};
+    __atomic_store_n(&header->extent_count, header->extent_count + 1, __ATOMIC_RELEASE);
+    live->header = header;
+    live->size += size;
+    live->free = memory;
+    live->room = size;
+    return true;
+}
+
+static int grow(struct qp_live *live, size_t least, struct quipu_error *err)
+{
+    const size_t size = least > live->size / 4 ? least : (size_t)live->size / 4;
+    const int fd = open(live->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    int rc = 0;
+
+    if (fd < 0)
+        return qp_fail_scratch(err, live->path);
+    errno = ESTALE;
+    if (fstat(fd, &status) != 0 || status.st_dev != live->device || status.st_ino != live->inode ||
+        live->header->extent_count == QP_LIVE_EXTENTS_MAX ||
+        !add_extent(live, fd, round_up(size, EXTENT_UNIT)))
+        rc = qp_fail_scratch(err, live->path);
+    close(fd);
+    return rc;
+}
+
+void *qp_live_allocate(struct qp_live *live, size_t size, struct quipu_error *err)
+{
+    volatile char *memory;
+
+    size = round_up(size, CACHE_LINE);
+    if (size > live->room && grow(live, size, err) < 0)
+        return NULL;
+    memory = live->free;
+    live->free += size;
+    live->room -= size;
+    for (size_t at = 0; at < size; at += SMALLEST_PAGE)
+        memory[at] = memory[at];
+    memory[size - 1] = memory[size - 1];
+    return (void *)memory;
+}
+
+const char *qp_live_copy_text(struct qp_live *live, const char *text, struct quipu_error *err)
+{
+    const size_t size = text ? strlen(text) + 1 : 1;
+    char *const copy = qp_live_allocate(live, size, err);
+
+    return copy && text ? memcpy(copy, text, size) : copy;
+}
+
+static char *spell_events(const struct qp_live_facts *facts)
+{
+    char *text = NULL;
+    size_t size;
+    struct qp_writer writer = {.out = open_memstream(&text, &size)};
+
+    if (!writer.out)
+        return NULL;
+    if (facts->note)
+        qp_write_note(&writer, facts->note);
+    qp_write_events_of(&writer, facts->set);
+    for (size_t i = 0; i < facts->selection->metric_count; i++)
+        qp_write_metric(&writer, &facts->selection->metrics[i]);
+    if (fclose(writer.out) == 0 && !writer.os_error)
+        return text;
+    free(text);
+    return NULL;
+}
+
+static size_t totals_size(const struct qp_live_header *header)
+{
+    return sizeof(struct qp_sums) + header->value_count * sizeof(struct quipu_tally);
+}
+
+static int describe(struct qp_live *live, const struct qp_live_facts *facts,
+                    struct quipu_error *err)
+{
+    struct qp_live_header *const header = qp_live_allocate(live, sizeof *header, err);
+    char *const events = spell_events(facts);
+    char *const command = qp_command_text(facts->command);
+    const char *const program = facts->command[0] ? basename(facts->command[0]) : NULL;
+    bool whole = events && command;
+
+    if (!whole)
+        quipu_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
+    header->started_ns = facts->started_ns;
+    header->started_date_ns = qp_calendar_ns() - (qp_monotonic_ns() - facts->started_ns);
+    header->role = facts->role;
+    header->state = QP_STATE_RUNNING;
+    header->pid = facts->pid;
+    header->rank = facts->launch->rank;
+    header->ranks = facts->launch->ranks;
+    header->value_count = (uint32_t)quipu_set_size(facts->set);
+    qp_cpuset_get_affinity(facts->pid, &header->cpus);
+    whole = whole && (header->events = qp_live_copy_text(live, events, err)) &&
+            (header->command = qp_live_copy_text(live, command, err)) &&
+            (header->program = qp_live_copy_text(live, program, err)) &&
+            (header->pin = qp_live_copy_text(live, facts->pin, err));
+    if (whole && facts->role == QP_ROLE_COMMAND)
+        whole = (header->totals = qp_live_allocate(
+                     live, sizeof(struct qp_row) + 2 * totals_size(header), err)) != NULL;
+    free(events);
+    free(command);
+    if (!whole)
+        return QUIPU_ENOMEM;
+    __atomic_store_n(&header->layout, QP_LIVE_LAYOUT, __ATOMIC_RELEASE);
+    return 0;
+}
+
+const char *qp_live_command_name(int32_t rank, char name[QP_MEMBER_NAME_MAX])
+{
+    snprintf(name, QP_MEMBER_NAME_MAX, QP_COMMAND_MEMBER "%" PRId32, rank);
+    return name;
+}
+
+static const char *member_name(const struct qp_live_facts *facts, char name[QP_MEMBER_NAME_MAX])
+{
+    if (facts->role == QP_ROLE_COMMAND)
+        return qp_live_command_name(facts->launch->rank, name);
+    snprintf(name, QP_MEMBER_NAME_MAX, QP_MARKED_MEMBER "%" PRIu64 ".%" PRId32, facts->started_ns,
+             facts->pid);
+    return name;
+}
+
+int qp_live_create(struct qp_live *live, const struct qp_run *run, int scratch,
+                   const struct qp_live_facts *facts, struct quipu_error *err)
+{
+    char name[QP_MEMBER_NAME_MAX];
+    struct stat status;
+    const int fd =
+        openat(scratch, member_name(facts, name), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int rc;
+
+    memset(live, 0, sizeof *live);
+    snprintf(live->path, sizeof live->path, "%s/%s", run->scratch, name);
+    live->name = live->path + strlen(run->scratch) + 1;
+    if (fd < 0)
+        return qp_fail_scratch(err, run->scratch);
+    if (fstat(fd, &status) == 0 && flock(fd, LOCK_EX) == 0 && add_extent(live, fd, EXTENT_UNIT)) {
+        live->device = status.st_dev;
+        live->inode = status.st_ino;
+        rc = describe(live, facts, err);
+    } else {
+        rc = qp_fail_scratch(err, run->scratch);
+    }
+    close(fd);
+    if (rc < 0) {
+        unlinkat(scratch, name, 0);
+        qp_live_close(live);
+    }
+    return rc;
+}
+
+void qp_live_close(struct qp_live *live)
+{
+    for (uint32_t i = live->header ? live->header->extent_count : 0; i-- > 0;) {
+        const struct qp_live_extent extent = live->header->extents[i];
+
+        munmap((void *)(uintptr_t)extent.address, (size_t)extent.size);
+    }
+    live->header = NULL;
+}
+
+void qp_live_withdraw(struct qp_live *live, const struct qp_run *run)
+{
+    const int scratch = live->header ? qp_run_lock(run) : -1;
+
+    if (scratch >= 0) {
+        unlinkat(scratch, live->name, 0);
+        qp_run_leave(run, scratch);
+    }
+    qp_live_close(live);
+}
+
+void qp_live_add_thread(struct qp_live *live, struct qp_live_thread *thread)
+{
+    __atomic_store_n(live->last_thread ? &live->last_thread->next : &live->header->first_thread,
+                     thread, __ATOMIC_RELEASE);
+    live->last_thread = thread;
+}
+
+void qp_live_set_totals(struct qp_live *live, uint64_t wall_ns, const struct quipu_tally *tallies)
+{
+    struct qp_live_header *const header = live->header;
+    struct qp_sums *const sums = qp_row_draft(header->totals, totals_size(header));
+
+    sums->calls = 1;
+    sums->nanoseconds = wall_ns;
+    memcpy(sums->tallies, tallies, header->value_count * sizeof *tallies);
+    qp_row_commit(header->totals);
+}
+
+void qp_live_end(struct qp_live *live, uint32_t state, int32_t status)
+{
+    live->header->ended_ns = qp_monotonic_ns();
+    live->header->status = status;
+    __atomic_store_n(&live->header->state, state, __ATOMIC_RELEASE);
+}
+
+bool qp_live_is_running(int scratch, const char *name)
+{
+    const int fd = openat(scratch, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    uint32_t state = QP_STATE_RUNNING;
+    bool running;
+
+    /* In doubt it runs, and keeps its file. */
+    if (fd < 0)
+        return errno != ENOENT;
+    running = flock(fd, LOCK_SH | LOCK_NB) != 0 &&
+              (pread(fd, &state, sizeof state, offsetof(struct qp_live_header, state)) < 0 ||
+               state == QP_STATE_RUNNING);
+    qp_run_unlock(fd);
+    return running;
+}
+
+bool qp_live_claim_shared(int scratch, const struct qp_live_facts *facts)
+{
+    char claim[QP_MEMBER_NAME_MAX], name[QP_MEMBER_NAME_MAX];
+
+    snprintf(claim, sizeof claim, "shared.%s", qp_role_names[facts->role]);
+    if (qp_live_is_running(scratch, claim))
+        return false;
+    unlinkat(scratch, claim, 0);
+    return symlinkat(member_name(facts, name), scratch, claim) == 0;
+}

@@ -1,0 +1,105 @@
+/* A member's file in the scratch folder. The process keeps its counts in a mapping of it, so they
+ * outlast a kill. It holds no descriptor: the mapping keeps a lock that says the process lives. */
+#ifndef QP_LIVE_H
+#define QP_LIVE_H
+
+#include "framework/recorder/clock.h"
+#include "framework/recorder/run.h"
+#include "framework/results/groups.h"
+#include "hwloc_glue/cpuset.h"
+
+#define QP_LIVE_EXTENTS_MAX 96
+
+/* Changes with any struct that is in the file; only a reader of the same layout may follow it. */
+#define QP_LIVE_LAYOUT (UINT64_C(0x7175697075010000) + sizeof(struct qp_live_header))
+
+struct qp_row;
+
+/* A piece of the file, and where the process has it. The file holds that process's pointers. */
+struct qp_live_extent {
+    uint64_t address, offset, size;
+};
+
+struct qp_live_thread {
+    struct qp_live_thread *next;
+    struct quipu_profile *profile;
+    const char *cpus;
+    int32_t tid;
+};
+
+/* Times are on the monotonic clock, and 0 until they come. */
+struct qp_live_header {
+    uint64_t layout; /* set last */
+    uint64_t started_date_ns;
+    uint64_t started_ns, ended_ns;
+    uint64_t joined_job_ns, left_job_ns;
+    uint64_t overhead_ns;
+    uint64_t lost_threads; /* that could not be set up */
+    uint32_t role;         /* enum qp_role */
+    uint32_t state;        /* enum qp_state */
+    int32_t status;
+    int32_t pid; /* for a command, that of the command and not of `stat` */
+    int32_t rank, ranks;
+    uint32_t forked;
+    uint32_t value_count;
+    const char *program, *command, *pin;
+    const char *events; /* the notes, events and metrics, as lines of a result file */
+    struct qp_row *totals;
+    struct qp_live_thread *first_thread;
+    struct qp_cpuset cpus;
+    uint32_t extent_count;
+    struct qp_live_extent extents[QP_LIVE_EXTENTS_MAX];
+};
+
+/* One thread at a time may use it. */
+struct qp_live {
+    struct qp_live_header *header;
+    char path[PATH_MAX + QP_MEMBER_NAME_MAX];
+    const char *name; /* in `path` */
+    uint64_t device, inode, size;
+    char *free;
+    size_t room;
+    struct qp_live_thread *last_thread;
+};
+
+/* What a member is. The texts are copied, and may be NULL. */
+struct qp_live_facts {
+    uint32_t role;
+    int32_t pid;
+    const struct qp_launch *launch;
+    uint64_t started_ns;
+    const char *const *command;
+    const char *pin;
+    const char *note;
+    const struct quipu_set *set;
+    const struct qp_selection *selection;
+};
+
+/* Joins `run`, whose scratch folder the caller has entered. */
+int qp_live_create(struct qp_live *live, const struct qp_run *run, int scratch,
+                   const struct qp_live_facts *facts, struct quipu_error *err);
+
+/* Unmaps it, so that the member counts as gone. */
+void qp_live_close(struct qp_live *live);
+
+/* Leaves the run as if it had never joined. Does nothing if it has not. */
+void qp_live_withdraw(struct qp_live *live, const struct qp_run *run);
+
+/* Zeroed, on cache lines of its own, and touched already, so that using it takes no page fault. */
+void *qp_live_allocate(struct qp_live *live, size_t size, struct quipu_error *err);
+const char *qp_live_copy_text(struct qp_live *live, const char *text, struct quipu_error *err);
+
+void qp_live_add_thread(struct qp_live *live, struct qp_live_thread *thread);
+void qp_live_set_totals(struct qp_live *live, uint64_t wall_ns, const struct quipu_tally *tallies);
+void qp_live_end(struct qp_live *live, uint32_t state, int32_t status);
+
+/* Whether the entry `name` of the scratch folder is the file of a process that still runs. */
+bool qp_live_is_running(int scratch, const char *name);
+
+/* Counters that the node shares go to one member of each role at a time. True when the member that
+ * is about to be made from `facts` gets them. */
+bool qp_live_claim_shared(int scratch, const struct qp_live_facts *facts);
+
+const char *qp_live_command_name(int32_t rank, char name[QP_MEMBER_NAME_MAX]);
+
+#endif

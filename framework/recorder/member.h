@@ -1,0 +1,27 @@
+/* Reads a member's file from outside, while its process runs or after it has died. A program can
+ * scribble on its own mapping, so nothing in the file is trusted. */
+#ifndef QP_MEMBER_H
+#define QP_MEMBER_H
+
+#include "framework/recorder/live.h"
+
+struct qp_member {
+    const struct qp_live_header *header; /* the start of the whole file's mapping */
+    size_t size;
+    bool running;
+    uint32_t state; /* enum qp_state */
+    int32_t status;
+    uint64_t ended_ns; /* 0 when nobody saw it end */
+};
+
+/* QUIPU_EAGAIN for a file that was never finished, and holds nothing. */
+int qp_member_open(struct qp_member *member, int scratch, const char *name);
+void qp_member_close(struct qp_member *member);
+
+/* The string that the member has at `address`; "" when there is none. */
+const char *qp_member_text(const struct qp_member *member, const char *address);
+
+/* Writes its block of a result file. Returns 0 or QUIPU_ENOMEM. */
+int qp_member_write(const struct qp_member *member, struct qp_writer *writer);
+
+#endif

@@ -1,0 +1,494 @@
+#include "framework/recorder/process.h"
+
+#include "framework/recorder/events.h"
+#include "framework/recorder/live.h"
+#include "framework/recorder/recover.h"
+#include "framework/results/escape.h"
+
+#include <quipu/text.h>
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define FIRST_PATHS 2 /* a short thread is given little, since there may be thousands */
+#define USUAL_NAME_LENGTH 32
+#define BLOCK_MAX ((size_t)64 << 10)
+
+enum stage { UNUSED, RECORDING, FAILED, ENDED };
+
+QP_THREAD_LOCAL struct quipu_profile *qp_thread_profile;
+
+/* Set while the thread is being set up, when a marked malloc might call back, and if that failed.
+ */
+static QP_THREAD_LOCAL bool thread_barred;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* A forked child keeps all of this. */
+static struct {
+    char *events, *output; /* from quipu_regions_configure */
+    uint32_t domain;
+    bool in_use, named, placed, forked, complained_of_folder;
+    char run_id[QP_RUN_ID_MAX];
+    char note[2 * QUIPU_MESSAGE_MAX];
+    struct quipu *context;
+    struct qp_selection selection;
+    struct qp_launch launch;
+    struct qp_run run;
+    pthread_key_t thread_key;
+} family;
+
+static struct {
+    enum stage stage;
+    pid_t pid;
+    uint64_t started_ns;
+    int exit_status;
+    bool complained_of_memory;
+    char parent_member[QP_MEMBER_NAME_MAX];
+    struct quipu_error failure;
+    struct qp_live live;
+} process;
+
+static void complain(const struct quipu_error *err, const char *consequence)
+{
+    char text[QUIPU_MESSAGE_MAX];
+
+    flockfile(stderr);
+    fputs("quipu: ", stderr);
+    qp_write_plain_text(stderr, quipu_error_text(err, text, sizeof text));
+    fprintf(stderr, "%s\n", consequence);
+    funlockfile(stderr);
+}
+
+static void complain_once(bool *done, const struct quipu_error *err)
+{
+    if (!*done)
+        complain(err, "");
+    *done = true;
+}
+
+static const char *setting(const char *variable)
+{
+    const char *const value = secure_getenv(variable);
+
+    return value && *value ? value : NULL;
+}
+
+/* Regions used after this, by another key's destructor, set the thread up again. */
+static void end_thread(void *set)
+{
+    qp_thread_profile = NULL;
+    quipu_set_destroy(set);
+}
+
+static void note_exit_status(int status, void *unused)
+{
+    (void)unused;
+    process.exit_status = status & 0xff;
+}
+
+static struct quipu_set_options set_options(uint32_t flags)
+{
+    return (struct quipu_set_options){
+        .size = sizeof(struct quipu_set_options), .flags = flags, .domain = family.domain};
+}
+
+/* A mistyped name must not cost a long run all its results. */
+static int choose_events(struct quipu_error *err)
+{
+    const struct quipu_set_options options = set_options(0);
+    const char *const events = family.events ? family.events : setting("QUIPU_EVENTS");
+    const char *const groups = family.events ? NULL : setting("QUIPU_GROUPS");
+    const char *const consequence = " (the default events are counted instead)";
+    const int rc =
+        qp_choose_events(family.context, events, groups, &options, &family.selection, err);
+
+    if (rc == 0 || rc == QUIPU_ENOMEM)
+        return rc;
+    complain(err, consequence);
+    quipu_error_text(err, family.note, sizeof family.note);
+    quipu_text_append(family.note, sizeof family.note, consequence);
+    return qp_choose_events(family.context, NULL, NULL, &options, &family.selection, err);
+}
+
+static int prepare_family(struct quipu_error *err)
+{
+    int rc;
+
+    if (family.context)
+        return 0;
+    if (pthread_key_create(&family.thread_key, end_thread) != 0)
+        return quipu_fail(err, QUIPU_ELIMIT, NULL, "the program has used up its thread keys", NULL);
+    rc = quipu_open(NULL, &family.context, err);
+    if (rc == 0)
+        rc = choose_events(err);
+    if (rc < 0) {
+        quipu_close(family.context);
+        family.context = NULL;
+        pthread_key_delete(family.thread_key);
+    }
+#ifdef __GLIBC__
+    on_exit(note_exit_status, NULL);
+#endif
+    return rc;
+}
+
+static void name_run(void)
+{
+    if (!family.named)
+        qp_new_run_id(family.run_id);
+    family.named = true;
+}
+
+/* Returns the scratch folder, locked. */
+static int enter_run(struct quipu_error *err)
+{
+    const char *const given_id = setting("QUIPU_RUN");
+    const char *folder = family.output && !given_id ? family.output : setting("QUIPU_OUTPUT");
+    uint32_t sequence = 1;
+
+    if (family.placed)
+        return qp_run_enter(&family.run, err);
+    family.placed = true;
+    family.launch = qp_launch_find();
+    folder = folder ? folder : QP_DEFAULT_OUTPUT;
+    if (given_id) {
+        qp_run_set_folder_lazily(&family.run, folder);
+        qp_run_set_id(&family.run, given_id);
+        return qp_run_enter(&family.run, err);
+    }
+    qp_run_set_folder(&family.run, folder);
+    name_run();
+    if (!qp_launch_is_parallel(&family.launch))
+        qp_run_set_id(&family.run, family.run_id);
+    else if (family.forked)
+        qp_run_set_launch(&family.run, qp_launch_key(&family.launch), sequence);
+    else
+        return qp_run_claim(&family.run, &family.launch, &sequence, err);
+    return qp_run_enter(&family.run, err);
+}
+
+static int start_set(uint32_t flags, struct quipu_set **set, struct quipu_error *err)
+{
+    const struct quipu_set_options options = set_options(flags);
+    const int rc = quipu_set_create(family.context, family.selection.events, &options, set, err);
+
+    return rc < 0 ? rc : quipu_set_start(*set, err);
+}
+
+static int become_member(int scratch, struct quipu_set **set, struct quipu_error *err)
+{
+    char **const words = qp_read_strings("/proc/self/cmdline");
+    const char *const name_alone[] = {program_invocation_name, NULL};
+    struct qp_live_facts facts = {.role = QP_ROLE_MARKED,
+                                  .pid = process.pid,
+                                  .launch = &family.launch,
+                                  .started_ns = process.started_ns,
+                                  .command = words ? (const char *const *)words : name_alone,
+                                  .note = *family.note ? family.note : NULL,
+                                  .selection = &family.selection};
+    int rc = start_set(qp_live_claim_shared(scratch, &facts) ? 0 : QUIPU_SET_NO_SHARED, set, err);
+
+    facts.set = *set;
+    if (rc == 0)
+        rc = qp_live_create(&process.live, &family.run, scratch, &facts, err);
+    free((void *)words);
+    return rc;
+}
+
+/* `stat` has spoken of a folder that it was given, and speaks of the default one at its end. */
+static void link_run(void)
+{
+    struct quipu_error err;
+
+    if (qp_run_link(&family.run, &err) < 0 && !setting("QUIPU_RUN"))
+        complain_once(&family.complained_of_folder, &err);
+}
+
+/* Gives the calling thread's set, which alone may have the node's shared counters. */
+static int start_process(struct quipu_set **set, struct quipu_error *err)
+{
+    int rc = prepare_family(err);
+    const int scratch = rc < 0 ? rc : enter_run(err);
+
+    if (scratch < 0)
+        return scratch;
+    rc = become_member(scratch, set, err);
+    if (rc == 0)
+        link_run();
+    qp_run_leave(&family.run, scratch);
+    if (rc < 0)
+        return rc;
+    process.live.header->forked = family.forked;
+    process.live.header->overhead_ns = qp_warm_process(*set);
+    return 0;
+}
+
+static void *allocate(size_t size)
+{
+    struct quipu_error err;
+    void *const memory = qp_live_allocate(&process.live, size, &err);
+
+    if (!memory)
+        complain_once(&process.complained_of_memory, &err);
+    return memory;
+}
+
+static bool grow_profile(struct quipu_profile *profile, size_t least)
+{
+    const size_t in_proportion =
+        profile->row_count * qp_profile_path_size(profile, USUAL_NAME_LENGTH);
+    const size_t size = least + (in_proportion < BLOCK_MAX ? in_proportion : BLOCK_MAX);
+    const int saved_errno = errno;
+    char *memory;
+    int cancel_state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&lock);
+    memory = allocate(size);
+    pthread_mutex_unlock(&lock);
+    pthread_setcancelstate(cancel_state, NULL);
+    if (memory) {
+        profile->free = memory;
+        profile->room = size;
+    }
+    errno = saved_errno;
+    return memory;
+}
+
+static const char *note_thread_cpus(void)
+{
+    struct qp_cpuset cpus = {0};
+    const char *copy;
+    char *text;
+
+    qp_cpuset_get_affinity(0, &cpus);
+    qp_cpuset_unite(&process.live.header->cpus, &cpus);
+    text = qp_cpuset_text(&cpus);
+    copy = qp_live_copy_text(&process.live, text, NULL);
+    free(text);
+    return copy;
+}
+
+static struct quipu_profile *add_thread(struct quipu_set *set)
+{
+    const size_t size = qp_profile_size(set, FIRST_PATHS, USUAL_NAME_LENGTH);
+    struct qp_live_thread *const thread = allocate(sizeof *thread + size);
+
+    if (!thread || quipu_set_size(set) != process.live.header->value_count ||
+        quipu_profile_create(set, thread + 1, size, &thread->profile, NULL) < 0 ||
+        pthread_setspecific(family.thread_key, set) != 0)
+        return NULL;
+    thread->profile->grow = grow_profile;
+    thread->tid = (int32_t)syscall(SYS_gettid);
+    thread->cpus = note_thread_cpus();
+    qp_live_add_thread(&process.live, thread);
+    return thread->profile;
+}
+
+static struct quipu_profile *set_up(void)
+{
+    struct quipu_profile *profile = NULL;
+    struct quipu_set *set = NULL;
+    struct quipu_error err;
+
+    family.in_use = true;
+    if (process.stage == UNUSED) {
+        process.stage = start_process(&set, &process.failure) < 0 ? FAILED : RECORDING;
+        if (process.stage == FAILED)
+            complain(&process.failure, " (regions are not recorded)");
+    } else if (process.stage == RECORDING && start_set(QUIPU_SET_NO_SHARED, &set, &err) < 0) {
+        complain_once(&process.complained_of_memory, &err);
+        quipu_set_destroy(set);
+        set = NULL;
+    }
+    if (process.stage == RECORDING) {
+        profile = set ? add_thread(set) : NULL;
+        process.live.header->lost_threads += !profile;
+    }
+    if (!profile)
+        quipu_set_destroy(set);
+    return profile;
+}
+
+struct quipu_profile *qp_thread_set_up(void)
+{
+    const int saved_errno = errno;
+    struct quipu_profile *profile;
+    int cancel_state;
+
+    if (thread_barred)
+        return NULL;
+    thread_barred = true;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&lock);
+    profile = set_up();
+    pthread_mutex_unlock(&lock);
+    if (profile)
+        qp_warm_thread(profile->set);
+    pthread_setcancelstate(cancel_state, NULL);
+    qp_thread_profile = profile;
+    thread_barred = !profile;
+    errno = saved_errno;
+    return profile;
+}
+
+static bool replace_text(char **copy, const char *text)
+{
+    free(*copy);
+    *copy = text ? strdup(text) : NULL;
+    return *copy || !text;
+}
+
+int quipu_regions_configure(const struct quipu_regions_config *config, struct quipu_error *err)
+{
+    struct quipu_regions_config whole = {0};
+    int rc = 0;
+
+    if (config)
+        memcpy(&whole, config, config->size < sizeof whole ? config->size : sizeof whole);
+    if (!whole.size || whole.flags || whole.domain > QUIPU_DOMAIN_BOTH)
+        return quipu_fail(err, QUIPU_EINVAL, NULL, "the config is not valid",
+                          "zero it, then set its size");
+    pthread_mutex_lock(&lock);
+    if (family.in_use)
+        rc = quipu_fail(err, QUIPU_ESTATE, NULL, "regions are in use already",
+                        "configure them before the first one");
+    else if (replace_text(&family.events, whole.events) &&
+             replace_text(&family.output, whole.output))
+        family.domain = whole.domain;
+    else
+        rc = quipu_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
+    pthread_mutex_unlock(&lock);
+    return rc;
+}
+
+int quipu_regions_join_job(int32_t rank, int32_t ranks)
+{
+    if (rank < 0 || rank >= ranks || ranks > QP_RESULT_RANKS_MAX)
+        return QUIPU_EINVAL;
+    if (!quipu_regions_set())
+        return QUIPU_EUNAVAILABLE;
+    pthread_mutex_lock(&lock);
+    process.live.header->rank = family.launch.rank = rank;
+    process.live.header->ranks = family.launch.ranks = ranks;
+    process.live.header->joined_job_ns = qp_monotonic_ns();
+    process.live.header->left_job_ns = 0;
+    pthread_mutex_unlock(&lock);
+    return 0;
+}
+
+void quipu_regions_leave_job(void)
+{
+    pthread_mutex_lock(&lock);
+    if (process.stage == RECORDING)
+        process.live.header->left_job_ns = qp_monotonic_ns();
+    pthread_mutex_unlock(&lock);
+}
+
+int quipu_regions_flush(struct quipu_error *err)
+{
+    const int saved_errno = errno;
+    enum stage stage;
+    int rc = 0;
+
+    quipu_region_exclude_begin();
+    pthread_mutex_lock(&lock);
+    stage = process.stage;
+    pthread_mutex_unlock(&lock);
+    if (stage == RECORDING)
+        rc = qp_run_publish(&family.run, qp_monotonic_ns(), err);
+    if (stage == FAILED)
+        rc = quipu_fail(err, process.failure.code, process.failure.subject, process.failure.cause,
+                        process.failure.remedy);
+    quipu_region_exclude_end();
+    errno = saved_errno;
+    return rc;
+}
+
+/* A `stat` or a parent that is still running will publish later. Were each of a thousand short
+ * processes to do it, each would write all the others again. */
+static bool another_will_publish(void)
+{
+    char name[QP_MEMBER_NAME_MAX];
+    const int scratch = qp_run_lock(&family.run);
+    const bool will =
+        scratch >= 0 &&
+        (qp_live_is_running(scratch, qp_live_command_name(family.launch.rank, name)) ||
+         qp_live_is_running(scratch, qp_live_command_name(QP_NO_RANK, name)) ||
+         (*process.parent_member && qp_live_is_running(scratch, process.parent_member)));
+
+    if (scratch >= 0)
+        qp_run_unlock(scratch);
+    return will;
+}
+
+/* A `stat` that has yet to join would find nothing to show, if the folder is not to be had. */
+static bool stat_needs_the_counts(void)
+{
+    return setting("QUIPU_RUN") && !qp_run_is_linked(&family.run);
+}
+
+/* Runs after the program's own exit handlers and destructors, which may have regions. The mapping
+ * stays, since other threads may run on. */
+__attribute__((destructor(101))) static void end_process(void)
+{
+    struct quipu_error err;
+    bool recording;
+
+    if (process.pid != getpid() || (thread_barred && pthread_mutex_trylock(&lock) != 0))
+        return;
+    if (!thread_barred)
+        pthread_mutex_lock(&lock);
+    recording = process.stage == RECORDING;
+    process.stage = ENDED;
+    pthread_mutex_unlock(&lock);
+    if (!recording)
+        return;
+    qp_live_end(&process.live, QP_STATE_FINISHED, process.exit_status);
+    if (!another_will_publish() && !stat_needs_the_counts() &&
+        qp_run_publish(&family.run, qp_monotonic_ns(), &err) < 0)
+        complain_once(&family.complained_of_folder, &err);
+}
+
+/* Children that are forked before the first region belong to the same run too. */
+static void before_fork(void)
+{
+    pthread_mutex_lock(&lock);
+    qp_handles_lock();
+    name_run();
+}
+
+static void after_fork(void)
+{
+    qp_handles_unlock();
+    pthread_mutex_unlock(&lock);
+}
+
+/* The child has none of the parent's mappings, and starts afresh at its own first region. */
+static void after_fork_in_child(void)
+{
+    if (process.live.header)
+        snprintf(process.parent_member, sizeof process.parent_member, "%s", process.live.name);
+    if (family.context)
+        pthread_setspecific(family.thread_key, NULL);
+    family.forked = true;
+    process.live.header = NULL;
+    process.stage = UNUSED;
+    process.pid = getpid();
+    process.started_ns = qp_monotonic_ns();
+    qp_thread_profile = NULL;
+    thread_barred = false;
+    after_fork();
+}
+
+__attribute__((constructor(102))) static void begin_process(void)
+{
+    process.pid = getpid();
+    process.started_ns = qp_monotonic_ns();
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}

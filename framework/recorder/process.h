@@ -1,0 +1,26 @@
+/* A marked process's part in a run, from its first region through fork to exit. */
+#ifndef QP_PROCESS_H
+#define QP_PROCESS_H
+
+#include "framework/core/regions.h"
+
+/* Initial-exec: finding it must neither allocate nor call the dynamic linker. */
+#define QP_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* NULL until the thread is set up, and again when it ends. */
+extern QP_THREAD_LOCAL struct quipu_profile *qp_thread_profile;
+
+/* Sets the calling thread up, and the process if need be. NULL when the thread can record nothing,
+ * which has been said once. */
+struct quipu_profile *qp_thread_set_up(void);
+
+/* warm.c: runs everything that a region call needs, so that the first real one takes no page
+ * fault. The second also times it, and returns the nanoseconds of a begin and its end, or 0. */
+void qp_warm_thread(struct quipu_set *set);
+uint64_t qp_warm_process(struct quipu_set *set);
+
+/* handles.c */
+void qp_handles_lock(void);
+void qp_handles_unlock(void);
+
+#endif

@@ -1,0 +1,153 @@
+/* The region calls: each finds the thread's profile, and hands over to the core. */
+#include "framework/recorder/process.h"
+#include "framework/results/records.h"
+
+static bool paused;
+
+static inline struct quipu_profile *own_profile(void)
+{
+    struct quipu_profile *const profile = qp_thread_profile;
+
+    return __builtin_expect(profile != NULL, 1) ? profile : qp_thread_set_up();
+}
+
+static inline bool is_paused(void)
+{
+    return __atomic_load_n(&paused, __ATOMIC_RELAXED);
+}
+
+int quipu_region_begin(const char *name)
+{
+    struct quipu_profile *const profile = own_profile();
+
+    return profile ? qp_profile_begin(profile, name, is_paused()) : QUIPU_EUNAVAILABLE;
+}
+
+int quipu_region_end(const char *name)
+{
+    struct quipu_profile *const profile = own_profile();
+
+    return profile ? qp_profile_end(profile, name) : QUIPU_EUNAVAILABLE;
+}
+
+int quipu_region_enter(const struct quipu_region *region)
+{
+    struct quipu_profile *const profile = own_profile();
+
+    if (!profile)
+        return QUIPU_EUNAVAILABLE;
+    return region ? qp_profile_enter(profile, region, is_paused())
+                  : qp_profile_begin(profile, NULL, false);
+}
+
+int quipu_region_leave(const struct quipu_region *region)
+{
+    struct quipu_profile *const profile = own_profile();
+
+    if (!profile)
+        return QUIPU_EUNAVAILABLE;
+    return region ? qp_profile_leave(profile, region) : QUIPU_EINVAL;
+}
+
+/* NULL when no region is open, or the innermost was refused. */
+static struct quipu_profile *profile_in_region(void)
+{
+    struct quipu_profile *const profile = qp_thread_profile;
+
+    return profile && profile->depth && !profile->skipped ? profile : NULL;
+}
+
+int quipu_region_add_bytes(uint64_t bytes)
+{
+    struct quipu_profile *const profile = profile_in_region();
+
+    if (!profile)
+        return QUIPU_ESTATE;
+    profile->current->call_bytes += bytes;
+    return 0;
+}
+
+int quipu_region_add_message(int32_t peer, uint64_t bytes)
+{
+    struct quipu_profile *const profile = own_profile();
+
+    if (!profile)
+        return QUIPU_EUNAVAILABLE;
+    if (peer < 0 || peer >= QP_RESULT_RANKS_MAX)
+        return QUIPU_EINVAL;
+    return is_paused() ? 0 : qp_profile_add_message(profile, peer, bytes);
+}
+
+void quipu_regions_pause(void)
+{
+    __atomic_store_n(&paused, true, __ATOMIC_RELAXED);
+}
+
+void quipu_regions_resume(void)
+{
+    __atomic_store_n(&paused, false, __ATOMIC_RELAXED);
+}
+
+struct quipu_set *quipu_regions_set(void)
+{
+    const struct quipu_profile *const profile = own_profile();
+
+    return profile ? profile->set : NULL;
+}
+
+const char *quipu_region_innermost(void)
+{
+    const struct quipu_profile *const profile = profile_in_region();
+
+    return profile ? profile->current->name : NULL;
+}
+
+static void give_values(const struct quipu_profile *profile, const struct quipu_tally *tallies,
+                        struct quipu_value *values)
+{
+    for (size_t i = 0; values && i < profile->value_count; i++)
+        values[i] = quipu_tally_value(&tallies[i]);
+}
+
+int quipu_region_read(uint64_t *nanoseconds, struct quipu_value *values)
+{
+    struct quipu_profile *const profile = profile_in_region();
+    const uint64_t *start;
+    int rc;
+
+    if (!profile)
+        return QUIPU_ESTATE;
+    rc = quipu_set_snapshot(profile->set, profile->after);
+    if (rc < 0)
+        return rc;
+    start = qp_row_start(profile->current, profile->sums_size);
+    quipu_delta(profile->set, start, profile->after, profile->so_far);
+    give_values(profile, profile->so_far, values);
+    if (nanoseconds)
+        *nanoseconds = profile->after[0] - start[0];
+    return 0;
+}
+
+int quipu_region_last(uint64_t *nanoseconds, struct quipu_value *values)
+{
+    const struct quipu_profile *const profile = qp_thread_profile;
+
+    if (!profile || profile->last_ns == QP_NO_CALL_YET)
+        return QUIPU_ESTATE;
+    give_values(profile, profile->last, values);
+    if (nanoseconds)
+        *nanoseconds = profile->last_ns;
+    return 0;
+}
+
+void quipu_region_exclude_begin(void)
+{
+    if (qp_thread_profile)
+        qp_profile_exclude_begin(qp_thread_profile);
+}
+
+void quipu_region_exclude_end(void)
+{
+    if (qp_thread_profile)
+        qp_profile_exclude_end(qp_thread_profile);
+}

@@ -1,0 +1,77 @@
+/* A run on this node: where its results go, and the scratch folder that holds them meanwhile.
+ *
+ * Each measured process is a member, with a file in the scratch folder. A hidden link in the output
+ * folder points there, so that a report finds what a killed run left. */
+#ifndef QP_RUN_H
+#define QP_RUN_H
+
+#include "framework/recorder/launcher.h"
+#include "framework/results/writer.h"
+
+#include <limits.h>
+
+#define QP_DEFAULT_OUTPUT "quipu-out"
+#define QP_PART_MAX 96
+#define QP_MEMBER_NAME_MAX 48
+#define QP_LINK_SUFFIX ".live"
+#define QP_SCRATCH_PREFIX "quipu-live."
+
+/* Entries of the scratch folder. */
+#define QP_COMMAND_MEMBER "command." /* and the rank: a `stat` */
+#define QP_MARKED_MEMBER "marked."   /* and its start and pid: a process with regions */
+#define QP_EARLIER_ENTRY "earlier"   /* what members published that had all left */
+#define QP_PUBLISHED_ENTRY "published"
+
+struct qp_run {
+    char id[QP_RUN_ID_MAX];
+    char part[QP_PART_MAX]; /* the host's name, and a tag for its scratch space */
+    char folder[PATH_MAX];  /* absolute */
+    char scratch[PATH_MAX];
+};
+
+/* These two start a run's description. The second needs no system call to the output folder, for
+ * a run that may never write there. */
+void qp_run_set_folder(struct qp_run *run, const char *folder);
+void qp_run_set_folder_lazily(struct qp_run *run, const char *folder);
+
+/* Sets the id, and picks the scratch space. */
+void qp_run_set_id(struct qp_run *run, const char *id);
+
+/* Takes the `sequence`th run of a parallel launch. */
+void qp_run_set_launch(struct qp_run *run, uint64_t key, uint32_t sequence);
+
+/* Takes the first run of the launch, from `*sequence` on, that this rank has no part in yet.
+ * Returns as qp_run_enter does. */
+int qp_run_claim(struct qp_run *run, const struct qp_launch *launch, uint32_t *sequence,
+                 struct quipu_error *err);
+
+/* Both return the scratch folder's descriptor, locked. The first makes the folder if need be, and
+ * the second returns -1 when there is none. */
+int qp_run_enter(const struct qp_run *run, struct quipu_error *err);
+int qp_run_lock(const struct qp_run *run);
+void qp_run_unlock(int scratch);
+
+/* Unlocks, and takes the scratch folder away if it has no member. */
+void qp_run_leave(const struct qp_run *run, int scratch);
+
+/* Makes the output folder, and the link in it. */
+int qp_run_link(const struct qp_run *run, struct quipu_error *err);
+bool qp_run_is_linked(const struct qp_run *run);
+
+/* Reads the run out of `folder`'s entry `name`. False unless that links to a scratch folder here.
+ */
+bool qp_run_from_link(struct qp_run *run, const char *folder, const char *name);
+
+/* Whether any process has joined it on this node. */
+bool qp_run_has_begun(const struct qp_run *run);
+
+/* For a `stat` that is a member and runs alone: whether any other process has been one. */
+bool qp_run_has_regions(const struct qp_run *run);
+
+/* Takes away the locked scratch folder, and the link. */
+void qp_run_remove(const struct qp_run *run, int scratch);
+
+/* Fills in `err` for a failure in the scratch space, from errno. */
+int qp_fail_scratch(struct quipu_error *err, const char *path);
+
+#endif

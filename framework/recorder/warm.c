@@ -1,0 +1,83 @@
+/* A region must count the program's page faults and none of quipu's, also in its first call. */
+#include "framework/recorder/live.h"
+#include "framework/recorder/process.h"
+
+#include <link.h>
+#include <stdlib.h>
+
+#define SMALLEST_PAGE 4096
+#define STACK_BYTES 8192                 /* a region call, with the dynamic linker under it */
+#define CODE_BYTES_MAX ((size_t)8 << 20) /* linked statically, this is the whole program */
+#define TIMED_BATCHES 5
+#define CALLS_IN_BATCH 8
+
+__attribute__((noinline)) static void touch_stack(void)
+{
+    volatile char stack[STACK_BYTES];
+
+    for (size_t at = 0; at < sizeof stack; at += SMALLEST_PAGE / 4)
+        stack[at] = 0;
+}
+
+__attribute__((no_sanitize("address", "thread"))) static void touch_pages(uintptr_t start,
+                                                                          size_t size)
+{
+    for (uintptr_t at = start; at < start + size; at = (at | (SMALLEST_PAGE - 1)) + 1)
+        (void)*(const volatile char *)at;
+}
+
+static int touch_own_code(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    const uintptr_t here = (uintptr_t)touch_own_code;
+
+    (void)size;
+    (void)unused;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *const segment = &object->dlpi_phdr[i];
+        const uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+
+        if (segment->p_type != PT_LOAD || here - start >= segment->p_memsz)
+            continue;
+        if (segment->p_flags & PF_R && segment->p_memsz <= CODE_BYTES_MAX)
+            touch_pages(start, segment->p_memsz);
+        return 1;
+    }
+    return 0;
+}
+
+/* Makes real calls into a profile that is thrown away. Returns the time of the quickest batch. */
+static uint64_t rehearse(struct quipu_set *set, size_t batches, size_t calls)
+{
+    static const char name[] = "rehearsal";
+    const size_t size = qp_profile_size(set, 1, sizeof name);
+    void *const memory = malloc(size);
+    uint64_t quickest = 0;
+
+    if (memory && quipu_profile_create(set, memory, size, &qp_thread_profile, NULL) == 0)
+        for (size_t batch = 0; batch < batches; batch++) {
+            const uint64_t start = qp_monotonic_ns();
+            uint64_t taken;
+
+            for (size_t call = 0; call < calls; call++) {
+                quipu_region_begin(name);
+                quipu_region_end(name);
+            }
+            taken = qp_monotonic_ns() - start;
+            quickest = batch == 0 || taken < quickest ? taken : quickest;
+        }
+    qp_thread_profile = NULL;
+    free(memory);
+    return quickest;
+}
+
+void qp_warm_thread(struct quipu_set *set)
+{
+    touch_stack();
+    rehearse(set, 1, 1);
+}
+
+uint64_t qp_warm_process(struct quipu_set *set)
+{
+    dl_iterate_phdr(touch_own_code, NULL);
+    return rehearse(set, TIMED_BATCHES, CALLS_IN_BATCH) / CALLS_IN_BATCH;
+}
