@@ -1,0 +1,190 @@
+/* The uncore PMUs as sysfs shows them. For another CPU, one made-up box stands for them all. */
+#include "components/uncore_pcie/uncore.h"
+
+#include <quipu/topology.h>
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define BOXES_MAX 1024
+#define PLANNED_SLICE_TYPE 1000
+#define PLANNED_STACK_TYPE 1001
+
+bool qp_pcie_read_line(const struct qp_pcie *pcie, char line[QP_PCIE_LINE_MAX], const char *format,
+                       ...)
+{
+    char path[PATH_MAX];
+    ssize_t length = -1;
+    va_list args;
+    int fd;
+
+    va_start(args, format);
+    vsnprintf(line, QP_PCIE_LINE_MAX, format, args);
+    va_end(args);
+    snprintf(path, sizeof path, "%s/%s", pcie->host->sysfs_root, line);
+    if ((fd = open(path, O_RDONLY | O_CLOEXEC)) >= 0) {
+        length = read(fd, line, QP_PCIE_LINE_MAX - 1);
+        close(fd);
+    }
+    line[length > 0 ? length : 0] = '\0';
+    line[strcspn(line, "\n")] = '\0';
+    return length > 0;
+}
+
+static bool whole_number(const char *text, int32_t *number)
+{
+    uint64_t value;
+    const char *rest = quipu_text_number(text, 10, &value);
+
+    if (!rest || *rest || value > INT32_MAX)
+        return false;
+    *number = (int32_t)value;
+    return true;
+}
+
+/* FAMILY_N, or plain FAMILY when there is only one; not uncore_iio_free_running_N. */
+static bool read_box(const struct qp_pcie *pcie, const char *family, const char *name,
+                     struct qp_pcie_box *box)
+{
+    const char *rest = quipu_text_after(name, family);
+    char line[QP_PCIE_LINE_MAX];
+    int32_t type;
+
+    *box = (struct qp_pcie_box){0};
+    if (!rest || strlen(name) >= sizeof box->name ||
+        (*rest && (*rest != '_' || !whole_number(rest + 1, &box->number))) ||
+        !qp_pcie_read_line(pcie, line, QP_PCIE_PMUS "/%s/type", name) || !whole_number(line, &type))
+        return false;
+    quipu_text_append(box->name, sizeof box->name, name);
+    box->type = (uint32_t)type;
+    return true;
+}
+
+static int by_number(const void *a, const void *b)
+{
+    return ((const struct qp_pcie_box *)a)->number - ((const struct qp_pcie_box *)b)->number;
+}
+
+int qp_pcie_find_boxes(struct qp_pcie *pcie, const char *family, struct qp_pcie_boxes *boxes,
+                       struct quipu_error *err)
+{
+    const struct dirent *entry;
+    char path[PATH_MAX];
+    DIR *folder;
+
+    boxes->list = pcie->host->allocate(pcie->host, (BOXES_MAX + 1) * sizeof *boxes->list);
+    if (!boxes->list)
+        return quipu_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
+    if (pcie->host->cpu) {
+        quipu_text_append(boxes->list->name, sizeof boxes->list->name, family);
+        boxes->list->type = boxes == &pcie->slices ? PLANNED_SLICE_TYPE : PLANNED_STACK_TYPE;
+        boxes->count = 1;
+        return 0;
+    }
+    snprintf(path, sizeof path, "%s/" QP_PCIE_PMUS, pcie->host->sysfs_root);
+    if (!(folder = opendir(path)))
+        return 0;
+    while (boxes->count <= BOXES_MAX && (entry = readdir(folder)))
+        boxes->count += read_box(pcie, family, entry->d_name, &boxes->list[boxes->count]);
+    closedir(folder);
+    qsort(boxes->list, boxes->count, sizeof *boxes->list, by_number);
+    return boxes->count > BOXES_MAX
+               ? quipu_fail(err, QUIPU_ELIMIT, family, "there are more than 1024 boxes", NULL)
+               : 0;
+}
+
+/* A recorded tree may hold only the PMUs, and leave the CPUs to a replayed topology. */
+static bool ask_topology(const struct qp_pcie *pcie, struct qp_pcie_die *die)
+{
+    const struct quipu_topology *topology = qp_pcie_topology(pcie);
+
+    for (size_t i = 0; topology && i < topology->cpu_count; i++) {
+        const struct quipu_cpu *cpu = topology->cpus[i];
+
+        if (cpu->os_index == die->cpu && cpu->package && cpu->package->os_index >= 0) {
+            die->socket = cpu->package->os_index;
+            die->number = cpu->die ? cpu->die->os_index : 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool locate(struct qp_pcie *pcie, struct qp_pcie_die *die)
+{
+    struct qp_pcie_dies *known = &pcie->known_dies;
+    char line[QP_PCIE_LINE_MAX];
+
+    for (size_t i = 0; i < known->count; i++)
+        if (known->list[i].cpu == die->cpu) {
+            *die = known->list[i];
+            return true;
+        }
+    qp_pcie_read_line(pcie, line, "devices/system/cpu/cpu%d/topology/die_id", die->cpu);
+    whole_number(line, &die->number);
+    qp_pcie_read_line(pcie, line, "devices/system/cpu/cpu%d/topology/physical_package_id",
+                      die->cpu);
+    if (!whole_number(line, &die->socket) && !ask_topology(pcie, die))
+        return false;
+    if (known->count < QP_PCIE_DIES_MAX)
+        known->list[known->count++] = *die;
+    return true;
+}
+
+static int by_socket(const void *left, const void *right)
+{
+    const struct qp_pcie_die *a = left;
+    const struct qp_pcie_die *b = right;
+
+    return a->socket != b->socket ? a->socket - b->socket : a->cpu - b->cpu;
+}
+
+static bool read_cpu_list(const char *at, struct qp_pcie_dies *dies)
+{
+    for (dies->count = 0;; at++) {
+        uint64_t first;
+        uint64_t last;
+
+        at = quipu_text_number(at, 10, &first);
+        last = first;
+        if (at && *at == '-')
+            at = quipu_text_number(at + 1, 10, &last);
+        if (!at || first > last || last >= QP_PCIE_CPUS_MAX ||
+            dies->count + last - first >= QP_PCIE_DIES_MAX)
+            return false;
+        while (first <= last)
+            dies->list[dies->count++] = (struct qp_pcie_die){.cpu = (int32_t)first++};
+        if (*at != ',')
+            return !*at;
+    }
+}
+
+int qp_pcie_find_dies(struct qp_pcie *pcie, const struct qp_pcie_box *box,
+                      struct qp_pcie_dies *dies, struct quipu_error *err)
+{
+    char line[QP_PCIE_LINE_MAX];
+
+    if (pcie->host->cpu) {
+        *dies = (struct qp_pcie_dies){.count = 1};
+        return 0;
+    }
+    qp_pcie_read_line(pcie, line, QP_PCIE_PMUS "/%s/cpumask", box->name);
+    if (!read_cpu_list(line, dies)) {
+        snprintf(line, sizeof line, "the cpumask of %s is not a list of CPUs", box->name);
+        return quipu_fail(err, QUIPU_EFORMAT, NULL, line, "see whether all of /sys is mounted");
+    }
+    for (size_t i = 0; i < dies->count; i++)
+        if (!locate(pcie, &dies->list[i])) {
+            snprintf(line, sizeof line, "the socket of CPU %d is not known", dies->list[i].cpu);
+            return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, line,
+                              "see whether all of /sys is mounted");
+        }
+    qsort(dies->list, dies->count, sizeof *dies->list, by_socket);
+    return 0;
+}
