@@ -4,3 +4,35 @@ BUILTIN_COMPONENTS += uncore_pcie
 lib_libqp_uncore_pcie_la_CPPFLAGS = $(BUILTIN_CPPFLAGS)
 lib_libqp_uncore_pcie_la_SOURCES = %D%/component.c %D%/identify.c %D%/platforms.c %D%/platforms.h \
 	%D%/port_events.c %D%/ports.c %D%/socket_events.c %D%/sysfs.c %D%/uncore.h
+
+GROUP_FILES += %D%/PCIE.group
+dist_doc_DATA += doc/pcie.md
+
+VERBS += pcie
+bin_quipu_SOURCES += framework/cli/pcie.c framework/cli/pcie.h framework/cli/pcie_grid.c \
+	framework/cli/pcie_pcm.c framework/cli/pcie_print.c
+
+# Off the default path, so that it never hides Intel's own tool. Relative, so that it can be moved.
+INSTALL_HOOKS += install-pcm-pcie
+UNINSTALL_HOOKS += uninstall-pcm-pcie
+.PHONY: install-pcm-pcie uninstall-pcm-pcie
+
+install-pcm-pcie:
+	$(MKDIR_P) '$(DESTDIR)$(pkglibdir)/compat'
+	ln -sfr '$(DESTDIR)$(bindir)/quipu' '$(DESTDIR)$(pkglibdir)/compat/pcm-pcie'
+
+uninstall-pcm-pcie:
+	rm -f '$(DESTDIR)$(pkglibdir)/compat/pcm-pcie'
+
+# The real perf_event, down to its port, on a model of the kernel's uncore driver.
+check_LTLIBRARIES += lib/uncore_model/perf_event.la
+lib_uncore_model_perf_event_la_SOURCES = $(PERF_EVENT_SOURCES) components/perf_event/port_linux.c \
+	tests/models/uncore/boxes.c tests/models/uncore/calls.c tests/models/uncore/model.h
+lib_uncore_model_perf_event_la_CPPFLAGS = $(AM_CPPFLAGS)
+lib_uncore_model_perf_event_la_LDFLAGS = $(TEST_MODULE_FLAGS) -pthread \
+	-Wl,--wrap=syscall -Wl,--wrap=qp_perf_port_paranoia
+
+TESTS += tests/system/pcie.sh
+EXTRA_DIST += tests/models/uncore/machine.py tests/models/uncore/pcie-events.tsv \
+	tests/models/uncore/iio-events.tsv tests/models/uncore/pcie-samples.txt \
+	tests/system/pcie/checks.py tests/system/pcie/devices.py tests/system/pcie/region.c

@@ -1,0 +1,199 @@
+/* The arguments and the layouts of Intel's pcm-pcie, for the scripts that depend on them. */
+#include "framework/cli/pcie.h"
+
+#include <quipu/text.h>
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NS_PER_SECOND 1e9
+#define DELAY_MIN 0.001
+#define DELAY_MAX 1e6
+#define LABEL_WIDTH 4
+
+static const char usage[] =
+    "Usage: pcm-pcie [DELAY] [OPTIONS] [-- PROGRAM...]\n"
+    "quipu's stand-in for Intel's tool; 'quipu pcie' has more. Values are for each interval.\n\n"
+    "  DELAY        seconds between reports; 1 unless given, and at least 1 in text\n"
+    "  -B           add the estimates of bytes read and written\n"
+    "  -e           three rows for a socket: total, miss and hit\n"
+    "  -csv[=FILE]  CSV, to standard output or a file\n"
+    "  -i=N         stop after N reports\n"
+    "  -silent      accepted; there is no banner to leave out\n"
+    "  -- PROGRAM   stop when it ends; without DELAY, report once on its whole run\n\n"
+    "Example:\n"
+    "  pcm-pcie 0.5 -B -csv=traffic.csv -- ./app\n";
+
+static const char *const outcomes[] = {"(Total)", "(Miss)", "(Hit)"};
+
+/* NULL for a subject that has no column. */
+static const char *heading_of(const struct qp_pcie_run *run, const struct qp_pcie_subject *subject)
+{
+    if (!subject->is_sum)
+        return subject->name;
+    if (run->with_bytes && strcmp(subject->name, "read-bytes") == 0)
+        return "PCIe Rd (B)";
+    return run->with_bytes && strcmp(subject->name, "write-bytes") == 0 ? "PCIe Wr (B)" : NULL;
+}
+
+static int width_of(const char *heading)
+{
+    return (int)(strlen(heading) + strlen("|    "));
+}
+
+static void print_text_cell(FILE *out, const char *heading, const struct quipu_value *value)
+{
+    const int width = width_of(heading);
+    const int end = 3 + width / 2;
+    const char *unit = " KMGT";
+    char text[QP_NUMBER_TEXT_MAX] = "n/a  ";
+    uint64_t count = value->count;
+
+    for (; count > 9999 && unit[1]; unit++)
+        count /= 1000;
+    if (!(value->quality & QUIPU_UNAVAILABLE))
+        snprintf(text, sizeof text, "%4" PRIu64 " %c", count, *unit);
+    fprintf(out, "%*s%*s", end, text, width - end, "");
+}
+
+/* `rows` are those of one socket, one for each subject. */
+static void print_line(const struct qp_pcie_run *run, const struct qp_pcie_grid *grid,
+                       const struct qp_pcie_row *rows, size_t outcome, const char *label,
+                       const char *ending)
+{
+    const bool csv = run->common.format == QP_FORMAT_CSV;
+    char number[QP_NUMBER_TEXT_MAX];
+
+    fprintf(run->out, csv ? "%s" : "%2s  ", label);
+    for (const struct qp_pcie_row *row = rows; row < rows + grid->subject_count; row++) {
+        const struct qp_pcie_cell *cell = &row->cells[outcome];
+        const char *heading = heading_of(run, row->subject);
+
+        if (heading && csv)
+            fprintf(run->out, ",%s", qp_value_text(cell->event, &cell->value, number));
+        else if (heading)
+            print_text_cell(run->out, heading, &cell->value);
+    }
+    fprintf(run->out, "%s\n", run->with_outcomes ? ending : "");
+}
+
+/* Returns the width of the line in text. */
+static int print_headings(const struct qp_pcie_run *run, const struct qp_pcie_grid *grid)
+{
+    const bool csv = run->common.format == QP_FORMAT_CSV;
+    int width = LABEL_WIDTH;
+
+    fputs(csv ? "Skt" : "Skt ", run->out);
+    for (size_t s = 0; s < grid->subject_count; s++) {
+        const char *heading = heading_of(run, &grid->subjects[s]);
+
+        if (heading) {
+            fprintf(run->out, csv ? ",%s" : "|  %s  ", heading);
+            width += width_of(heading);
+        }
+    }
+    fputc('\n', run->out);
+    return width;
+}
+
+/* That tool numbers the sockets from 0, whatever gaps the kernel's numbers have. */
+static void print_report(struct qp_pcie_run *run, const struct qp_pcie_grid *grid)
+{
+    const size_t sockets = grid->row_count / grid->subject_count - 1;
+    int width = print_headings(run, grid);
+    char label[QP_NUMBER_TEXT_MAX];
+
+    for (size_t socket = 0; socket < sockets; socket++)
+        for (size_t outcome = 0; outcome < (run->with_outcomes ? grid->column_count : 1);
+             outcome++) {
+            snprintf(label, sizeof label, "%zu", socket);
+            print_line(run, grid, grid->rows + socket * grid->subject_count, outcome, label,
+                       outcomes[outcome % 3]);
+        }
+    if (run->common.format == QP_FORMAT_CSV)
+        return;
+    while (width-- > 0)
+        fputc('-', run->out);
+    fputc('\n', run->out);
+    print_line(run, grid, grid->rows + sockets * grid->subject_count, 0, "*", "(Aggregate)");
+    fputc('\n', run->out);
+}
+
+__attribute__((noreturn)) static void refuse(const char *argument)
+{
+    qp_say("pcm-pcie does not take '%s'; see 'pcm-pcie --help'", argument);
+    exit(QP_EXIT_USAGE);
+}
+
+/* Options start with - or /. Returns what follows the name: "", or a value after "=". */
+static const char *match(const char *argument, const char *name)
+{
+    const char *rest = *argument == '-' || *argument == '/' ? argument + 1 : NULL;
+
+    rest = rest ? quipu_text_after(rest + (*rest == '-'), name) : NULL;
+    return !rest || !*rest ? rest : *rest == '=' && rest[1] ? rest + 1 : NULL;
+}
+
+static bool is_flag(const char *argument, const char *name)
+{
+    const char *value = match(argument, name);
+
+    return value && !*value;
+}
+
+static void take_option(struct qp_pcie_run *run, const char *argument)
+{
+    const char *value;
+
+    if (is_flag(argument, "h") || is_flag(argument, "help")) {
+        fputs(usage, stdout);
+        exit(QP_EXIT_FAILED); /* as that tool does */
+    }
+    if (is_flag(argument, "version")) {
+        printf("pcm-pcie of quipu %s\n", quipu_version());
+        exit(QP_EXIT_OK);
+    }
+    if (is_flag(argument, "B")) {
+        run->with_bytes = true;
+    } else if (is_flag(argument, "e")) {
+        run->with_outcomes = true;
+    } else if ((value = match(argument, "csv"))) {
+        run->common.format = QP_FORMAT_CSV;
+        run->file = *value ? value : NULL;
+    } else if ((value = match(argument, "i"))) {
+        value = *value ? quipu_text_number(value, 10, &run->count) : value;
+        if (!value || *value)
+            refuse(argument);
+    } else if (!is_flag(argument, "silent")) {
+        refuse(argument);
+    }
+}
+
+static double parse_delay(const char *argument)
+{
+    char *rest;
+    const double delay = strtod(argument, &rest);
+
+    if (rest == argument || *rest || !(delay >= 0 && delay <= DELAY_MAX))
+        refuse(argument);
+    return delay > 0 && delay < DELAY_MIN ? DELAY_MIN : delay;
+}
+
+int qp_pcie_run_as_pcm(int argc, char **argv)
+{
+    struct qp_pcie_run run = {.view = QP_PCIE_DETAIL, .print = print_report};
+    double delay = 0;
+
+    for (int i = 1; i < argc && !run.command; i++)
+        if (strcmp(argv[i], "--") == 0 && i + 1 < argc)
+            run.command = argv + i + 1;
+        else if (argv[i][0] == '-' || argv[i][0] == '/')
+            take_option(&run, argv[i]);
+        else
+            delay = parse_delay(argv[i]);
+    if (delay == 0 ? !run.command : delay < 1 && run.common.format != QP_FORMAT_CSV)
+        delay = 1;
+    run.interval_ns = (uint64_t)(delay * NS_PER_SECOND);
+    return qp_pcie_measure(&run);
+}
