@@ -35,4 +35,5 @@ lib_uncore_model_perf_event_la_LDFLAGS = $(TEST_MODULE_FLAGS) -pthread \
 TESTS += tests/system/pcie.sh
 EXTRA_DIST += tests/models/uncore/machine.py tests/models/uncore/pcie-events.tsv \
 	tests/models/uncore/iio-events.tsv tests/models/uncore/pcie-samples.txt \
-	tests/system/pcie/checks.py tests/system/pcie/devices.py tests/system/pcie/region.c
+	tests/system/pcie/devices.py tests/system/pcie/pcm.py tests/system/pcie/region.c \
+	tests/system/pcie/running.py tests/system/pcie/sockets.py

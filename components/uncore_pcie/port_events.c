@@ -129,8 +129,8 @@ int qp_pcie_list_port_events(struct qp_pcie *pcie, quipu_name_visitor *visit, vo
     }
     if (rc != 0 || !pcie->platform || pcie->host->cpu || pcie->stacks.count == 0)
         return rc;
-    if (qp_pcie_find_ports(pcie, &err) != 0 && pcie->host->warn)
-        pcie->host->warn(pcie->host, &err);
+    if (qp_pcie_find_ports(pcie, &err) == QUIPU_ENOMEM)
+        return QUIPU_ENOMEM;
     for (const struct qp_pcie_port *port = pcie->ports; port; port = port->next)
         for (const struct direction *direction = directions;
              port->parts && direction->name && rc == 0; direction++)
@@ -160,12 +160,9 @@ static int find_device(struct qp_pcie *pcie, const char *name, int64_t values[KE
 {
     const struct quipu_topology *topology = qp_pcie_topology(pcie);
     const struct quipu_device *device = NULL;
-    const int rc = qp_pcie_find_ports(pcie, err);
 
     for (size_t i = 0; !device && i < topology->device_count; i++)
         device = is_called(topology->devices[i], name) ? topology->devices[i] : NULL;
-    if (rc != 0)
-        return rc;
     if (!device)
         return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, "this machine has no such PCI device",
                           "see 'quipu topology'");
@@ -254,6 +251,11 @@ int qp_pcie_resolve_port_event(struct qp_pcie *pcie, const char *name, struct qu
     event->unit = "bytes";
     if (!pcie->platform || pcie->stacks.count == 0)
         return refuse_without_stacks(pcie, err);
+
+    /* A wrong map fails every port event, or it would pass for a machine without one. */
+    if (!pcie->host->cpu && (device || pcie->host->setting(pcie->host, QP_PCIE_NAME, "map")) &&
+        (rc = qp_pcie_find_ports(pcie, err)) != 0)
+        return rc;
     if (device && (rc = find_device(pcie, device, values, err)) != 0)
         return rc;
 

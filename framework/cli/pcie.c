@@ -115,7 +115,8 @@ static int run_verb(int argc, char **argv)
         else
             choose_view(&run, option == OPTION_DEVICES ? QP_PCIE_DEVICES : QP_PCIE_DETAIL);
     if (optind < argc && strcmp(argv[optind - 1], "--") != 0)
-        qp_usage_error("'%s' is not an option: an interval takes -I, and a command --", argv[optind]);
+        qp_usage_error("'%s' is not an option: an interval takes -I, and a command --",
+                       argv[optind]);
     run.command = optind < argc ? argv + optind : NULL;
     if (run.interval_ns == 0 && (!run.command || run.count))
         run.interval_ns = DEFAULT_INTERVAL_MS * NS_PER_MS;

@@ -143,7 +143,8 @@ static void link_cells(struct qp_pcie_grid *grid)
             const struct quipu_event_info *event = quipu_set_describe(set->set, v);
 
             names += v == 0 || strcmp(event->name, quipu_set_describe(set->set, v - 1)->name) != 0;
-            const struct qp_pcie_subject *subject = &grid->subjects[(names - 1) / grid->column_count];
+            const struct qp_pcie_subject *subject =
+                &grid->subjects[(names - 1) / grid->column_count];
             const size_t column = (names - 1) % grid->column_count;
 
             total_for(grid, subject)->cells[column].event = event;

@@ -98,7 +98,8 @@ static const char *amount_text(const struct qp_pcie_cell *cell, bool as_rate,
         return "no data";
     for (; amount >= 999.5 && prefix + 1 < sizeof prefixes / sizeof *prefixes; prefix++)
         amount /= 1000;
-    snprintf(text, QP_NUMBER_TEXT_MAX, "%.*f%s%s%s%s", prefix ? (amount < 99.95) + (amount < 9.995) : 0, amount,
+    snprintf(text, QP_NUMBER_TEXT_MAX, "%.*f%s%s%s%s",
+             prefix ? (amount < 99.95) + (amount < 9.995) : 0, amount,
              prefix || *cell->event->unit ? " " : "", prefixes[prefix],
              *cell->event->unit ? "B" : "", as_rate ? "/s" : "");
     return text;
@@ -159,7 +160,8 @@ static void explain(const struct qp_pcie_run *run, const struct qp_pcie_grid *gr
     size_t unmapped = 0;
 
     for (size_t s = 0; s < grid->subject_count; s++)
-        unmapped += grid->subjects[s].devices && strcmp(grid->subjects[s].devices, "not known") == 0;
+        unmapped +=
+            grid->subjects[s].devices && strcmp(grid->subjects[s].devices, "not known") == 0;
     if (run->samples == 0 && unmapped == grid->subject_count)
         qp_say("the kernel does not say which bus each stack has, so traffic is shown by stack; "
                "to name the devices, give --set uncore_pcie.map=SOCKET:STACK=DOMAIN:BUS,...");

@@ -176,7 +176,8 @@ static void advance(struct group *group, uint64_t by)
     group->since = now;
 }
 
-/* A group keeps its place in the rotation from its first start on, so that its times never shrink. */
+/* A group keeps its place in the rotation from its first start on, so that its times never shrink.
+ */
 static long control(uint64_t id, unsigned long request, uint64_t *argument)
 {
     struct group *group = events[id].group;

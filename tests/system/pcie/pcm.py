@@ -1,0 +1,67 @@
+"""The command under the name pcm-pcie."""
+
+import os
+from pathlib import Path
+
+from machine import HERE, STEP_NS, Machine, events_of, plain_dies, put
+from running import has, run, same
+
+PCM = os.environ["STAGE"] + "/lib/quipu/compat/pcm-pcie"
+
+
+def sampled_machine(platform, folder=".", dies=plain_dies(2)):
+    """The traffic of pcie-samples.txt, shared between two boxes."""
+    slices = len({row["pcm_group"] for row in events_of(platform)})
+
+    def traffic(die, box, row):
+        count = (101 * (row + 1), 100003 * (row + 1) ** 2)[die]
+        return slices * (count // 3 if box else count - count // 3)
+
+    machine = Machine(folder, platform, dies)
+    machine.add_slices([0, 1], traffic)
+    return machine
+
+
+def test_pcm_layouts_match_the_samples():
+    samples = (HERE / "pcie-samples.txt").read_text().split("\n=== ")[1:]
+    same(len(samples), 5)
+    for number, text in enumerate(samples):
+        label, want = text.split("\n", 1)
+        platform, flags = label.replace("(none)", "").split(" | flags:")
+        machine = sampled_machine(platform, str(number))
+        same(run(machine, PCM, *flags.split(), "--", "true").stdout,
+             want + "\n" * (number + 1 < len(samples)))
+
+
+def test_pcm_repeats_its_header_and_numbers_sockets_without_gaps():
+    machine = sampled_machine("spr", dies=[(1, [0]), (4, [1])])
+    same(run(machine, PCM, "0.01", "/csv=out.csv", "-silent", "/i=2").stdout, "")
+    lines = Path("out.csv").read_text().splitlines()
+    same([line.split(",")[:2] for line in lines],
+         [["Skt", "PCIRdCur"], ["0", "909"], ["1", "1500045"]] * 2)
+
+
+def test_pcm_measures_a_program_while_it_runs():
+    machine = sampled_machine("icx")
+    put(machine.folder / "clock", 0)
+    done = run(machine, PCM, "-csv", "--", "sh", "-c", f"echo {10 * STEP_NS} >clock")
+    has(done.stdout, "\n0,6060,14140,")
+
+
+def test_pcm_shows_no_number_for_a_slice_that_never_ran():
+    machine = Machine(".", "icx", plain_dies(1))
+    machine.add_slices([0], lambda *_: 1, rivals=lambda *_: -1)
+    has(run(machine, PCM, "-csv", "--", "true").stdout, "\n0,,,,,\n")
+    same(run(machine, PCM, "--", "true").stdout.count("n/a"), 10)
+
+
+def test_pcm_refuses_what_it_does_not_know():
+    for argument in ("-x", "-i=many", "1s", "-1", "-csv=", "nan"):
+        has(run(None, PCM, argument, status=2).stderr, f"'{argument}'")
+    has(run(None, PCM, "/h", status=1).stdout, "Usage: pcm-pcie")
+    has(run(None, PCM, "--version").stdout, "quipu")
+    machine = sampled_machine("icx")
+    machine.identify(1, vendor=2)
+    put(Path("old.csv"), "kept")
+    has(run(machine, PCM, "-csv=old.csv", status=1).stderr, "AMD")
+    same(Path("old.csv").read_text(), "kept\n")
