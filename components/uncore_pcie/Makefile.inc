@@ -32,8 +32,13 @@ lib_uncore_model_perf_event_la_CPPFLAGS = $(AM_CPPFLAGS)
 lib_uncore_model_perf_event_la_LDFLAGS = $(TEST_MODULE_FLAGS) -pthread \
 	-Wl,--wrap=syscall -Wl,--wrap=qp_perf_port_paranoia
 
-TESTS += tests/system/pcie.sh
 EXTRA_DIST += tests/models/uncore/machine.py tests/models/uncore/pcie-events.tsv \
 	tests/models/uncore/iio-events.tsv tests/models/uncore/pcie-samples.txt \
 	tests/system/pcie/devices.py tests/system/pcie/pcm.py tests/system/pcie/region.c \
 	tests/system/pcie/running.py tests/system/pcie/sockets.py
+
+BENCHMARKS += tests/bench/pcie.sh
+EXTRA_PROGRAMS += bin/bench/pcie
+CLEANFILES += bin/bench/pcie
+bin_bench_pcie_SOURCES = tests/bench/pcie.c
+bin_bench_pcie_LDADD = lib/libquipu.la $(BENCH_LIBS)
