@@ -7,7 +7,8 @@ lib_libqp_results_la_SOURCES = %D%/escape.c %D%/escape.h %D%/pool.c %D%/pool.h %
 # The built-in metric groups. Folders that are included after this one may add theirs.
 GROUP_FILES = %D%/groups/IPC.group %D%/groups/BRANCH.group %D%/groups/CACHE.group \
 	%D%/groups/TLB.group %D%/groups/FLOPS_DP.group %D%/groups/FLOPS_SP.group \
-	%D%/groups/MEM.group %D%/groups/TOPDOWN.group %D%/groups/ENERGY.group %D%/groups/OS.group
+	%D%/groups/MEM.group %D%/groups/TOPDOWN.group %D%/groups/ENERGY.group %D%/groups/OS.group \
+	%D%/groups/FPU.group %D%/groups/TCDM.group %D%/groups/DMA.group %D%/groups/ICACHE.group
 
 EXTRA_DIST += $(GROUP_FILES)
 BUILT_SOURCES += generated/groups.h

@@ -8,6 +8,7 @@
 #include <quipu.h>
 
 QUIPU_API const struct quipu_component *quipu_component_riscv_hpm(void);
+QUIPU_API const struct quipu_component *quipu_component_snitch(void); /* see doc/snitch.md */
 
 /* The component of a context whose config names none. The library's definition gives riscv_hpm;
  * firmware that defines its own, which may give NULL, keeps riscv_hpm out of its image. */
