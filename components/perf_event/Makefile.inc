@@ -7,7 +7,7 @@ PERF_EVENT_SOURCES = %D%/perf_event.c %D%/port.h \
 
 noinst_LTLIBRARIES += lib/libperf_event.la
 lib_libperf_event_la_SOURCES = $(PERF_EVENT_SOURCES) %D%/port_linux.c
-lib_libperf_event_la_CPPFLAGS = $(BUILTIN_CPPFLAGS)
+lib_libperf_event_la_CPPFLAGS = $(BUILTIN_CPPFLAGS) -DQP_PERF_LINUX_PORT
 LIBQUIPU_PARTS += lib/libperf_event.la
 BUILTIN_COMPONENTS += perf_event
 

@@ -26,6 +26,15 @@ static bool is_for_other_cpus(struct qp_perf *perf, const struct quipu_request *
            !qp_perf_list_has(kind->cpus, request->target.id);
 }
 
+static uint32_t read_nothing(void *self, uint64_t *reading, uint64_t now)
+{
+    const struct qp_perf_bank *bank = self;
+
+    (void)now;
+    memset(reading, 0, bank->words * sizeof *reading);
+    return QUIPU_EXACT;
+}
+
 static int map_switch_rings(struct qp_perf_bank *bank, struct quipu_request *request,
                             const struct qp_perf_layout *layout, struct quipu_error *err)
 {
@@ -125,7 +134,9 @@ int qp_perf_bank_open(void *state, struct quipu_request *request, struct quipu_b
     bank->words = QUIPU_READING_COUNTS + request->count;
     opened->self = bank;
     opened->read = qp_perf_read_kernel;
-    if (!is_for_other_cpus(perf, request))
+    if (is_for_other_cpus(perf, request))
+        opened->read = read_nothing;
+    else
         rc = fill_bank(perf, request, &layout, opened, err);
     if (rc)
         qp_perf_bank_close(bank);

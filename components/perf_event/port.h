@@ -9,6 +9,7 @@
 #include <linux/perf_event.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 
 typedef const volatile struct perf_event_mmap_page qp_perf_page;
 
@@ -20,7 +21,22 @@ int qp_perf_port_open(const struct perf_event_attr *attr, int thread, int cpu, i
 void qp_perf_port_close(int fd);
 
 /* Returns the number of bytes. */
+#if defined(QP_PERF_LINUX_PORT) && defined(__x86_64__) && !defined(__ILP32__)
+#define QP_PERF_INLINE_READ
+/* The kernel empties the return predictor, so each call that is still open costs a miss. */
+static inline long qp_perf_port_read(int fd, void *buffer, size_t size)
+{
+    long result = SYS_read;
+
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"((long)fd), "S"(buffer), "d"(size)
+                     : "rcx", "r11", "memory");
+    return result;
+}
+#else
 long qp_perf_port_read(int fd, void *buffer, size_t size);
+#endif
 
 /* `request` is a PERF_EVENT_IOC_*. */
 int qp_perf_port_control(int fd, unsigned long request, uintptr_t argument);

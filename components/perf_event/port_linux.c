@@ -66,12 +66,14 @@ void qp_perf_port_close(int fd)
     settle(syscall(SYS_close, fd), saved);
 }
 
+#ifndef QP_PERF_INLINE_READ
 long qp_perf_port_read(int fd, void *buffer, size_t size)
 {
     const int saved = errno;
 
     return settle(syscall(SYS_read, fd, buffer, size), saved);
 }
+#endif
 
 int qp_perf_port_control(int fd, unsigned long request, uintptr_t argument)
 {

@@ -50,7 +50,7 @@ __attribute__((noinline)) static uint32_t read_with_true_times(struct qp_perf_ba
         now = bank->host->now(bank->host);
     elapsed = now - anchor->at;
     if (qp_perf_thread != bank->owner || elapsed >= anchor->horizon ||
-        !read_counts(bank, reading + QUIPU_READING_COUNTS) || bank->pages[0]->lock != anchor->lock)
+        !read_counts(bank, reading + QUIPU_READING_COUNTS) || anchor->witness->lock != anchor->lock)
         return read_slowly(bank, reading, now);
     reading[QUIPU_READING_ENABLED] = anchor->words[QUIPU_READING_ENABLED] + elapsed;
     reading[QUIPU_READING_RUNNING] = anchor->words[QUIPU_READING_RUNNING] + elapsed;
@@ -108,6 +108,7 @@ quipu_bank_reader *qp_perf_hardware_reader(struct qp_perf_bank *bank,
         if (!bank->pages[i] || !bank->pages[i]->cap_user_rdpmc)
             return NULL;
     }
+    bank->anchor.witness = bank->pages[0];
     reader(bank, reading, 0); /* its code must not fault in during a measurement */
     return reader;
 }

@@ -36,8 +36,9 @@ __attribute__((cold)) static long read_once_child_is_gone(int fd, void *buffer, 
     return got;
 }
 
-static bool add_group(const struct qp_perf_bank *bank, const struct qp_perf_descriptor *leader,
-                      bool trusted, uint64_t *reading)
+__attribute__((always_inline)) static inline bool
+read_group(const struct qp_perf_bank *bank, const struct qp_perf_descriptor *leader, bool trusted,
+           uint64_t *reading, bool adds)
 {
     struct group_reading group;
     const size_t size =
@@ -51,10 +52,13 @@ static bool add_group(const struct qp_perf_bank *bank, const struct qp_perf_desc
         got = read_once_child_is_gone(leader->fd, &group, size);
     if (got != (long)size || group.member[0].id != leader->id)
         return false;
-    reading[QUIPU_READING_ENABLED] += group.enabled;
-    reading[QUIPU_READING_RUNNING] += group.running;
-    for (uint32_t i = bank->counter[0] == QP_PERF_NO_COUNTER; i < bank->members; i++)
-        reading[QUIPU_READING_COUNTS + bank->counter[i]] += group.member[i].count;
+    reading[QUIPU_READING_ENABLED] = group.enabled + (adds ? reading[QUIPU_READING_ENABLED] : 0);
+    reading[QUIPU_READING_RUNNING] = group.running + (adds ? reading[QUIPU_READING_RUNNING] : 0);
+    for (uint32_t i = bank->counter[0] == QP_PERF_NO_COUNTER; i < bank->members; i++) {
+        uint64_t *count = reading + QUIPU_READING_COUNTS + bank->counter[i];
+
+        *count = group.member[i].count + (adds ? *count : 0);
+    }
     return true;
 }
 
@@ -67,23 +71,28 @@ static void count_switch_records(const struct qp_perf_bank *bank, uint64_t *read
                 (bank->pages[i]->data_head / QP_PERF_RECORD_SIZE + 1) / 2;
 }
 
+/* Nanoseconds, very roughly. The clock itself would add 2 % to a read. */
+static uint64_t rough_time(const struct qp_perf_bank *bank, uint64_t now)
+{
+#ifdef __x86_64__
+    (void)bank, (void)now;
+    return __builtin_ia32_rdtsc() / 2;
+#else
+    return now ? now : bank->host->now(bank->host);
+#endif
+}
+
 uint32_t qp_perf_read_kernel(void *self, uint64_t *reading, uint64_t now)
 {
     struct qp_perf_bank *bank = self;
-    bool trusted;
+    const uint64_t time = rough_time(bank, now);
+    const bool trusted = time - bank->verified_at < TRUST_NS;
 
-    if (!now)
-        now = bank->host->now(bank->host);
-    trusted = now - bank->verified_at < TRUST_NS;
-    for (uint32_t i = 0; i < bank->words; i++)
-        reading[i] = 0;
-    for (size_t i = 0; i < bank->groups; i++) {
-        if (!add_group(bank, bank->descriptors + i * bank->members, trusted, reading)) {
-            bank->verified_at = 0;
+    bank->verified_at = 0;
+    for (size_t i = 0; i < bank->groups; i++)
+        if (!read_group(bank, bank->descriptors + i * bank->members, trusted, reading, i > 0))
             return QP_PERF_READ_FAILED;
-        }
-    }
-    bank->verified_at = now;
+    bank->verified_at = time;
     count_switch_records(bank, reading);
     return qp_perf_scaling(reading);
 }
@@ -118,7 +127,7 @@ uint32_t qp_perf_read_anchor(void *self, uint64_t *reading, uint64_t now)
     uint32_t quality;
 
     qp_perf_drop_anchor(bank);
-    anchor->lock = bank->pages[0]->lock;
+    anchor->lock = anchor->witness->lock;
     quality = read_onward(bank, reading, now);
     if (quality & QUIPU_UNAVAILABLE)
         return quality;

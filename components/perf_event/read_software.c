@@ -1,6 +1,6 @@
 /* A thread reads its own software events without a system call.
  *
- * Until the thread next leaves its CPU, which changes the lock on the leader's page, its clocks
+ * Until the thread next leaves its CPU, which changes the lock on a mapped page, its clocks
  * grow with the monotonic clock and its switches and migrations stand still. Page faults show in
  * a ring. Whatever cannot be told that way is asked of the kernel, and becomes the new anchor. */
 #include "components/perf_event/bank.h"
@@ -99,7 +99,7 @@ static uint32_t read_software(void *self, uint64_t *reading, uint64_t now)
             return read_slowly(bank, reading, now);
     }
     if (qp_perf_thread != bank->owner || elapsed >= anchor->horizon ||
-        bank->pages[0]->lock != anchor->lock)
+        anchor->witness->lock != anchor->lock)
         return read_slowly(bank, reading, now);
     for (uint32_t i = 0, words = bank->words; i < words; i++)
         reading[i] =
@@ -220,7 +220,12 @@ quipu_bank_reader *qp_perf_software_reader(struct qp_perf *perf, struct qp_perf_
 
     if (!sort_counters(bank, layout, &fault_domain) || !shortcut_works(perf))
         return NULL;
-    if (!bank->pages[0] && !(bank->pages[0] = qp_perf_port_map(bank->descriptors[0].fd, 0)))
+    /* The kernel rewrites each mapped page at each switch, so one is all that there should be. */
+    if (bank->switch_rings)
+        bank->anchor.witness = bank->pages[__builtin_ctzll(bank->switch_rings)];
+    else
+        bank->anchor.witness = bank->pages[0] = qp_perf_port_map(bank->descriptors[0].fd, 0);
+    if (!bank->anchor.witness)
         return NULL;
     if (fault_domain && !open_ring(&bank->faults, fault_domain))
         return NULL;
