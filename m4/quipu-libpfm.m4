@@ -1,1 +1,11 @@
-AC_DEFUN([QUIPU_CHECK_LIBPFM], [])
+# libpfm4 is opened at run time, so only its header is needed. It has the tables of the architecture
+# that it was built for, and only x86's are used.
+AC_DEFUN([QUIPU_CHECK_LIBPFM], [
+    AC_ARG_WITH([libpfm], [AS_HELP_STRING([--without-libpfm], [leave out libpfm4's event names])])
+    have_libpfm=no
+    AS_CASE([$with_libpfm:$hosted:$host_cpu], [no:*], [], [*:yes:x86_64|*:yes:i?86],
+        [AC_CHECK_HEADER([perfmon/pfmlib.h], [have_libpfm=yes])])
+    AS_IF([test "$have_libpfm" = yes], [QUIPU_SUMMARY([libpfm4], [yes])],
+        [QUIPU_SUMMARY([libpfm4], [left out, and with it its names for x86 events])])
+    AM_CONDITIONAL([HAVE_LIBPFM], [test "$have_libpfm" = yes])
+])

@@ -6,6 +6,7 @@
 #ifndef QUIPU_H
 #define QUIPU_H
 
+#include <quipu/bench.h>
 #include <quipu/context.h>
 #include <quipu/regions.h>
 #include <quipu/set.h>

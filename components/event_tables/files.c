@@ -1,0 +1,101 @@
+#include "components/event_tables/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FILE_MAX (64 << 20)
+#define WARNINGS_MAX 20
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+void *qp_tables_allocate(struct qp_tables_reader *reader, size_t size)
+{
+    void *memory = reader->host->allocate(reader->host, size);
+
+    reader->out_of_memory |= !memory;
+    return memory;
+}
+
+void qp_tables_warn(struct qp_tables_reader *reader, const char *path, size_t line,
+                    const char *format, ...)
+{
+    const size_t room = QUIPU_ERROR_TEXT_MAX - sizeof ":18446744073709551615";
+    const size_t length = strlen(path);
+    struct quipu_error warning;
+    va_list arguments;
+
+    if (reader->faults++ >= WARNINGS_MAX)
+        return;
+    /* Of a long path, the end says most. */
+    quipu_fail(&warning, QUIPU_EFORMAT, path + (length > room ? length - room : 0), NULL,
+               reader->faults == WARNINGS_MAX ? "further faults are not shown" : NULL);
+    if (line) {
+        quipu_text_append(warning.subject, sizeof warning.subject, ":");
+        quipu_text_append_number(warning.subject, sizeof warning.subject, line);
+    }
+    va_start(arguments, format);
+    vsnprintf(warning.cause, sizeof warning.cause, format, arguments);
+    va_end(arguments);
+    reader->host->warn(reader->host, &warning);
+}
+
+bool qp_tables_join(char *path, const char *folder, const char *name)
+{
+    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
+}
+
+/* Returns what is wrong, or NULL. */
+static const char *read_whole(struct qp_tables_reader *reader, int fd, struct qp_tables_file *file)
+{
+    struct stat status;
+    ssize_t got = 1;
+
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return "it is not a regular file";
+    if (status.st_size > FILE_MAX)
+        return "it is larger than 64 MiB";
+    file->text = file->memory = qp_tables_allocate(reader, (size_t)status.st_size + 1);
+    if (!file->memory)
+        return "there is no memory for it";
+    while (got != 0 && file->length < (size_t)status.st_size) {
+        got = read(fd, file->text + file->length, (size_t)status.st_size - file->length);
+        if (got < 0 && errno != EINTR)
+            return strerror(errno);
+        file->length += got > 0 ? (size_t)got : 0;
+    }
+    if (strlen(file->text) != file->length)
+        return "it is not UTF-8 text";
+    if (quipu_text_after(file->text, BYTE_ORDER_MARK)) {
+        file->text += strlen(BYTE_ORDER_MARK);
+        file->length -= strlen(BYTE_ORDER_MARK);
+    }
+    return NULL;
+}
+
+bool qp_tables_read(struct qp_tables_reader *reader, const char *path, struct qp_tables_file *file)
+{
+    /* Without O_NONBLOCK, a named pipe would hang the program. */
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const char *fault;
+
+    *file = (struct qp_tables_file){.path = path};
+    fault = fd < 0 ? strerror(errno) : read_whole(reader, fd, file);
+    if (fd >= 0)
+        close(fd);
+    if (!fault)
+        return true;
+    qp_tables_warn(reader, path, 0, "the file is skipped: %s", fault);
+    qp_tables_release(reader, file);
+    return false;
+}
+
+void qp_tables_release(const struct qp_tables_reader *reader, struct qp_tables_file *file)
+{
+    reader->host->release(reader->host, file->memory);
+    file->text = file->memory = NULL;
+}

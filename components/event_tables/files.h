@@ -1,0 +1,36 @@
+/* Reads the files of a table, and tells the user what is wrong with them. */
+#ifndef QP_TABLES_FILES_H
+#define QP_TABLES_FILES_H
+
+#include <quipu/component.h>
+
+#include <stdbool.h>
+
+struct qp_tables_reader {
+    const struct quipu_host *host;
+    unsigned faults;
+    bool out_of_memory; /* so what was read is incomplete */
+};
+
+struct qp_tables_file {
+    const char *path;
+    char *memory;
+    char *text; /* after any byte order mark; ends with a NUL */
+    size_t length;
+};
+
+void *qp_tables_allocate(struct qp_tables_reader *reader, size_t size);
+
+/* False after a warning. */
+bool qp_tables_read(struct qp_tables_reader *reader, const char *path, struct qp_tables_file *file);
+void qp_tables_release(const struct qp_tables_reader *reader, struct qp_tables_file *file);
+
+/* `line` is 0 for a fault of the whole file. */
+__attribute__((format(printf, 4, 5))) void qp_tables_warn(struct qp_tables_reader *reader,
+                                                          const char *path, size_t line,
+                                                          const char *format, ...);
+
+/* False when the path would be too long. `path` has PATH_MAX bytes. */
+bool qp_tables_join(char *path, const char *folder, const char *name);
+
+#endif

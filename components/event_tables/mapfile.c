@@ -1,0 +1,205 @@
+#include "components/event_tables/mapfile.h"
+
+#include <locale.h>
+#include <regex.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PATTERN_MAX 256
+#define MIDR_VERSION UINT64_C(0x00f0000f) /* variant and revision */
+#define PADDING " \t\""
+
+static const char *const arch_folders[] = {
+    [QP_TABLES_X86] = "x86", [QP_TABLES_RISCV] = "riscv", [QP_TABLES_ARM] = "arm64"};
+
+struct search {
+    struct qp_tables_reader *reader;
+    const struct qp_tables_core *core;
+    struct qp_tables_place *place;
+    struct quipu_error *why;
+    bool saw_mapfile;
+};
+
+enum match { NO_MATCH, MATCH, BAD_PATTERN };
+
+static bool matches_whole(const regex_t *regex, const char *text)
+{
+    regmatch_t match;
+
+    return regexec(regex, text, 1, &match, 0) == 0 && match.rm_so == 0 && !text[match.rm_eo];
+}
+
+/* An x86 row may leave out the stepping. */
+static enum match match_regex(struct search *search, const char *pattern)
+{
+    char shorter[QP_TABLES_ID_MAX];
+    regex_t regex;
+    bool matched;
+    int rc;
+
+    /* Counted repeats and back-references can take regcomp any amount of time and memory. */
+    if (strlen(pattern) > PATTERN_MAX || strpbrk(pattern, "{\\") || strstr(pattern, "++"))
+        return BAD_PATTERN;
+    rc = regcomp(&regex, pattern, REG_EXTENDED | REG_ICASE);
+    search->reader->out_of_memory |= rc == REG_ESPACE;
+    if (rc)
+        return BAD_PATTERN;
+    memcpy(shorter, search->core->id, sizeof shorter);
+    *strrchr(shorter, '-') = '\0';
+    matched = matches_whole(&regex, search->core->id) ||
+              (search->core->arch == QP_TABLES_X86 && matches_whole(&regex, shorter));
+    regfree(&regex);
+    return matched ? MATCH : NO_MATCH;
+}
+
+/* A row serves its own version of a core, and later ones. */
+static enum match match_midr(const char *id, const char *pattern)
+{
+    uint64_t midr, listed;
+    const char *rest = quipu_text_number(pattern, 16, &listed);
+
+    if (!rest || *rest || !quipu_text_number(id, 16, &midr))
+        return BAD_PATTERN;
+    return !((midr ^ listed) & ~MIDR_VERSION) && midr >= listed ? MATCH : NO_MATCH;
+}
+
+static enum match match_row(struct search *search, const char *pattern, const char *table)
+{
+    const char *id = search->core->id;
+    const char *slash = strrchr(table, '/');
+
+    if (search->core->arch == QP_TABLES_ARM)
+        return match_midr(id, pattern);
+    if (search->core->arch != QP_TABLES_BY_FOLDER)
+        return match_regex(search, pattern);
+    return quipu_text_equal(id, table) || (slash && quipu_text_equal(id, slash + 1)) ? MATCH
+                                                                                     : NO_MATCH;
+}
+
+/* Takes the next field off `*line`, without spaces or quotes around it; "" past the last. */
+static char *take_field(char **line)
+{
+    char *field = *line + strspn(*line, PADDING);
+    char *end = field + strcspn(field, ",");
+
+    *line = *end ? end + 1 : end;
+    while (end > field && strchr(PADDING, end[-1]))
+        end--;
+    *end = '\0';
+    return field;
+}
+
+/* The table that this line gives for the core, or NULL. */
+static const char *read_row(struct search *search, const char *path, size_t number, char *line)
+{
+    const char *pattern = take_field(&line);
+    const char *version = take_field(&line);
+    const char *table = take_field(&line);
+    const char *type = take_field(&line);
+    enum match match;
+
+    if (*pattern == '#' || quipu_text_equal(version, "Version") || (!*pattern && !*table))
+        return NULL;
+    if (!*pattern || !*table || !*type) {
+        qp_tables_warn(search->reader, path, number,
+                       "the line is skipped: it is not CPUID,VERSION,FOLDER,TYPE");
+        return NULL;
+    }
+    match = quipu_text_equal(type, "core") ? match_row(search, pattern, table) : NO_MATCH;
+    if (match == BAD_PATTERN)
+        qp_tables_warn(search->reader, path, number,
+                       "the line is skipped: \"%.80s\" is not a pattern for a CPU's id", pattern);
+    return match == MATCH ? table : NULL;
+}
+
+static bool accept_table(struct search *search, const char *mapfile, const char *table)
+{
+    struct qp_tables_place *place = search->place;
+    struct quipu_error *why = search->why;
+    struct stat status;
+
+    if (qp_tables_join(place->folder, place->arch_folder, table) &&
+        stat(place->folder, &status) == 0 && S_ISDIR(status.st_mode))
+        return true;
+    quipu_fail(why, QUIPU_EUNAVAILABLE, mapfile, NULL, "put that folder beside mapfile.csv");
+    snprintf(why->cause, sizeof why->cause,
+             "%s needs the table %.100s, which is not on QUIPU_EVENT_PATH", search->core->id,
+             table);
+    return false;
+}
+
+static bool search_folder(struct search *search, enum qp_tables_arch arch)
+{
+    struct qp_tables_file file;
+    const char *table = NULL;
+    char path[PATH_MAX];
+    size_t number = 0;
+    bool found;
+
+    if (!qp_tables_join(path, search->place->arch_folder, "mapfile.csv") || access(path, F_OK) != 0)
+        return false;
+    search->saw_mapfile = true;
+    if (!qp_tables_read(search->reader, path, &file))
+        return false;
+    for (char *line = file.text, *next; *line && !table; line = next) {
+        char *end = line + strcspn(line, "\r\n");
+
+        next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+        *end = '\0';
+        table = read_row(search, path, ++number, line);
+    }
+    search->place->arch = arch;
+    found = table && accept_table(search, path, table);
+    qp_tables_release(search->reader, &file);
+    return found;
+}
+
+/* A root holds a folder for each architecture, or is one of those itself. */
+static bool search_root(struct search *search, const char *root, int length)
+{
+    const enum qp_tables_arch wanted = search->core->arch;
+    char *folder = search->place->arch_folder;
+
+    for (enum qp_tables_arch arch = QP_TABLES_X86; arch <= QP_TABLES_ARM; arch++) {
+        /* x86_pmc has to know an x86 CPU too, and a folder's name would not tell it. */
+        if (wanted == QP_TABLES_BY_FOLDER ? arch == QP_TABLES_X86 : arch != wanted)
+            continue;
+        snprintf(folder, PATH_MAX, "%.*s/%s", length, root, arch_folders[arch]);
+        if (search_folder(search, arch))
+            return true;
+    }
+    snprintf(folder, PATH_MAX, "%.*s", length, root);
+    return wanted != QP_TABLES_BY_FOLDER && search_folder(search, wanted);
+}
+
+bool qp_tables_locate(struct qp_tables_reader *reader, const char *search_path,
+                      const struct qp_tables_core *core, struct qp_tables_place *place,
+                      struct quipu_error *why)
+{
+    struct search search = {reader, core, place, why, false};
+    /* What [A-F] and letter case mean depends on the program's locale. */
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    const locale_t previous = uselocale(plain);
+    bool found = false;
+
+    why->cause[0] = '\0';
+    for (const char *root = search_path; *root && !found; root += strspn(root, ":")) {
+        const size_t length = strcspn(root, ":");
+
+        found = length > 0 && length < PATH_MAX && search_root(&search, root, (int)length);
+        root += length;
+    }
+    uselocale(previous);
+    if (plain)
+        freelocale(plain);
+    if (found || why->cause[0])
+        return found;
+    quipu_fail(why, QUIPU_EUNAVAILABLE, NULL, NULL,
+               search.saw_mapfile ? "get newer tables"
+                                  : "point it at a copy of Linux's tools/perf/pmu-events/arch");
+    snprintf(why->cause, sizeof why->cause, "QUIPU_EVENT_PATH has no %s for %s",
+             search.saw_mapfile ? "table" : "mapfile.csv", core->id);
+    return false;
+}

@@ -1,0 +1,42 @@
+/* The events of one folder of tables, read as far as names have needed. */
+#ifndef QP_TABLES_TABLE_H
+#define QP_TABLES_TABLE_H
+
+#include "components/event_tables/entry.h"
+#include "components/event_tables/mapfile.h"
+
+#define QP_TABLES_BUCKETS 2048
+
+struct qp_tables_event {
+    struct qp_tables_event *next, *next_in_bucket;
+    const char *summary;
+    const char *kind;   /* as in struct qp_tables_entry */
+    const char *uncore; /* "" for an event of the cores */
+    uint64_t config, config1;
+    uint32_t counters;
+    char name[];
+};
+
+enum qp_tables_progress { QP_TABLES_UNREAD, QP_TABLES_CORE_READ, QP_TABLES_ALL_READ };
+
+struct qp_tables_table {
+    struct qp_tables_reader *reader;
+    struct qp_tables_place place;
+    enum qp_tables_progress progress;
+    json_t *standard_events; /* by name in lower case; NULL until an entry refers to one */
+    struct qp_tables_event *first, *last;
+    struct qp_tables_event *buckets[QP_TABLES_BUCKETS];
+};
+
+/* Finds the event whose name is the first `length` bytes of `name`, for that kind of core or for
+ * any when `kind` is NULL. A colon stands for a dot. It reads no file. */
+const struct qp_tables_event *qp_tables_find(const struct qp_tables_table *table, const char *name,
+                                             size_t length, const char *kind);
+
+/* Reads the next part of the table; false when there was none. */
+bool qp_tables_read_more(struct qp_tables_table *table);
+
+/* Frees all that was read, but not the table. */
+void qp_tables_clear(struct qp_tables_table *table);
+
+#endif

@@ -1,0 +1,233 @@
+#include "components/x86_pmc/libpfm.h"
+
+#include <quipu/set.h>
+
+#include <perfmon/pfmlib.h>
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A newer library than our header numbers more PMUs than PFM_PMU_MAX. It has ten bits for them. */
+#define PMU_NUMBERS 1024
+#define FULL_NAME_MAX (QUIPU_NAME_MAX + 64)
+
+static struct {
+    __typeof__(pfm_initialize) *initialize;
+    __typeof__(pfm_get_pmu_info) *get_pmu_info;
+    __typeof__(pfm_get_event_next) *get_event_next;
+    __typeof__(pfm_get_event_info) *get_event_info;
+    __typeof__(pfm_get_event_attr_info) *get_event_attr_info;
+    __typeof__(pfm_get_os_event_encoding) *get_os_event_encoding;
+    bool ready;
+    char **environment; /* kept, because another thread's getenv may still be walking it */
+} pfm;
+
+/* Only this variable makes libpfm4 encode for a CPU other than the one it detects. setenv would
+ * race with other threads and reach the program's children, so it sees a copy for the moment. */
+static bool initialize_for_any_cpu(void)
+{
+    char **const original = environ;
+    size_t count = 0;
+    bool ready;
+
+    while (original && original[count])
+        count++;
+    pfm.environment = calloc(count + 2, sizeof *pfm.environment);
+    if (!pfm.environment)
+        return false;
+    pfm.environment[0] = "LIBPFM_ENCODE_INACTIVE=1";
+    for (size_t i = 0; i < count; i++)
+        pfm.environment[i + 1] = original[i];
+    environ = pfm.environment;
+    ready = pfm.initialize() == PFM_SUCCESS;
+    if (environ == pfm.environment)
+        environ = original;
+    return ready;
+}
+
+static void load(void)
+{
+    void *library = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+
+#define FIND(name) (pfm.name = (__typeof__(pfm.name))dlsym(library, "pfm_" #name))
+    pfm.ready = library && FIND(initialize) && FIND(get_pmu_info) && FIND(get_event_next) &&
+                FIND(get_event_info) && FIND(get_event_attr_info) && FIND(get_os_event_encoding) &&
+                initialize_for_any_cpu();
+#undef FIND
+}
+
+bool qp_libpfm_loads(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, load);
+    return pfm.ready;
+}
+
+/* With a length of 0, finds the one that it detected: the model's, or else the architecture's. */
+static bool find_core(const char *name, size_t length, pfm_pmu_info_t *found)
+{
+    found->name = NULL;
+    for (int number = 0; number < PMU_NUMBERS && qp_libpfm_loads(); number++) {
+        pfm_pmu_info_t pmu = {.size = sizeof pmu};
+        const char *rest;
+
+        if (pfm.get_pmu_info((pfm_pmu_t)number, &pmu) != PFM_SUCCESS ||
+            pmu.type != PFM_PMU_TYPE_CORE)
+            continue;
+        rest = quipu_text_after(name, pmu.name);
+        if (length ? rest == name + length : pmu.is_present) {
+            *found = pmu;
+            if (length || strcmp(pmu.name, "ix86arch") != 0)
+                break;
+        }
+    }
+    return found->name != NULL;
+}
+
+bool qp_libpfm_has_core(const char *name)
+{
+    pfm_pmu_info_t pmu;
+
+    return *name && find_core(name, strlen(name), &pmu);
+}
+
+const char *qp_libpfm_table(const char *pmus)
+{
+    pfm_pmu_info_t pmu;
+
+    while (!find_core(pmus, strcspn(pmus, "/"), &pmu)) {
+        pmus = strchr(pmus, '/');
+        if (!pmus++)
+            return NULL;
+    }
+    return pmu.name;
+}
+
+static int encode(const char *table, const char *name, struct qp_libpfm_event *event, int *index)
+{
+    uint64_t codes[8] = {0};
+    pfm_pmu_encode_arg_t request = {.codes = codes, .count = 8, .size = sizeof request};
+    char full_name[FULL_NAME_MAX];
+    int rc;
+
+    snprintf(full_name, sizeof full_name, "%s::%s", table, name);
+    rc = pfm.get_os_event_encoding(full_name, 0, PFM_OS_NONE, &request);
+    *event = (struct qp_libpfm_event){codes[0], request.count > 1 ? codes[1] : 0, NULL};
+    *index = request.idx;
+    return rc;
+}
+
+/* False past the last attribute. `mask->name` is NULL for one that is a modifier. */
+static bool unit_mask_at(int event, int index, pfm_event_attr_info_t *mask)
+{
+    *mask = (pfm_event_attr_info_t){.size = sizeof *mask};
+    if (pfm.get_event_attr_info(event, index, PFM_OS_NONE, mask) != PFM_SUCCESS)
+        return false;
+    if (mask->type != PFM_ATTR_UMASK)
+        mask->name = NULL;
+    return true;
+}
+
+/* The unit mask's description when the name has just one, or else the event's. */
+static const char *summary_of(int index, const char *name)
+{
+    const char *typed = name + strcspn(name, ".:");
+    pfm_event_info_t event = {.size = sizeof event};
+    pfm_event_attr_info_t mask;
+
+    for (int i = 0; *typed && unit_mask_at(index, i, &mask); i++)
+        if (mask.name && quipu_text_equal(typed + 1, mask.name))
+            return mask.desc;
+    return pfm.get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS ? event.desc : NULL;
+}
+
+static int explain(int rc, const char *name, struct quipu_error *err)
+{
+    const char *list_them = "`quipu avail --all NAME` lists an event's unit masks";
+
+    switch (rc) {
+    case PFM_ERR_NOMEM:
+        return quipu_fail(err, QUIPU_ENOMEM, name, "out of memory", NULL);
+    case PFM_ERR_UMASK:
+        return quipu_fail(err, QUIPU_EINVAL, name, "the event needs a unit mask", list_them);
+    case PFM_ERR_FEATCOMB:
+        return quipu_fail(err, QUIPU_EINVAL, name,
+                          "these unit masks or modifiers cannot share a counter",
+                          "count them as separate events");
+    case PFM_ERR_ATTR_VAL:
+    case PFM_ERR_ATTR_SET:
+        return quipu_fail(err, QUIPU_EINVAL, name,
+                          "a modifier is out of range, or contradicts the unit mask",
+                          "c takes 0 to 255, and e, i and t take 0 or 1");
+    case PFM_ERR_ATTR:
+        /* Without a value it is more likely a mistyped unit mask, which gets suggestions. */
+        if (!strchr(name, '='))
+            return QUIPU_ENOEVENT;
+        return quipu_fail(err, QUIPU_EINVAL, name,
+                          "the event has no such unit mask or modifier on this CPU", list_them);
+    default:
+        return QUIPU_ENOEVENT;
+    }
+}
+
+int qp_libpfm_encode(const char *table, const char *name, struct qp_libpfm_event *event,
+                     struct quipu_error *err)
+{
+    int index;
+    const int rc = encode(table, name, event, &index);
+
+    if (rc != PFM_SUCCESS)
+        return explain(rc, name, err);
+    event->summary = summary_of(index, name);
+    return 0;
+}
+
+/* Some unit masks are only a part of an event, which does not encode alone. */
+static int offer(const char *table, const char *name, const char *summary, bool alias,
+                 quipu_name_visitor *visit, void *arg)
+{
+    struct qp_libpfm_event event;
+    int index;
+
+    if (encode(table, name, &event, &index) != PFM_SUCCESS)
+        return 0;
+    return visit(arg, name, summary, alias ? QUIPU_EVENT_ALIAS : 0);
+}
+
+static int list_event(const char *table, int index, quipu_name_visitor *visit, void *arg)
+{
+    pfm_event_info_t event = {.size = sizeof event};
+    pfm_event_attr_info_t mask;
+    bool has_masks = false;
+    int rc = 0;
+
+    if (pfm.get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+        return 0;
+    for (int i = 0; rc == 0 && unit_mask_at(index, i, &mask); i++) {
+        char name[QUIPU_NAME_MAX];
+
+        if (!mask.name)
+            continue;
+        has_masks = true;
+        snprintf(name, sizeof name, "%s:%s", event.name, mask.name);
+        rc = offer(table, name, mask.desc, event.equiv || mask.equiv, visit, arg);
+    }
+    return has_masks ? rc : offer(table, event.name, event.desc, event.equiv, visit, arg);
+}
+
+int qp_libpfm_list(const char *table, quipu_name_visitor *visit, void *arg)
+{
+    pfm_pmu_info_t pmu;
+    int rc = 0;
+
+    if (!find_core(table, strlen(table), &pmu))
+        return 0;
+    for (int index = pmu.first_event; index >= 0 && rc == 0; index = pfm.get_event_next(index))
+        rc = list_event(table, index, visit, arg);
+    return rc;
+}

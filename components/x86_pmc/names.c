@@ -1,0 +1,290 @@
+#include "components/x86_pmc/names.h"
+
+#include "components/x86_pmc/libpfm.h"
+#include "components/x86_pmc/select.h"
+
+#include <quipu/set.h>
+
+#include <stdio.h>
+#include <string.h>
+
+/* perf's generic names with no hyphen to give them away. */
+static const char *const perf_words[] = {"cycles", "instructions", "branches", "faults",
+                                         "cs",     "migrations",   "dummy"};
+
+static bool is_papi_name(const char *name)
+{
+    return quipu_text_after(name, "PAPI_") != NULL;
+}
+
+/* Names pass by here on their way to other components, and must not load libpfm4. */
+static bool libpfm_might_know(const char *name)
+{
+    for (size_t i = 0; i < sizeof perf_words / sizeof *perf_words; i++)
+        if (quipu_text_equal(name, perf_words[i]))
+            return false;
+    return !strpbrk(name, "-/") && !strstr(name, "::") && !is_papi_name(name) &&
+           !quipu_text_after(name, "mem:");
+}
+
+/* The kernel knows better than we do what an unknown CPU's presets are. */
+static bool leaves_to_kernel(const struct qp_x86_machine *machine,
+                             const struct qp_x86_preset *preset)
+{
+    return is_papi_name(preset->name) &&
+           (machine->kind_count == 0 || (!machine->kinds[0].core->general && !machine->direct));
+}
+
+/* The mapping for the biggest kind of core. */
+static const struct qp_x86_mapping *mapping_of(const struct qp_x86_machine *machine,
+                                               const struct qp_x86_preset *preset)
+{
+    return machine->kind_count ? qp_x86_find_mapping(preset, machine->kinds[0].core) : NULL;
+}
+
+static uint32_t flags_of(const struct qp_x86_mapping *mapping)
+{
+    return (mapping->term_count > 1 || mapping->terms->weight != 1 ? QUIPU_EVENT_DERIVED : 0U) |
+           (mapping->unverified ? QUIPU_EVENT_UNVERIFIED : 0U);
+}
+
+static int resolve_preset(const struct qp_x86_machine *machine, const struct qp_x86_preset *preset,
+                          struct quipu_query *query, struct quipu_event *event,
+                          struct quipu_error *err)
+{
+    const struct qp_x86_mapping *mapping = mapping_of(machine, preset);
+    bool every_kind = true;
+    char text[QUIPU_ERROR_TEXT_MAX];
+    int rc = 0;
+
+    event->summary = mapping ? mapping->summary : preset->summary;
+    event->unit = preset->unit;
+    if (!mapping) {
+        snprintf(text, sizeof text, "no event of %s is known to count this",
+                 machine->kind_count ? machine->id : "this CPU");
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, text,
+                          "pick a native event from `quipu avail`");
+    }
+    event->flags = flags_of(mapping);
+    event->quality = mapping->rough ? QUIPU_ESTIMATE : 0;
+    for (size_t i = 0; i < machine->kind_count; i++)
+        every_kind &= (mapping->cores & machine->kinds[i].core->bit) != 0;
+    for (size_t i = 0; i < mapping->term_count && rc == 0; i++) {
+        snprintf(text, sizeof text, "x86_pmc:::%s%s%s",
+                 every_kind ? "" : machine->kinds[0].pmu_name,
+                 every_kind ? "" : "::", mapping->terms[i].event);
+        rc = query->add_event(query, text, mapping->terms[i].weight, err);
+    }
+    return rc;
+}
+
+static void correct(const struct qp_x86_core *core, const char *name, struct qp_x86_select *select)
+{
+    const struct qp_x86_correction *fix = qp_x86_find_correction(name, core, select->config);
+    uint64_t replaced = QP_X86_CODE;
+
+    if (!fix)
+        return;
+    /* A threshold that differs from libpfm4's own is the user's. */
+    if (((select->config ^ fix->wrong) & QP_X86_THRESHOLD) == 0)
+        replaced |= QP_X86_THRESHOLD;
+    select->config = (select->config & ~replaced) | (fix->right & replaced);
+    select->extra = fix->extra;
+}
+
+/* Says why a name that may well be right is not known. */
+static int lack_table(const struct qp_x86_machine *machine, const struct qp_x86_kind *kind,
+                      struct quipu_error *err)
+{
+    char cause[QUIPU_ERROR_TEXT_MAX];
+
+    if (!qp_libpfm_loads()) {
+        snprintf(cause, sizeof cause, "libpfm4, which names the events of %s, is missing",
+                 machine->id);
+        return quipu_fail(err, QUIPU_ENOEVENT, NULL, cause,
+                          "install it, or set QUIPU_EVENT_PATH to the vendor's tables");
+    }
+    snprintf(cause, sizeof cause, "libpfm4 has no table %s%sfor %s", kind->libpfm,
+             kind->libpfm[0] ? " " : "", machine->id);
+    return quipu_fail(err, QUIPU_ENOEVENT, NULL, cause,
+                      "set QUIPU_EVENT_PATH to the vendor's tables");
+}
+
+/* Describing a CPU, libpfm4's idea of this one is no use. */
+static const char *table_of(const struct qp_x86_machine *machine, const struct qp_x86_kind *kind)
+{
+    return kind->libpfm[0] || !machine->host->cpu ? qp_libpfm_table(kind->libpfm) : NULL;
+}
+
+static int look_up(const struct qp_x86_machine *machine, const struct qp_x86_kind *kind,
+                   const char *name, struct qp_x86_select *select, struct quipu_event *event,
+                   struct quipu_error *err)
+{
+    const char *rest, *table;
+    const struct qp_x86_event *known = qp_x86_find_event(name, kind->core, &rest);
+    struct qp_libpfm_event found;
+    int rc;
+
+    /* perf_event has had its chance at perf's own names. */
+    if (known && known->generic && !machine->direct)
+        return QUIPU_ENOEVENT;
+    *select = (struct qp_x86_select){.config = known ? known->config : 0};
+    /* Only libpfm4 knows which cores have the any-thread bit. */
+    if (known && qp_x86_select_modify(select, rest) && !(select->config & QP_X86_ANY_THREAD))
+        return 0;
+    if (quipu_text_lower(*name) == 'r' &&
+        (rest = quipu_text_number(name + 1, 16, &select->config)) && (!*rest || *rest == ':'))
+        return qp_x86_select_modify(select, rest)
+                   ? 0
+                   : quipu_fail(err, QUIPU_EINVAL, NULL, "a modifier is unknown or out of range",
+                                "c takes 0 to 255, and e, i and t take 0 or 1");
+    if (!libpfm_might_know(name))
+        return QUIPU_ENOEVENT;
+    table = table_of(machine, kind);
+    if (!table)
+        return lack_table(machine, kind, err);
+    rc = qp_libpfm_encode(table, name, &found, err);
+    if (rc)
+        return rc;
+    *select = (struct qp_x86_select){.config = found.select, .extra = found.extra};
+    correct(kind->core, name, select);
+    event->summary = event->summary ? event->summary : found.summary;
+    return 0;
+}
+
+static bool is_called(const struct qp_x86_kind *kind, const char *prefix)
+{
+    for (const char *table = kind->libpfm; *table; table += strspn(table, "/")) {
+        const char *rest = quipu_text_after(table, prefix);
+
+        table += strcspn(table, "/");
+        if (rest == table)
+            return true;
+    }
+    return quipu_text_equal(prefix, kind->pmu_name);
+}
+
+/* `prefix` picks one kind of core, and is NULL for all. */
+static int resolve_native(const struct qp_x86_machine *machine, const char *prefix,
+                          const char *name, struct quipu_query *query, struct quipu_event *event,
+                          struct quipu_error *err)
+{
+    int result = QUIPU_ENOEVENT;
+
+    for (size_t i = 0; i < machine->kind_count; i++) {
+        const struct qp_x86_kind *kind = &machine->kinds[i];
+        struct qp_x86_select select;
+        int rc;
+
+        if (prefix && !is_called(kind, prefix))
+            continue;
+        rc = look_up(machine, kind, name, &select, event, err);
+        if (rc == 0) {
+            select.alternate |= result == 0;
+            rc = qp_x86_select_add(machine, kind, &select, query, err);
+        }
+        if (rc == QUIPU_ENOMEM)
+            return rc;
+        /* What one kind of core lacks, another may count. */
+        if (rc == 0 || (result != 0 && rc != QUIPU_ENOEVENT))
+            result = rc;
+    }
+    return result;
+}
+
+/* A vendor's table for a hybrid names a kind of core also where only one is counted on. */
+static int resolve_on_one_kind(const struct qp_x86_machine *machine, bool small, const char *name,
+                               struct quipu_query *query, struct quipu_event *event,
+                               struct quipu_error *err)
+{
+    if (machine->kind_count == 1 && small == machine->small_core)
+        return resolve_native(machine, NULL, name, query, event, err);
+    return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, "it is an event of another kind of core",
+                      NULL);
+}
+
+static int resolve_prefixed(const struct qp_x86_machine *machine, const char *prefix,
+                            const char *name, struct quipu_query *query, struct quipu_event *event,
+                            struct quipu_error *err)
+{
+    const bool small = quipu_text_equal(prefix, "cpu_atom");
+    char cause[QUIPU_ERROR_TEXT_MAX];
+    struct qp_libpfm_event found;
+
+    for (size_t i = 0; i < machine->kind_count; i++)
+        if (is_called(&machine->kinds[i], prefix))
+            return resolve_native(machine, prefix, name, query, event, err);
+    if (small || quipu_text_equal(prefix, "cpu_core"))
+        return resolve_on_one_kind(machine, small, name, query, event, err);
+    if (quipu_text_equal(prefix, "perf") || !libpfm_might_know(name) ||
+        !qp_libpfm_has_core(prefix) || qp_libpfm_encode(prefix, name, &found, NULL) != 0)
+        return QUIPU_ENOEVENT;
+    /* It names its architectural events only on a CPU that has them. */
+    if (quipu_text_equal(prefix, "ix86arch") && !machine->amd) {
+        snprintf(cause, sizeof cause, "x86_pmc:::r%llx", (unsigned long long)found.select);
+        event->summary = found.summary;
+        return query->add_event(query, cause, 1, err);
+    }
+    snprintf(cause, sizeof cause, "it is an event of %s, and this CPU is %s", prefix, machine->id);
+    return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, cause, "leave out the prefix");
+}
+
+int qp_x86_resolve(const struct qp_x86_machine *machine, struct quipu_query *query,
+                   struct quipu_event *event, struct quipu_error *err)
+{
+    const struct qp_x86_preset *preset = qp_x86_find_preset(query->name);
+    const char *colons = strstr(query->name, "::");
+    char prefix[QP_X86_PMU_NAME_MAX] = "";
+
+    if (preset)
+        return leaves_to_kernel(machine, preset)
+                   ? QUIPU_ENOEVENT
+                   : resolve_preset(machine, preset, query, event, err);
+    if (!colons)
+        return resolve_native(machine, NULL, query->name, query, event, err);
+    if (machine->kind_count == 0 || colons[2] == ':' || colons == query->name ||
+        (size_t)(colons - query->name) >= sizeof prefix)
+        return QUIPU_ENOEVENT;
+    memcpy(prefix, query->name, (size_t)(colons - query->name));
+    return resolve_prefixed(machine, prefix, colons + 2, query, event, err);
+}
+
+struct listing {
+    const char *listed_table; /* its names have been given already */
+    quipu_name_visitor *visit;
+    void *arg;
+};
+
+static int list_once(void *arg, const char *name, const char *summary, uint32_t flags)
+{
+    const struct listing *listing = arg;
+    struct qp_libpfm_event found;
+
+    if (listing->listed_table && qp_libpfm_encode(listing->listed_table, name, &found, NULL) == 0)
+        return 0;
+    return listing->visit(listing->arg, name, summary, flags);
+}
+
+int qp_x86_list(const struct qp_x86_machine *machine, quipu_name_visitor *visit, void *arg)
+{
+    struct listing listing = {NULL, visit, arg};
+    const struct qp_x86_preset *preset;
+    int rc = 0;
+
+    for (size_t i = 0; rc == 0 && machine->kind_count && (preset = qp_x86_preset_at(i)); i++) {
+        const struct qp_x86_mapping *mapping = mapping_of(machine, preset);
+
+        if (mapping && !leaves_to_kernel(machine, preset))
+            rc = visit(arg, preset->name, mapping->summary, flags_of(mapping));
+        else if (!is_papi_name(preset->name))
+            rc = visit(arg, preset->name, preset->summary, 0);
+    }
+    for (size_t i = 0; rc == 0 && i < machine->kind_count; i++) {
+        const char *table = table_of(machine, &machine->kinds[i]);
+
+        if (table)
+            rc = qp_libpfm_list(table, list_once, &listing);
+        listing.listed_table = table;
+    }
+    return rc;
+}
