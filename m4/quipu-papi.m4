@@ -20,6 +20,7 @@ AC_DEFUN([QUIPU_CHECK_PAPI], [
         PAPI_CPPFLAGS=
         QUIPU_SUMMARY([papi], [$papi_problem; no drop-in libpapi and no bridges])
     ])
+    AC_CONFIG_FILES([quipu-papi.pc:framework/papi/quipu-papi.pc.in])
     AC_SUBST([PAPI_CPPFLAGS])
     AC_SUBST([PAPI_INCLUDEDIR])
     AC_SUBST([PAPI_LIBDIR])

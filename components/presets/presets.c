@@ -6,9 +6,10 @@
 
 static int presets_probe(const struct quipu_host *host, void **state, struct quipu_error *err)
 {
-    (void)host;
-    (void)err;
     *state = (void *)qp_presets;
+    if (host->cpu)
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, host->cpu,
+                          "generic events say nothing about a CPU model", NULL);
     return 0;
 }
 

@@ -1,0 +1,55 @@
+/* PAPI's clocks. Its "cycles" are time at a fixed rate, and not the work of a core. */
+#include "framework/papi/machine.h"
+
+#include <time.h>
+
+static long long nanoseconds(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* Where the rate is not known, a cycle is a nanosecond. */
+static long long cycles(clockid_t clock)
+{
+    const long long mhz = qp_papi_cpu_mhz();
+    const long long time = nanoseconds(clock);
+
+    return mhz ? time / 1000 * mhz + time % 1000 * mhz / 1000 : time;
+}
+
+long long PAPI_get_real_nsec(void)
+{
+    return nanoseconds(CLOCK_MONOTONIC);
+}
+
+long long PAPI_get_real_usec(void)
+{
+    return nanoseconds(CLOCK_MONOTONIC) / 1000;
+}
+
+long long PAPI_get_real_cyc(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    return (long long)__builtin_ia32_rdtsc();
+#else
+    return cycles(CLOCK_MONOTONIC);
+#endif
+}
+
+long long PAPI_get_virt_nsec(void)
+{
+    return nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
+long long PAPI_get_virt_usec(void)
+{
+    return nanoseconds(CLOCK_THREAD_CPUTIME_ID) / 1000;
+}
+
+long long PAPI_get_virt_cyc(void)
+{
+    return cycles(CLOCK_THREAD_CPUTIME_ID);
+}

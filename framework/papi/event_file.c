@@ -1,0 +1,351 @@
+#include "framework/papi/event_file.h"
+
+#include "framework/papi/events.h"
+#include "framework/papi/machine.h"
+#include "framework/papi/pmus.h"
+#include "framework/papi/sets.h"
+#include "framework/results/escape.h"
+
+#include <quipu/text.h>
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LINE_BYTES_MAX 16384
+#define FIELDS_MAX (PAPI_MAX_INFO_TERMS + 10)
+#define COMPLAINTS_MAX 20
+#define BLANKS " \t"
+
+static const char out_of_memory[] = "out of memory";
+static const char too_many_terms[] = "the event has more than 12 base events";
+
+struct line {
+    char *fields[FIELDS_MAX];
+    size_t count;
+};
+
+struct reader {
+    const char *path;
+    size_t line_number, complaints;
+    bool applies;      /* the CPU lines above name this machine, or there are none */
+    bool reading_cpus; /* the line before was a CPU line too */
+};
+
+struct derivation {
+    const char *name;
+    size_t least, most; /* base events */
+    char joiner;        /* the operator between them, or 0 */
+    const char *formula;
+    const char *(*parse)(const char *text, size_t terms, struct qp_papi_formula *formula);
+};
+
+static const struct derivation derivations[] = {
+    {"NOT_DERIVED", 1, 1, .formula = "N0"},
+    {"DERIVED_CMPD", 1, PAPI_MAX_INFO_TERMS, .formula = "N0"},
+    {"DERIVED_ADD", 1, PAPI_MAX_INFO_TERMS, .joiner = '+'},
+    {"DERIVED_SUB", 1, PAPI_MAX_INFO_TERMS, .joiner = '-'},
+    {"DERIVED_PS", 2, 2, .formula = "N1|#|*|N0|/"},
+    {"DERIVED_ADD_PS", 3, 3, .formula = "N1|N2|+|#|*|N0|/"},
+    {"DERIVED_POSTFIX", 1, PAPI_MAX_INFO_TERMS, .parse = qp_papi_parse_postfix},
+    {"DERIVED_INFIX", 1, PAPI_MAX_INFO_TERMS, .parse = qp_papi_parse_infix},
+};
+
+/* Ends the field at `*text`, and moves on to the next; NULL there after the last. */
+static const char *take_field(char **text, char **field)
+{
+    char *start = *text + strspn(*text, BLANKS), *end, *next;
+
+    if (*start == '"' || *start == '\'') {
+        end = strchr(start + 1, *start);
+        if (!end)
+            return "a quotation mark is not closed";
+        start++;
+        next = end + 1 + strspn(end + 1, BLANKS);
+        if (*next && *next != ',')
+            return "there is text after a closing quotation mark";
+    } else {
+        end = next = start + strcspn(start, ",");
+        while (end > start && strchr(BLANKS, end[-1]))
+            end--;
+    }
+    *text = *next ? next + 1 : NULL;
+    *end = '\0';
+    *field = start;
+    return NULL;
+}
+
+static const char *split(char *text, struct line *line)
+{
+    /* The manual page writes "CPU nhm" as well. */
+    if (quipu_text_after(text, "CPU") && text[3] && strchr(BLANKS, text[3]) &&
+        text[3 + strspn(text + 3, BLANKS)] != ',')
+        text[3] = ',';
+    for (line->count = 0; text && text[strspn(text, BLANKS ",")]; line->count++) {
+        const char *problem = line->count == FIELDS_MAX
+                                  ? too_many_terms
+                                  : take_field(&text, &line->fields[line->count]);
+
+        if (problem)
+            return problem;
+    }
+    return NULL;
+}
+
+static char **text_slot(struct qp_papi_event *event, const char *keyword)
+{
+    if (quipu_text_equal(keyword, "LDESC"))
+        return &event->description;
+    if (quipu_text_equal(keyword, "SDESC"))
+        return &event->short_description;
+    return quipu_text_equal(keyword, "NOTE") ? &event->note : NULL;
+}
+
+static const char *take_texts(char *const *fields, size_t count, struct qp_papi_event *event)
+{
+    for (size_t i = 0; i < count; i += 2) {
+        char **slot = text_slot(event, fields[i]);
+
+        if (!slot || i + 1 == count)
+            return "only LDESC, SDESC and NOTE, each with its text, may follow the base events";
+        free(*slot);
+        *slot = strdup(fields[i + 1]);
+        if (!*slot)
+            return out_of_memory;
+    }
+    return NULL;
+}
+
+/* Takes over `term`. Terms that come twice share a counter. */
+static const char *add_term(struct qp_papi_event *event, char *term)
+{
+    size_t index = 0;
+
+    if (!term)
+        return out_of_memory;
+    while (index < event->term_count && !quipu_text_equal(event->terms[index], term))
+        index++;
+    if (index == event->term_count && index < PAPI_MAX_INFO_TERMS)
+        event->terms[event->term_count++] = term;
+    else
+        free(term);
+    if (index == PAPI_MAX_INFO_TERMS)
+        return too_many_terms;
+    return qp_papi_add_step(event->formula, 'N', (double)index) ? NULL : "the formula is too long";
+}
+
+static const char *add_operation(struct qp_papi_event *event, struct qp_papi_step step)
+{
+    if (step.action == '#')
+        step.operand = qp_papi_cpu_mhz() * 1e6;
+    if (step.action == '#' && step.operand == 0)
+        return "the CPU's clock rate is not known";
+    return qp_papi_add_step(event->formula, step.action, step.operand) ? NULL
+                                                                       : "the formula is too long";
+}
+
+/* A base event that a file has defined brings its own formula along. */
+static const char *add_base(struct qp_papi_event *event, const char *name)
+{
+    const struct qp_papi_event *base = qp_papi_derived_event(name);
+    const char *problem = NULL;
+    int cpu = base ? base->cpu : QUIPU_ALL;
+
+    if (!*name)
+        return "the name of a base event is empty";
+    if (!base || !base->derivation)
+        problem = add_term(event, qp_papi_translate_name(name, &cpu));
+    else if (!base->formula)
+        problem = add_term(event, strdup(base->terms[0]));
+    for (size_t i = 0; base && base->formula && i < base->formula->length && !problem; i++) {
+        const struct qp_papi_step step = base->formula->steps[i];
+
+        problem = step.action == 'N' ? add_term(event, strdup(base->terms[(size_t)step.operand]))
+                                     : add_operation(event, step);
+    }
+    if (cpu != QUIPU_ALL && event->cpu != QUIPU_ALL && cpu != event->cpu)
+        return "the base events are on different CPUs";
+    if (cpu != QUIPU_ALL)
+        event->cpu = cpu;
+    return problem;
+}
+
+static const char *outline(const struct derivation *how, const char *text, size_t bases,
+                           struct qp_papi_formula *formula)
+{
+    if (bases < how->least || bases > how->most)
+        return bases > PAPI_MAX_INFO_TERMS ? too_many_terms
+                                           : "the number of base events does not suit the type";
+    if (how->parse)
+        return how->parse(text, bases, formula);
+    if (how->formula)
+        return qp_papi_parse_postfix(how->formula, bases, formula);
+    formula->length = 0;
+    for (size_t i = 0; i < bases; i++) {
+        qp_papi_add_step(formula, 'N', (double)i);
+        if (i > 0)
+            qp_papi_add_step(formula, how->joiner, 0);
+    }
+    return NULL;
+}
+
+/* The fields are: PRESET or EVENT, name, type, perhaps a formula, base events, texts. */
+static const char *build(const struct line *line, const struct derivation *how,
+                         struct qp_papi_event *event)
+{
+    const size_t first = how->parse ? 4 : 3;
+    struct qp_papi_formula formula;
+    const char *problem;
+    size_t end = first;
+
+    while (end < line->count && !text_slot(event, line->fields[end]))
+        end++;
+    problem = outline(how, line->fields[3], end - first, &formula);
+    for (size_t i = 0; !problem && i < formula.length; i++) {
+        const struct qp_papi_step step = formula.steps[i];
+
+        problem = step.action == 'N' ? add_base(event, line->fields[first + (size_t)step.operand])
+                                     : add_operation(event, step);
+    }
+    if (problem)
+        return problem;
+    if (event->term_count == 0)
+        return "the formula uses no event";
+
+    if (event->formula->length == 1) {
+        free(event->formula);
+        event->formula = NULL;
+        event->derivation = "NOT_DERIVED";
+    } else {
+        const bool as_written = !how->parse && event->formula->length == formula.length &&
+                                event->term_count == end - first;
+
+        event->derivation = as_written ? how->name : "DERIVED_POSTFIX";
+    }
+    return take_texts(line->fields + end, line->count - end, event);
+}
+
+static const char *define(const struct line *line)
+{
+    const struct derivation *how = derivations;
+    struct qp_papi_event event = {.cpu = QUIPU_ALL};
+    const char *problem;
+    int rc;
+
+    if (line->count < 4 || !*line->fields[1])
+        return "a definition needs a name, a type and a base event";
+    if (strlen(line->fields[1]) >= PAPI_MAX_STR_LEN)
+        return "the name is longer than 127 bytes";
+    while (!quipu_text_equal(how->name, line->fields[2]))
+        if (++how == derivations + QP_LENGTH(derivations))
+            return "the type is none of NOT_DERIVED, DERIVED_ADD, _SUB, _PS, _ADD_PS, _CMPD, "
+                   "_POSTFIX and _INFIX";
+    if (qp_papi_is_in_a_set(qp_papi_derived_event(line->fields[1])))
+        return "the event is in a set already, and cannot change";
+
+    event.symbol = strdup(line->fields[1]);
+    event.formula = calloc(1, sizeof *event.formula);
+    problem = event.symbol && event.formula ? build(line, how, &event) : out_of_memory;
+    if (problem) {
+        qp_papi_clear_event(&event);
+        return problem;
+    }
+    rc = qp_papi_define_event(&event);
+    if (rc == PAPI_ECNFLCT)
+        return "a native event has this name";
+    return rc == PAPI_OK ? NULL : out_of_memory;
+}
+
+static const char *obey(struct reader *reader, char *text)
+{
+    struct line line;
+    const char *problem;
+
+    text += strspn(text, BLANKS);
+    if (*text == '#')
+        return NULL;
+    problem = split(text, &line);
+    if (problem || line.count == 0)
+        return reader->applies ? problem : NULL;
+
+    if (quipu_text_equal(line.fields[0], "CPU")) {
+        reader->applies = (reader->reading_cpus && reader->applies) ||
+                          (line.count > 1 && qp_papi_has_pmu(line.fields[1]));
+        reader->reading_cpus = true;
+        return line.count > 1 ? NULL : "CPU needs the name of a PMU";
+    }
+    reader->reading_cpus = false;
+    if (!quipu_text_equal(line.fields[0], "PRESET") && !quipu_text_equal(line.fields[0], "EVENT"))
+        return "a line starts with CPU, PRESET, EVENT or #, and has commas between its fields";
+    return reader->applies ? define(&line) : NULL;
+}
+
+static void complain(struct reader *reader, const char *problem, const char *outcome)
+{
+    reader->complaints++;
+    fputs("PAPI Error: ", stderr);
+    qp_write_plain_text(stderr, reader->path);
+    if (reader->line_number)
+        fprintf(stderr, ":%zu", reader->line_number);
+    fprintf(stderr, ": %s; %s\n", problem, outcome);
+}
+
+/* Takes LF, CRLF or CR. Returns false at the end of the file, or with a fault in `*problem`. */
+static bool read_line(FILE *file, char text[LINE_BYTES_MAX], const char **problem)
+{
+    size_t length = 0;
+    int c;
+
+    while ((c = getc(file)) != EOF && c != '\n' && c != '\r') {
+        if (c == '\0' || length + 1 == LINE_BYTES_MAX) {
+            *problem = c ? "the line is longer than 16383 bytes" : "this is not ASCII or UTF-8";
+            return false;
+        }
+        text[length++] = (char)c;
+    }
+    text[length] = '\0';
+    if (c == '\r' && (c = getc(file)) != '\n' && c != EOF)
+        ungetc(c, file);
+    if (ferror(file))
+        *problem = strerror(errno);
+    return !*problem && (length > 0 || !feof(file));
+}
+
+int qp_papi_load_event_file(const char *path)
+{
+    struct reader reader = {.path = path, .applies = true};
+    FILE *file = fopen(path, "re");
+    const char *fault = file ? NULL : strerror(errno);
+    char text[LINE_BYTES_MAX];
+
+    while (file && !fault && (reader.line_number++, read_line(file, text, &fault))) {
+        const bool has_mark = reader.line_number == 1 && quipu_text_after(text, "\xef\xbb\xbf");
+        const char *problem = obey(&reader, has_mark ? text + 3 : text);
+
+        if (problem)
+            complain(&reader, problem, "the line is skipped");
+        if (reader.complaints == COMPLAINTS_MAX)
+            fault = "there are too many mistakes";
+    }
+    if (file)
+        fclose(file);
+    if (fault)
+        complain(&reader, fault, "mend the event file, or name another");
+    return fault ? PAPI_ESYS : PAPI_OK;
+}
+
+int qp_papi_load_event_files(void)
+{
+    const char *presets = secure_getenv("PAPI_CSV_EVENT_FILE");
+    const char *user_events = secure_getenv("PAPI_USER_EVENTS_FILE");
+    int rc = PAPI_OK;
+
+    if (presets && *presets) {
+        qp_papi_drop_builtin_presets();
+        rc = qp_papi_load_event_file(presets);
+    }
+    if (rc == PAPI_OK && user_events && *user_events)
+        rc = qp_papi_load_event_file(user_events);
+    return rc;
+}

@@ -1,0 +1,241 @@
+/* Describes events, and walks through them. */
+#include "framework/papi/components.h"
+#include "framework/papi/events.h"
+
+#include <quipu/text.h>
+
+#include <stdio.h>
+#include <string.h>
+
+static void add_term(PAPI_event_info_t *info, const char *name)
+{
+    const struct qp_papi_event *native = qp_papi_native_event(name, info->component_index);
+
+    info->code[info->count] = native ? (unsigned)native->code : 0;
+    QP_SET_TEXT(info->name[info->count], name);
+    info->count++;
+}
+
+/* A preset's native events, and the formula that they make. */
+struct sum {
+    PAPI_event_info_t *info;
+    struct qp_papi_formula formula;
+    bool derived;
+    size_t added, subtracted;
+};
+
+static int add_encoding(const struct quipu_encoding *encoding, void *arg)
+{
+    struct sum *sum = arg;
+    const bool first = sum->info->count == 0;
+    const double factor = first || encoding->weight > 0 ? encoding->weight : -encoding->weight;
+    const bool named = encoding->event && *encoding->event;
+
+    qp_papi_add_step(&sum->formula, 'N', sum->info->count);
+    if (factor != 1) {
+        if (factor < 0)
+            qp_papi_add_step(&sum->formula, 'C', 0);
+        qp_papi_add_step(&sum->formula, 'C', factor < 0 ? -factor : factor);
+        if (factor < 0)
+            qp_papi_add_step(&sum->formula, '-', 0);
+        qp_papi_add_step(&sum->formula, '*', 0);
+    }
+    if (!first)
+        qp_papi_add_step(&sum->formula, encoding->weight < 0 ? '-' : '+', 0);
+    sum->added += encoding->weight == 1;
+    sum->subtracted += encoding->weight == -1 && !first;
+    add_term(sum->info, named ? encoding->event : sum->info->symbol);
+    return !sum->derived || sum->info->count == PAPI_MAX_INFO_TERMS;
+}
+
+static void describe_builtin_preset(const struct quipu_set *set, PAPI_event_info_t *info)
+{
+    struct sum sum = {info, .derived = quipu_set_describe(set, 0)->flags & QUIPU_EVENT_DERIVED};
+
+    quipu_set_encodings(set, 0, add_encoding, &sum);
+    if (sum.added == info->count) {
+        QP_SET_TEXT(info->derived, info->count == 1 ? "NOT_DERIVED" : "DERIVED_ADD");
+    } else if (sum.added == 1 && sum.subtracted + 1 == info->count) {
+        QP_SET_TEXT(info->derived, "DERIVED_SUB");
+    } else {
+        QP_SET_TEXT(info->derived, "DERIVED_POSTFIX");
+        qp_papi_postfix_text(&sum.formula, info->postfix, sizeof info->postfix);
+    }
+}
+
+static void describe_defined_event(const struct qp_papi_event *event, PAPI_event_info_t *info)
+{
+    for (size_t i = 0; i < event->term_count; i++)
+        add_term(info, event->terms[i]);
+    QP_SET_TEXT(info->derived, event->derivation);
+    if (event->formula && strcmp(event->derivation, "DERIVED_POSTFIX") == 0)
+        qp_papi_postfix_text(event->formula, info->postfix, sizeof info->postfix);
+}
+
+static int location_of(uint32_t scope)
+{
+    if (scope == QUIPU_SCOPE_PACKAGE)
+        return PAPI_LOCATION_PACKAGE;
+    if (scope == QUIPU_SCOPE_CPU)
+        return PAPI_LOCATION_CPU;
+    return scope <= QUIPU_SCOPE_CORE ? PAPI_LOCATION_CORE : PAPI_LOCATION_UNCORE;
+}
+
+static void describe_meaning(const struct quipu_event_info *source, PAPI_event_info_t *info)
+{
+    QP_SET_TEXT(info->long_descr, source->summary);
+    QP_SET_TEXT(info->short_descr, source->summary);
+    snprintf(info->units, sizeof info->units, "%s%s%s", source->scale ? source->scale : "",
+             source->scale ? " " : "", source->unit);
+    info->location = location_of(source->scope);
+    if (source->kind == QUIPU_GAUGE) {
+        info->value_type = PAPI_VALUETYPE_ABSOLUTE;
+        info->timescope = PAPI_TIMESCOPE_POINT;
+    }
+    if (source->problem) {
+        quipu_value_reason(source, QUIPU_UNAVAILABLE, info->note, sizeof info->note);
+    } else if (source->quality) {
+        quipu_quality_text(source->quality, info->note, sizeof info->note);
+    }
+}
+
+/* A preset has its meaning whatever an event file makes of it. */
+static void describe_by_name(const char *name, PAPI_event_info_t *info)
+{
+    const struct qp_papi_event plain = {.cpu = QUIPU_ALL, .term_count = 1, .terms = {(char *)name}};
+    struct quipu_set *set;
+
+    if (qp_papi_open_event(&plain, QUIPU_SET_PLAN_ONLY, &set, NULL) != 0)
+        return;
+    QP_SET_TEXT(info->long_descr, quipu_set_describe(set, 0)->summary);
+    QP_SET_TEXT(info->short_descr, info->long_descr);
+    quipu_set_destroy(set);
+}
+
+static void describe(const struct qp_papi_event *event, PAPI_event_info_t *info)
+{
+    const bool counts = !IS_NATIVE(event->code) && qp_papi_event_counts(event);
+    const uint32_t flags = IS_NATIVE(event->code) ? QUIPU_SET_PLAN_ONLY : 0;
+    struct quipu_set *set = NULL;
+
+    if (!event->derivation && qp_papi_open_event(event, flags, &set, NULL) == 0)
+        describe_meaning(quipu_set_describe(set, 0), info);
+    else if (IS_PRESET(event->code))
+        describe_by_name(event->symbol, info);
+
+    if (!IS_NATIVE(event->code))
+        QP_SET_TEXT(info->derived, "NOT_DERIVED");
+    if (counts && event->derivation)
+        describe_defined_event(event, info);
+    else if (counts && set)
+        describe_builtin_preset(set, info);
+    if (set)
+        quipu_set_destroy(set);
+
+    if (event->description)
+        QP_SET_TEXT(info->long_descr, event->description);
+    if (event->short_description)
+        QP_SET_TEXT(info->short_descr, event->short_description);
+    if (event->note)
+        QP_SET_TEXT(info->note, event->note);
+}
+
+int PAPI_get_event_info(int EventCode, PAPI_event_info_t *info)
+{
+    QP_PAPI_LOCKED;
+    struct qp_papi_event *event;
+    int rc;
+
+    if (!info)
+        return qp_papi_result(PAPI_EINVAL);
+    memset(info, 0, sizeof *info);
+    rc = qp_papi_event_of_code(EventCode, &event);
+    if (!event)
+        return rc;
+    info->event_code = (unsigned)event->code;
+    info->component_index = event->component;
+    QP_SET_TEXT(info->symbol, event->symbol);
+    if (IS_PRESET(EventCode))
+        info->event_type = qp_papi_presets[EventCode & PAPI_PRESET_AND_MASK].classes;
+    describe(event, info);
+    return PAPI_OK;
+}
+
+static bool code_counts(int code)
+{
+    struct qp_papi_event *event;
+
+    qp_papi_event_of_code(code, &event);
+    return event && qp_papi_event_counts(event);
+}
+
+static bool passes_filter(int code, int modifier)
+{
+    if (modifier >= PAPI_PRESET_ENUM_MSC && modifier <= PAPI_PRESET_ENUM_FP)
+        return IS_PRESET(code) &&
+               qp_papi_presets[code & PAPI_PRESET_AND_MASK].classes & 1U << modifier;
+#if PAPI_VERSION_MAJOR(PAPI_VERSION) > 7 || PAPI_VERSION_MINOR(PAPI_VERSION) >= 2
+    if (modifier == PAPI_PRESET_ENUM_FIRST_COMP)
+        return false; /* all presets are the CPU's */
+    if (modifier == PAPI_PRESET_ENUM_CPU_AVAIL)
+        return code_counts(code);
+#endif
+    return modifier != PAPI_PRESET_ENUM_AVAIL || code_counts(code);
+}
+
+static int next_derived(int *code, int modifier)
+{
+    const int mask = *code & PAPI_UE_MASK;
+    const bool preset = mask == PAPI_PRESET_MASK;
+    const int end = preset ? PAPI_MAX_PRESET_EVENTS : (int)qp_papi_user_event_count();
+
+    for (int index = modifier == PAPI_ENUM_FIRST ? 0 : (*code & PAPI_UE_AND_MASK) + 1; index < end;
+         index++) {
+        if ((!preset || qp_papi_presets[index].name) && passes_filter(mask | index, modifier)) {
+            *code = mask | index;
+            return PAPI_OK;
+        }
+    }
+    return PAPI_ENOEVNT;
+}
+
+/* A native event is listed whole, with its masks, so no modifier but these two finds anything. */
+static int next_native(int *code, int modifier, int component)
+{
+    struct qp_papi_event *event = NULL;
+    int next = qp_papi_first_native(component);
+
+    if (modifier == PAPI_ENUM_EVENTS)
+        qp_papi_event_of_code(*code, &event);
+    if (modifier != PAPI_ENUM_FIRST)
+        next = event ? event->next_listed : 0;
+    if (!next)
+        return PAPI_ENOEVNT;
+    *code = next;
+    return PAPI_OK;
+}
+
+int PAPI_enum_cmp_event(int *EventCode, int modifier, int cidx)
+{
+    QP_PAPI_LOCKED;
+
+    if (!qp_papi_level)
+        return qp_papi_result(PAPI_ENOINIT);
+    if (!EventCode || !(*EventCode & PAPI_UE_MASK))
+        return qp_papi_result(PAPI_EINVAL);
+    if (!qp_papi_is_component(cidx) || qp_papi_is_disabled(cidx))
+        return qp_papi_result(PAPI_ENOCMP);
+    if (IS_NATIVE(*EventCode))
+        return next_native(EventCode, modifier, cidx);
+    return cidx == 0 ? next_derived(EventCode, modifier) : PAPI_ENOEVNT;
+}
+
+int PAPI_enum_event(int *EventCode, int modifier)
+{
+    QP_PAPI_LOCKED;
+    struct qp_papi_event *event = NULL;
+
+    if (EventCode && IS_NATIVE(*EventCode) && modifier != PAPI_ENUM_FIRST)
+        qp_papi_event_of_code(*EventCode, &event);
+    return PAPI_enum_cmp_event(EventCode, modifier, event ? event->component : 0);
+}

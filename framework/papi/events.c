@@ -1,0 +1,380 @@
+/* Gives events their codes, and finds them by code or name. */
+#include "framework/papi/events.h"
+
+#include "framework/papi/components.h"
+
+#include <quipu/text.h>
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define INDEX_OF(code) ((size_t)((code)&PAPI_UE_AND_MASK))
+
+/* Events whose codes are their positions. */
+struct series {
+    struct qp_papi_event **events;
+    size_t count, capacity;
+};
+
+static struct qp_papi_event *presets[PAPI_MAX_PRESET_EVENTS];
+static bool without_builtin_presets;
+static struct series natives, user_events;
+static void *by_symbol; /* a tsearch tree of both series */
+
+static int compare_symbols(const void *left, const void *right)
+{
+    const char *a = ((const struct qp_papi_event *)left)->symbol;
+    const char *b = ((const struct qp_papi_event *)right)->symbol;
+
+    for (; *a && quipu_text_lower(*a) == quipu_text_lower(*b); a++)
+        b++;
+    return quipu_text_lower(*a) - quipu_text_lower(*b);
+}
+
+static struct qp_papi_event *find_symbol(const char *symbol)
+{
+    const struct qp_papi_event key = {.symbol = (char *)symbol};
+    struct qp_papi_event **found = tfind(&key, &by_symbol, compare_symbols);
+
+    return found ? *found : NULL;
+}
+
+void qp_papi_clear_event(struct qp_papi_event *event)
+{
+    for (size_t i = 0; i < event->term_count; i++)
+        free(event->terms[i]);
+    free(event->symbol);
+    free(event->formula);
+    free(event->description);
+    free(event->short_description);
+    free(event->note);
+}
+
+static void free_event(void *event)
+{
+    if (event)
+        qp_papi_clear_event(event);
+    free(event);
+}
+
+static bool append(struct series *series, int mask, struct qp_papi_event *event)
+{
+    if (series->count == series->capacity) {
+        const size_t capacity = series->capacity * 2 + 64;
+        struct qp_papi_event **grown = reallocarray(series->events, capacity, sizeof *grown);
+
+        if (!grown)
+            return false;
+        series->events = grown;
+        series->capacity = capacity;
+    }
+    if (!tsearch(event, &by_symbol, compare_symbols))
+        return false;
+    event->code = mask | (int)series->count;
+    series->events[series->count++] = event;
+    return true;
+}
+
+static struct qp_papi_event *new_event(const char *symbol)
+{
+    struct qp_papi_event *event = calloc(1, sizeof *event);
+
+    if (!event)
+        return NULL;
+    event->symbol = strdup(symbol);
+    event->terms[event->term_count++] = qp_papi_translate_name(symbol, &event->cpu);
+    if (event->symbol && event->terms[0])
+        return event;
+    free_event(event);
+    return NULL;
+}
+
+static struct qp_papi_event *preset_at(size_t index)
+{
+    struct qp_papi_event *event = presets[index];
+
+    if (event)
+        return event;
+    event = presets[index] = new_event(qp_papi_presets[index].name);
+    if (!event)
+        return NULL;
+    event->code = PAPI_PRESET_MASK | (int)index;
+    if (without_builtin_presets)
+        free(event->terms[--event->term_count]);
+    return event;
+}
+
+/* PAPI_MAX_PRESET_EVENTS when it is no preset. */
+static size_t preset_index(const char *name)
+{
+    size_t index = 0;
+
+    while (index < PAPI_MAX_PRESET_EVENTS &&
+           !(qp_papi_presets[index].name && quipu_text_equal(name, qp_papi_presets[index].name)))
+        index++;
+    return index;
+}
+
+struct qp_papi_event *qp_papi_derived_event(const char *name)
+{
+    const size_t index = preset_index(name);
+    struct qp_papi_event *event;
+
+    if (index < PAPI_MAX_PRESET_EVENTS)
+        return preset_at(index);
+    event = find_symbol(name);
+    return event && IS_USER_DEFINED(event->code) ? event : NULL;
+}
+
+struct qp_papi_event *qp_papi_native_event(const char *symbol, int component)
+{
+    struct qp_papi_event *event = find_symbol(symbol);
+
+    if (event)
+        return event;
+    event = new_event(symbol);
+    if (!event || !append(&natives, PAPI_NATIVE_MASK, event)) {
+        free_event(event);
+        return NULL;
+    }
+    event->component = component;
+    return event;
+}
+
+int qp_papi_define_event(struct qp_papi_event *definition)
+{
+    struct qp_papi_event *event = qp_papi_derived_event(definition->symbol);
+
+    if (event) {
+        /* It keeps its code and its spelling. */
+        char *const symbol = event->symbol;
+
+        event->symbol = definition->symbol;
+        definition->symbol = symbol;
+        definition->code = event->code;
+        qp_papi_clear_event(event);
+        *event = *definition;
+        return PAPI_OK;
+    }
+    if (find_symbol(definition->symbol)) {
+        qp_papi_clear_event(definition);
+        return PAPI_ECNFLCT;
+    }
+    event = malloc(sizeof *event);
+    if (event)
+        *event = *definition;
+    if (event && append(&user_events, PAPI_UE_MASK, event))
+        return PAPI_OK;
+    qp_papi_clear_event(definition);
+    free(event);
+    return PAPI_ENOMEM;
+}
+
+void qp_papi_drop_builtin_presets(void)
+{
+    without_builtin_presets = true;
+}
+
+size_t qp_papi_user_event_count(void)
+{
+    return user_events.count;
+}
+
+void qp_papi_forget_events(void)
+{
+    for (size_t i = 0; i < PAPI_MAX_PRESET_EVENTS; i++) {
+        free_event(presets[i]);
+        presets[i] = NULL;
+    }
+    tdestroy(by_symbol, free_event);
+    by_symbol = NULL;
+    free(natives.events);
+    free(user_events.events);
+    natives = user_events = (struct series){.count = 0};
+    without_builtin_presets = false;
+}
+
+int qp_papi_event_of_code(int code, struct qp_papi_event **event)
+{
+    const struct series *series = IS_NATIVE(code) ? &natives : &user_events;
+    const size_t index = INDEX_OF(code);
+
+    *event = NULL;
+    if (!qp_papi_level)
+        return qp_papi_result(PAPI_ENOINIT);
+    if (!(code & PAPI_UE_MASK))
+        return qp_papi_result(PAPI_ENOTPRESET);
+    if (!IS_PRESET(code)) {
+        *event = index < series->count ? series->events[index] : NULL;
+    } else if (index < PAPI_MAX_PRESET_EVENTS && qp_papi_presets[index].name) {
+        *event = preset_at(index);
+        if (!*event)
+            return qp_papi_result(PAPI_ENOMEM);
+    }
+    return *event ? PAPI_OK : qp_papi_result(PAPI_ENOEVNT);
+}
+
+char *qp_papi_term_list(const struct qp_papi_event *const *events, size_t count)
+{
+    size_t size = 1;
+    char *list, *end;
+
+    for (size_t i = 0; i < count; i++)
+        for (size_t term = 0; term < events[i]->term_count; term++)
+            size += strlen(events[i]->terms[term]) + 1;
+    list = end = calloc(1, size);
+    for (size_t i = 0; list && i < count; i++)
+        for (size_t term = 0; term < events[i]->term_count; term++)
+            end = stpcpy(stpcpy(end, end == list ? "" : ","), events[i]->terms[term]);
+    return list;
+}
+
+int qp_papi_open_event(const struct qp_papi_event *event, uint32_t flags, struct quipu_set **set,
+                       struct quipu_error *err)
+{
+    struct quipu_set_options options = {.size = sizeof options, .flags = flags};
+    char *list;
+    int rc;
+
+    *set = NULL;
+    if (event->term_count == 0)
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, event->symbol,
+                          "PAPI_CSV_EVENT_FILE does not define it", "add it to that file");
+    list = qp_papi_term_list(&event, 1);
+    if (!list)
+        return quipu_fail(err, QUIPU_ENOMEM, event->symbol, "out of memory", NULL);
+    options.domain = qp_papi_quipu_domain(qp_papi_defaults(event->component)->domain);
+    if (event->cpu != QUIPU_ALL)
+        options.target = (struct quipu_target){.kind = QUIPU_TARGET_CPU, .id = event->cpu};
+    rc = quipu_set_create(qp_papi_context(), list, &options, set, err);
+    free(list);
+    if (rc == 0 && quipu_set_size(*set) != event->term_count) {
+        quipu_set_destroy(*set);
+        *set = NULL;
+        rc = quipu_fail(err, QUIPU_ENOEVENT, event->symbol, "this is not the name of one event",
+                        "add events one at a time");
+    }
+    return rc;
+}
+
+bool qp_papi_event_counts(const struct qp_papi_event *event)
+{
+    struct quipu_set *set;
+    struct quipu_error err;
+
+    if (qp_papi_is_disabled(event->component) ||
+        qp_papi_open_event(event, QUIPU_SET_STRICT | QUIPU_SET_NO_ROTATION, &set, &err) != 0)
+        return false;
+    quipu_set_destroy(set);
+    return true;
+}
+
+/* Asks quipu whose name this is. */
+static int find_component(const char *name, int *component)
+{
+    struct qp_papi_event *trial = new_event(name);
+    struct quipu_set *set;
+    struct quipu_error err;
+    int rc;
+
+    if (!trial)
+        return qp_papi_result(PAPI_ENOMEM);
+    rc = qp_papi_open_event(trial, QUIPU_SET_PLAN_ONLY, &set, &err);
+    free_event(trial);
+    if (rc == QUIPU_EINVAL || rc == QUIPU_ELIMIT)
+        err.code = QUIPU_ENOEVENT;
+    if (rc != 0)
+        return qp_papi_failure(&err);
+    *component = qp_papi_component_of(quipu_set_describe(set, 0)->component);
+    quipu_set_destroy(set);
+    return PAPI_OK;
+}
+
+int qp_papi_event_of_name(const char *name, struct qp_papi_event **event)
+{
+    int component = 0, rc;
+
+    *event = NULL;
+    if (!name || !*name)
+        return qp_papi_result(PAPI_EINVAL);
+    if (!qp_papi_level)
+        return qp_papi_result(PAPI_ENOINIT);
+    if (strnlen(name, PAPI_HUGE_STR_LEN) == PAPI_HUGE_STR_LEN)
+        return qp_papi_result(PAPI_ENOEVNT);
+
+    *event = qp_papi_derived_event(name);
+    if (!*event)
+        *event = find_symbol(name);
+    if (*event)
+        return PAPI_OK;
+    rc = find_component(name, &component);
+    if (rc != PAPI_OK)
+        return rc;
+    *event = qp_papi_native_event(name, component);
+    return *event ? PAPI_OK : qp_papi_result(PAPI_ENOMEM);
+}
+
+int PAPI_event_name_to_code(const char *in, int *out)
+{
+    QP_PAPI_LOCKED;
+    struct qp_papi_event *event = NULL;
+    const int rc = out ? qp_papi_event_of_name(in, &event) : qp_papi_result(PAPI_EINVAL);
+
+    if (event)
+        *out = event->code;
+    return rc;
+}
+
+int PAPI_event_code_to_name(int EventCode, char *out)
+{
+    QP_PAPI_LOCKED;
+    struct qp_papi_event *event = NULL;
+    const int rc = out ? qp_papi_event_of_code(EventCode, &event) : qp_papi_result(PAPI_EINVAL);
+
+    if (!event)
+        return rc;
+    /* A name that was cut short would mean another event, or none. */
+    qp_papi_copy_text(out, PAPI_MAX_STR_LEN, event->symbol);
+    return strlen(event->symbol) < PAPI_MAX_STR_LEN ? PAPI_OK : qp_papi_result(PAPI_EBUF);
+}
+
+int PAPI_get_event_component(int EventCode)
+{
+    QP_PAPI_LOCKED;
+    struct qp_papi_event *event;
+    const int rc = qp_papi_event_of_code(EventCode, &event);
+
+    return event ? event->component : rc;
+}
+
+static int query(const struct qp_papi_event *event)
+{
+    struct quipu_set *set;
+    struct quipu_error err;
+
+    if (qp_papi_is_disabled(event->component))
+        return qp_papi_result(PAPI_ECMP_DISABLED);
+    if (qp_papi_open_event(event, QUIPU_SET_STRICT | QUIPU_SET_NO_ROTATION, &set, &err) != 0)
+        return qp_papi_failure(&err);
+    quipu_set_destroy(set);
+    return PAPI_OK;
+}
+
+int PAPI_query_event(int EventCode)
+{
+    QP_PAPI_LOCKED;
+    struct qp_papi_event *event;
+    const int rc = qp_papi_event_of_code(EventCode, &event);
+
+    return event ? query(event) : rc;
+}
+
+int PAPI_query_named_event(const char *EventName)
+{
+    QP_PAPI_LOCKED;
+    struct qp_papi_event *event;
+    const int rc = qp_papi_event_of_name(EventName, &event);
+
+    return event ? query(event) : rc;
+}

@@ -1,0 +1,235 @@
+/* Writes papi_hl_output/rank_N.json. As in PAPI's, every leaf is a string. */
+#include "framework/papi/hl.h"
+#include "framework/papi/machine.h"
+#include "framework/results/escape.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Stand where an event's index does. */
+#define CYCLES ((size_t)-2)
+#define REAL_TIME ((size_t)-1)
+
+/* Above any rank, for a process that has none or finds its own taken. */
+#define SPARE_RANKS 10000000
+
+struct json {
+    FILE *out;
+    int depth;
+    bool first;
+    double cycles_a_nanosecond;
+};
+
+static void write_key(struct json *json, const char *key)
+{
+    fprintf(json->out, "%s\n%*s", json->first ? "" : ",", 2 * json->depth, "");
+    qp_write_json_string(json->out, key);
+    fputc(':', json->out);
+    json->first = false;
+}
+
+static void open_object(struct json *json, const char *key)
+{
+    if (key)
+        write_key(json, key);
+    fputc('{', json->out);
+    json->depth++;
+    json->first = true;
+}
+
+static void open_numbered(struct json *json, uint64_t number)
+{
+    char key[24];
+
+    snprintf(key, sizeof key, "%" PRIu64, number);
+    open_object(json, key);
+}
+
+static void close_object(struct json *json)
+{
+    fprintf(json->out, "\n%*s}", 2 * --json->depth, "");
+    json->first = false;
+}
+
+static void write_text(struct json *json, const char *key, const char *text)
+{
+    write_key(json, key);
+    qp_write_json_string(json->out, text);
+}
+
+static void write_number(struct json *json, const char *key, long long number)
+{
+    write_key(json, key);
+    fprintf(json->out, "\"%lld\"", number);
+}
+
+static long long value_in(const struct json *json, const struct qp_hl_record *record, size_t which)
+{
+    if (which == CYCLES)
+        return (long long)((double)record->nanoseconds * json->cycles_a_nanosecond);
+    return which == REAL_TIME ? (long long)record->nanoseconds : record->values[which];
+}
+
+static struct qp_hl_record *follow(struct qp_hl_record *const *link)
+{
+    return __atomic_load_n(link, __ATOMIC_ACQUIRE);
+}
+
+static void write_value(struct json *json, const char *key, const struct qp_hl_record *record,
+                        size_t which)
+{
+    unsigned count = 0;
+
+    if (!record->reads) {
+        write_number(json, key, value_in(json, record, which));
+        return;
+    }
+    open_object(json, key);
+    write_number(json, "region_value", value_in(json, record, which));
+    for (const struct qp_hl_record *read = follow(&record->reads); read;
+         read = follow(&read->next)) {
+        char label[24];
+
+        snprintf(label, sizeof label, "read_%u", ++count);
+        write_number(json, label, value_in(json, read, which));
+    }
+    close_object(json);
+}
+
+static uint64_t entries_of(const struct qp_hl_record *record)
+{
+    return __atomic_load_n(&record->entries, __ATOMIC_ACQUIRE);
+}
+
+static void write_record(struct json *json, const struct qp_hl_record *record)
+{
+    const struct qp_hl_record *parent = record->parent;
+
+    while (parent && !entries_of(parent))
+        parent = parent->parent;
+    open_numbered(json, record->id);
+    write_text(json, "name", record->name->text);
+    write_number(json, "parent_region_id", parent ? (long long)parent->id : -1);
+    if (record->folded)
+        write_number(json, "region_count", (long long)entries_of(record));
+    write_value(json, "cycles", record, CYCLES);
+    write_value(json, "real_time_nsec", record, REAL_TIME);
+
+    /* PAPI's script adds up a name's records, so a gap in one would make a false total. */
+    for (size_t i = 0; i < qp_hl.event_count; i++)
+        if (!record->name->lost[i])
+            write_value(json, qp_hl.events[i].name, record, i);
+    close_object(json);
+}
+
+static void write_heading(struct json *json)
+{
+    const PAPI_hw_info_t *hardware = qp_papi_hardware();
+    char version[32];
+
+    snprintf(version, sizeof version, "%d.%d.%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION),
+             PAPI_VERSION_MINOR(PAPI_VERSION), PAPI_VERSION_REVISION(PAPI_VERSION),
+             PAPI_VERSION_INCREMENT(PAPI_VERSION));
+    write_text(json, "papi_version", version);
+    write_text(json, "cpu_info", hardware->model_string);
+    write_number(json, "max_cpu_rate_mhz", hardware->cpu_max_mhz);
+    write_number(json, "min_cpu_rate_mhz", hardware->cpu_min_mhz);
+    open_object(json, "event_definitions");
+    for (size_t i = 0; i < qp_hl.event_count; i++) {
+        open_object(json, qp_hl.events[i].name);
+        write_text(json, "component", qp_hl.events[i].component);
+        write_text(json, "type", qp_hl.events[i].instant ? "instant" : "delta");
+        close_object(json);
+    }
+    close_object(json);
+}
+
+static void write_run(FILE *out, double cycles_a_nanosecond)
+{
+    struct json json = {.out = out, .cycles_a_nanosecond = cycles_a_nanosecond};
+    uint64_t number = 0;
+
+    open_object(&json, NULL);
+    write_heading(&json);
+    open_object(&json, "threads");
+    for (const struct qp_hl_thread *thread = qp_hl.threads; thread; thread = thread->next) {
+        open_numbered(&json, number++);
+        open_object(&json, "regions");
+        for (const struct qp_hl_record *record = follow(&thread->records); record;
+             record = follow(&record->next))
+            if (entries_of(record))
+                write_record(&json, record);
+        close_object(&json);
+        close_object(&json);
+    }
+    close_object(&json);
+    close_object(&json);
+    fputc('\n', out);
+}
+
+/* Never over another file. Some file systems have no links. */
+static int put_in_place(const char *scratch, char path[PATH_MAX])
+{
+    for (int rank = qp_hl.rank < 0 ? (int)getpid() : qp_hl.rank;; rank += SPARE_RANKS) {
+        snprintf(path, PATH_MAX, "%s/rank_%06d.json", qp_hl.folder, rank);
+        if (link(scratch, path) == 0)
+            return 0;
+        if (errno != EEXIST && access(path, F_OK) != 0)
+            return rename(scratch, path);
+        if (rank > INT_MAX - SPARE_RANKS)
+            return -1;
+    }
+}
+
+/* Outside the folder at first, so that a kill leaves no half file in it. */
+static int write_file(double cycles_a_nanosecond, char path[PATH_MAX])
+{
+    char scratch[PATH_MAX];
+    FILE *out;
+    int rc, os_error;
+
+    snprintf(scratch, sizeof scratch, "%s/.papi_hl_output.%d.%llx", qp_hl.parent_folder,
+             (int)getpid(), (unsigned long long)PAPI_get_real_cyc());
+    out = fopen(scratch, "wxe");
+    if (!out) {
+        /* Only the folder itself may be ours to write to. */
+        snprintf(scratch, sizeof scratch, "%s/.rank_%d", qp_hl.folder, (int)getpid());
+        out = fopen(scratch, "wxe");
+    }
+    if (!out)
+        return errno;
+    write_run(out, cycles_a_nanosecond);
+    rc = ferror(out);
+    rc = fclose(out) != 0 || rc ? -1 : put_in_place(scratch, path);
+    os_error = errno;
+    unlink(scratch);
+    return rc == 0 ? 0 : os_error;
+}
+
+void qp_hl_write_output(void)
+{
+    QP_PAPI_LOCKED;
+    const double cycles = (double)(PAPI_get_real_cyc() - qp_hl.started_cycles);
+    const double rate = cycles / (double)(PAPI_get_real_nsec() - qp_hl.started_ns + 1);
+    char path[PATH_MAX];
+    int os_error;
+
+    if (!qp_hl.threads)
+        return;
+    os_error = write_file(rate, path);
+    if (os_error) {
+        snprintf(path, sizeof path, "no file was written: %s", strerror(os_error));
+        qp_hl_warn(qp_hl.folder, path);
+    } else {
+        qp_hl_chat("Info", "the results are in %s", path);
+    }
+    if (getenv("PAPI_REPORT")) {
+        fputs("\n\nPAPI-HL Output:\n", stdout);
+        write_run(stdout, rate);
+    }
+}

@@ -1,0 +1,409 @@
+/* PAPI_hl_region_begin and its family: each thread's open regions and records. */
+#include "framework/papi/hl.h"
+
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FIRST_BLOCK_BYTES 512
+#define BLOCK_BYTES_MAX 32768
+#define FIRST_SLOTS 16
+
+/* What a thread knows about a name. */
+struct slot {
+    uint32_t hash;
+    struct qp_hl_name *name; /* NULL: the slot is free */
+    struct qp_hl_record *folded;
+};
+
+struct frame {
+    struct qp_hl_name *name;
+    struct qp_hl_record *record;
+    struct qp_hl_record **reads_end;
+};
+
+/* It goes when its thread ends, and the records stay. */
+struct worker {
+    size_t depth;
+    struct slot *slots;
+    size_t slot_mask, name_count;
+    struct qp_hl_record **records_end;
+    uint32_t record_count, read_count;
+    char *free;
+    size_t room, block_bytes;
+    struct quipu_set *counters;
+    bool stopped;
+    struct frame frames[QUIPU_REGION_DEPTH_MAX];
+};
+
+static QP_THREAD_LOCAL struct worker *own_worker;
+static pthread_key_t exit_key;
+static void *names; /* a tsearch tree of every thread's names; it needs the lock */
+static struct qp_hl_thread **threads_end = &qp_hl.threads;
+
+static void free_worker(void *arg)
+{
+    struct worker *worker = arg;
+
+    own_worker = NULL;
+    free(worker->slots);
+    free(worker);
+}
+
+void qp_hl_forked(void)
+{
+    /* The records so far are the parent's to write. */
+    static struct qp_hl_thread *volatile inherited;
+
+    *threads_end = inherited;
+    inherited = qp_hl.threads;
+    qp_hl.threads = NULL;
+    threads_end = &qp_hl.threads;
+    qp_hl.rank = -1;
+    if (own_worker) {
+        pthread_setspecific(exit_key, NULL);
+        free_worker(own_worker);
+    }
+}
+
+/* Unlike calloc's, these pages have been touched. */
+static void *touched_memory(size_t size)
+{
+    void *memory = malloc(size);
+
+    if (memory)
+        explicit_bzero(memory, size);
+    return memory;
+}
+
+__attribute__((noinline)) static int set_up_thread(void)
+{
+    QP_PAPI_LOCKED;
+    static bool has_key;
+    const int rc = qp_hl_set_up();
+    struct quipu_set *counters = rc == PAPI_OK ? quipu_regions_set() : NULL;
+    struct qp_hl_thread *thread;
+    struct worker *worker;
+    struct slot *slots;
+
+    if (!counters || quipu_set_size(counters) != (qp_hl.term_count ? qp_hl.term_count : 1))
+        return rc == PAPI_OK ? PAPI_EMISC : rc;
+    has_key = has_key || pthread_key_create(&exit_key, free_worker) == 0;
+    thread = calloc(1, sizeof *thread);
+    worker = touched_memory(sizeof *worker);
+    slots = calloc(FIRST_SLOTS, sizeof *slots);
+    if (!has_key || !thread || !worker || !slots || pthread_setspecific(exit_key, worker) != 0) {
+        free(thread);
+        free(worker);
+        free(slots);
+        return PAPI_ENOMEM;
+    }
+    qp_papi_touch_counting_code();
+    worker->slots = slots;
+    worker->slot_mask = FIRST_SLOTS - 1;
+    worker->block_bytes = FIRST_BLOCK_BYTES;
+    worker->records_end = &thread->records;
+    worker->counters = counters;
+    *threads_end = thread;
+    threads_end = &thread->next;
+    own_worker = worker;
+    return PAPI_OK;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct qp_hl_name *)a)->text, ((const struct qp_hl_name *)b)->text);
+}
+
+static struct qp_hl_name *shared_name(const char *text)
+{
+    QP_PAPI_LOCKED;
+    const struct qp_hl_name key = {.text = text};
+    struct qp_hl_name **found = tfind(&key, &names, compare_names);
+    const size_t size = sizeof key + qp_hl.event_count * sizeof(bool);
+    struct qp_hl_name *name = found ? *found : calloc(1, size + strlen(text) + 1);
+
+    if (found || !name)
+        return name;
+    name->text = memcpy((char *)name + size, text, strlen(text) + 1);
+    name->region = quipu_region_handle(text);
+    if (name->region && tsearch(name, &names, compare_names))
+        return name;
+    free(name);
+    return NULL;
+}
+
+static struct slot *free_slot(struct slot *slots, size_t mask, uint32_t hash)
+{
+    while (slots[hash & mask].name)
+        hash++;
+    return &slots[hash & mask];
+}
+
+static bool grow_slots(struct worker *worker)
+{
+    const size_t mask = worker->slot_mask * 2 + 1;
+    struct slot *slots = touched_memory((mask + 1) * sizeof *slots);
+
+    if (!slots)
+        return false;
+    for (size_t i = 0; i <= worker->slot_mask; i++)
+        if (worker->slots[i].name)
+            *free_slot(slots, mask, worker->slots[i].hash) = worker->slots[i];
+    free(worker->slots);
+    worker->slots = slots;
+    worker->slot_mask = mask;
+    return true;
+}
+
+__attribute__((noinline)) static struct slot *add_name(struct worker *worker, const char *text,
+                                                       uint32_t hash)
+{
+    struct qp_hl_name *name = NULL;
+    struct slot *slot = NULL;
+
+    quipu_region_exclude_begin();
+    if (worker->name_count < QUIPU_REGION_PATHS_MAX &&
+        (worker->name_count < worker->slot_mask / 2 || grow_slots(worker)))
+        name = shared_name(text);
+    if (name) {
+        slot = free_slot(worker->slots, worker->slot_mask, hash);
+        *slot = (struct slot){hash, name, NULL};
+        worker->name_count++;
+    }
+    quipu_region_exclude_end();
+    return slot;
+}
+
+/* By the text and not its address: a caller may use one buffer for many names. */
+QP_PAPI_COUNTING static struct slot *slot_of(struct worker *worker, const char *text)
+{
+    uint32_t hash = 0;
+
+    for (const char *at = text; *at; at++)
+        hash = hash * 33 + (unsigned char)*at;
+    hash = hash * UINT32_C(0x9e3779b1) >> 8;
+    for (uint32_t probe = hash;; probe++) {
+        struct slot *slot = &worker->slots[probe & worker->slot_mask];
+
+        if (!slot->name)
+            return add_name(worker, text, hash);
+        if (slot->hash == hash && strcmp(slot->name->text, text) == 0)
+            return slot;
+    }
+}
+
+/* A block's first record keeps it reachable. */
+__attribute__((noinline)) static bool add_block(struct worker *worker, size_t least)
+{
+    const size_t size = worker->block_bytes > least ? worker->block_bytes : least;
+
+    quipu_region_exclude_begin();
+    worker->free = touched_memory(size);
+    quipu_region_exclude_end();
+    worker->room = worker->free ? size : 0;
+    if (worker->block_bytes < BLOCK_BYTES_MAX)
+        worker->block_bytes *= 2;
+    return worker->free != NULL;
+}
+
+QP_PAPI_COUNTING static struct qp_hl_record *new_record(struct worker *worker)
+{
+    const size_t size = sizeof(struct qp_hl_record) + qp_hl.event_count * sizeof(long long);
+
+    if (worker->room < size && !add_block(worker, size))
+        return NULL;
+    worker->free += size;
+    worker->room -= size;
+    return (struct qp_hl_record *)(void *)(worker->free - size);
+}
+
+QP_PAPI_COUNTING static struct qp_hl_record *record_for(struct worker *worker, struct slot *slot)
+{
+    struct qp_hl_record *record = slot->folded ? NULL : new_record(worker);
+
+    if (!record)
+        return slot->folded;
+    record->name = slot->name;
+    record->parent = worker->depth ? worker->frames[worker->depth - 1].record : NULL;
+    record->id = worker->record_count++;
+    record->folded = record->id >= QP_HL_SINGLE_ENTRIES;
+    if (record->folded)
+        slot->folded = record;
+
+    /* The thread that exits may be writing the file already. */
+    __atomic_store_n(worker->records_end, record, __ATOMIC_RELEASE);
+    worker->records_end = &record->next;
+    return record;
+}
+
+static int refuse(int code, const char *region, const char *problem)
+{
+    qp_hl_chat("Warning", "region %.200s: %s", region, problem);
+    return qp_papi_result(code);
+}
+
+static int refuse_to_begin(int quipu_code, const char *region)
+{
+    if (quipu_code == QUIPU_ELIMIT || quipu_code == QUIPU_ENOMEM)
+        return refuse(PAPI_ENOMEM, region, "nested too deeply, or out of room; not recorded");
+    return refuse(qp_papi_code_of(quipu_code), region, quipu_strerror(quipu_code));
+}
+
+static int get_ready(const char *region)
+{
+    struct quipu_error err;
+    int rc;
+
+    if (!region || !*region)
+        return qp_papi_result(PAPI_EINVAL);
+    rc = own_worker ? PAPI_OK : set_up_thread();
+    if (rc != PAPI_OK)
+        return qp_papi_result(rc);
+    if (own_worker->stopped && quipu_set_start(own_worker->counters, &err) != 0)
+        return qp_papi_failure(&err);
+    own_worker->stopped = false;
+    return PAPI_OK;
+}
+
+QP_PAPI_COUNTING int PAPI_hl_region_begin(const char *region)
+{
+    struct worker *worker = own_worker;
+    struct qp_hl_record *record;
+    struct slot *slot;
+    int rc;
+
+    if (!worker || worker->stopped || !region || !*region) {
+        rc = get_ready(region);
+        worker = own_worker;
+        if (rc != PAPI_OK || !worker || !region)
+            return rc;
+    }
+    if (worker->depth == QUIPU_REGION_DEPTH_MAX)
+        return refuse_to_begin(quipu_region_begin(region), region);
+    slot = slot_of(worker, region);
+    record = slot ? record_for(worker, slot) : NULL;
+    if (!record)
+        return refuse(strlen(region) > QUIPU_REGION_NAME_MAX ? PAPI_EINVAL : PAPI_ENOMEM, region,
+                      "its name is too long, or memory ran out; not recorded");
+
+    worker->frames[worker->depth++] = (struct frame){slot->name, record, &record->reads};
+    rc = quipu_region_enter(slot->name->region);
+    if (rc == 0)
+        return PAPI_OK;
+    worker->depth--;
+    return refuse_to_begin(rc, region);
+}
+
+typedef int reader(uint64_t *nanoseconds, struct quipu_value *values);
+
+/* Adds one reading of a region to a record. */
+QP_PAPI_COUNTING static int take_reading(const struct worker *worker, reader *read,
+                                         struct qp_hl_name *name, struct qp_hl_record *record)
+{
+    struct quipu_value changes[qp_hl.term_count + 1], totals[qp_hl.term_count + 1];
+    uint64_t nanoseconds;
+    size_t term = 0;
+    int rc = PAPI_OK;
+
+    if (read(&nanoseconds, changes) != 0 ||
+        (qp_hl.has_instants && quipu_set_read(worker->counters, totals) != 0))
+        return PAPI_ECLOST;
+    for (size_t i = 0; i < qp_hl.event_count; i++) {
+        const struct qp_hl_event *event = &qp_hl.events[i];
+        const struct quipu_value *terms = (event->instant ? totals : changes) + term;
+        long long value;
+
+        if (qp_papi_value_of(event->formula, terms, event->term_count, &value)) {
+            record->values[i] = value + (event->instant ? 0 : record->values[i]);
+        } else {
+            __atomic_store_n(&name->lost[i], true, __ATOMIC_RELAXED);
+            rc = terms->quality & QUIPU_READ_FAILED ? PAPI_ECLOST : rc;
+        }
+        term += event->term_count;
+    }
+    record->nanoseconds += nanoseconds;
+    __atomic_store_n(&record->entries, record->entries + 1, __ATOMIC_RELEASE);
+    return rc;
+}
+
+/* quipu ends the innermost region of this name, and drops those inside it. */
+__attribute__((noinline)) static int end_out_of_turn(struct worker *worker, const char *region,
+                                                     int quipu_code)
+{
+    size_t depth = worker->depth;
+
+    if (quipu_code == QUIPU_ELIMIT || quipu_code == QUIPU_EBUSY)
+        return refuse_to_begin(quipu_code, region);
+    while (depth && strcmp(worker->frames[depth - 1].name->text, region) != 0)
+        depth--;
+    if (!depth)
+        return refuse(PAPI_EINVAL, region, "it is not open");
+    worker->depth = --depth;
+    if (quipu_code != QUIPU_ESTATE)
+        return refuse(PAPI_ECLOST, region, "the counters gave no value");
+    take_reading(worker, quipu_region_last, worker->frames[depth].name,
+                 worker->frames[depth].record);
+    return refuse(PAPI_EINVAL, region, "regions inside it were still open, and are dropped");
+}
+
+QP_PAPI_COUNTING int PAPI_hl_region_end(const char *region)
+{
+    struct worker *const worker = own_worker;
+    const struct frame *frame;
+    int rc;
+
+    if (!region || !worker)
+        return qp_papi_result(region ? PAPI_EMISC : PAPI_EINVAL);
+    frame = worker->depth ? &worker->frames[worker->depth - 1] : NULL;
+    if (!frame || strcmp(frame->name->text, region) != 0)
+        return end_out_of_turn(worker, region, quipu_region_end(region));
+    rc = quipu_region_leave(frame->name->region);
+    if (rc != 0)
+        return end_out_of_turn(worker, region, rc);
+    worker->depth--;
+    rc = take_reading(worker, quipu_region_last, frame->name, frame->record);
+    return rc == PAPI_OK ? rc : qp_papi_result(rc);
+}
+
+QP_PAPI_COUNTING int PAPI_hl_read(const char *region)
+{
+    struct worker *const worker = own_worker;
+    struct qp_hl_record *reading;
+    struct frame *frame;
+    int rc;
+
+    if (!region || !worker)
+        return qp_papi_result(region ? PAPI_EMISC : PAPI_EINVAL);
+    frame = worker->depth ? &worker->frames[worker->depth - 1] : NULL;
+    if (!frame || strcmp(frame->name->text, region) != 0)
+        return refuse(PAPI_EINVAL, region, "it is not the innermost open region");
+    if (frame->record->folded || worker->read_count == QP_HL_READS)
+        return PAPI_OK;
+
+    reading = new_record(worker);
+    if (!reading)
+        return qp_papi_result(PAPI_ENOMEM);
+    rc = take_reading(worker, quipu_region_read, frame->name, reading);
+    if (reading->entries) {
+        __atomic_store_n(frame->reads_end, reading, __ATOMIC_RELEASE);
+        frame->reads_end = &reading->next;
+        worker->read_count++;
+    }
+    return qp_papi_result(rc);
+}
+
+/* Frees the counters for the low-level API. The next region starts them again. */
+int PAPI_hl_stop(void)
+{
+    struct worker *const worker = own_worker;
+    struct quipu_error err;
+
+    if (!worker || worker->stopped)
+        return qp_papi_result(PAPI_ENOEVNT);
+    if (quipu_region_innermost())
+        return refuse(PAPI_EISRUN, quipu_region_innermost(), "it is open, so counting goes on");
+    worker->stopped = true;
+    return quipu_set_stop(worker->counters, NULL, &err) == 0 ? PAPI_OK : qp_papi_failure(&err);
+}

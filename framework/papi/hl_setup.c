@@ -1,0 +1,236 @@
+/* Chooses the high-level API's events, and hands them to quipu's regions. */
+#include "framework/papi/components.h"
+#include "framework/papi/hl.h"
+#include "framework/results/escape.h"
+
+#include <quipu/text.h>
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS " \t\r\n"
+
+struct qp_hl_run qp_hl;
+
+void qp_hl_chat(const char *level, const char *format, ...)
+{
+    va_list arguments;
+
+    if (!getenv("PAPI_HL_VERBOSE"))
+        return;
+    printf("PAPI-HL %s: ", level);
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    putchar('\n');
+}
+
+void qp_hl_warn(const char *subject, const char *problem)
+{
+    fputs("PAPI-HL Warning: ", stderr);
+    if (subject) {
+        qp_write_plain_text(stderr, subject);
+        fputs(": ", stderr);
+    }
+    qp_write_plain_text(stderr, problem);
+    fputc('\n', stderr);
+}
+
+static bool keep(const struct qp_papi_event *source, bool instant)
+{
+    struct qp_hl_event *events = reallocarray(qp_hl.events, qp_hl.event_count + 1, sizeof *events);
+    struct qp_hl_event *event;
+
+    if (!events)
+        return false;
+    qp_hl.events = events;
+    event = &events[qp_hl.event_count];
+    *event = (struct qp_hl_event){
+        .name = strdup(source->symbol),
+        .formula = source->formula ? malloc(sizeof *event->formula) : NULL,
+        .term_count = source->term_count,
+        .instant = instant,
+    };
+    if (!event->name || (source->formula && !event->formula)) {
+        free(event->name);
+        free(event->formula);
+        return false;
+    }
+    if (source->formula)
+        *event->formula = *source->formula;
+    QP_SET_TEXT(event->component, qp_papi_component_name(source->component));
+    qp_hl.has_instants |= instant;
+    qp_hl.term_count += event->term_count;
+    qp_hl.event_count++;
+    return true;
+}
+
+static void warn_left_out(const char *name)
+{
+    char subject[PAPI_HUGE_STR_LEN];
+    const char *reason = qp_papi_last_reason();
+    const char *rest = quipu_text_after(reason, name);
+
+    snprintf(subject, sizeof subject, "%.900s is left out", name);
+    qp_hl_warn(subject, rest && *rest == ':' ? rest + 2 : reason);
+}
+
+/* `trial` finds out whether it counts together with those before it. */
+static int choose(int trial, const char *name, bool instant)
+{
+    const struct qp_papi_set *set = qp_papi_set_of(trial);
+    struct qp_papi_event *event;
+
+    if (qp_papi_event_of_name(name, &event) == PAPI_OK && event && event->cpu != QUIPU_ALL) {
+        qp_hl_warn(name, "left out, because a region counts a thread and not a CPU");
+        return PAPI_OK;
+    }
+    if (event && qp_papi_member_of(set, event->code))
+        return PAPI_OK;
+    if (!event || PAPI_add_event(trial, event->code) != PAPI_OK ||
+        set->count == qp_hl.event_count) {
+        warn_left_out(name);
+        return PAPI_OK;
+    }
+    instant |= quipu_set_describe(set->counters, set->term_count - 1)->kind == QUIPU_GAUGE;
+    qp_hl_chat("Info", "counting %s", event->symbol);
+    return keep(event, instant) ? PAPI_OK : PAPI_ENOMEM;
+}
+
+static void trim_end(char *text)
+{
+    for (size_t length = strlen(text); length && strchr(BLANKS, text[length - 1]);)
+        text[--length] = '\0';
+}
+
+/* Cuts off =instant or =delta, and says whether it was the first. */
+static bool take_suffix(char *name)
+{
+    char *const sign = strrchr(name, '=');
+    const char *word = sign ? sign + 1 + strspn(sign + 1, BLANKS) : "";
+    const bool instant = quipu_text_equal(word, "instant");
+
+    if (sign && (instant || quipu_text_equal(word, "delta"))) {
+        *sign = '\0';
+        trim_end(name);
+    }
+    return instant;
+}
+
+/* Commas between the slashes of pmu/a,b/ belong to the name. */
+static size_t name_length(const char *text)
+{
+    const size_t head = strcspn(text, ",/:");
+    const char *closing = text[head] == '/' ? strchr(text + head + 1, '/') : NULL;
+    const char *rest = closing ? closing : text + head;
+
+    return (size_t)(rest - text) + strcspn(rest, ",");
+}
+
+static int choose_each(int trial, const char *list)
+{
+    int rc = PAPI_OK;
+
+    while (rc == PAPI_OK && *(list += strspn(list, BLANKS ","))) {
+        char *name = strndup(list, name_length(list));
+        bool instant;
+
+        if (!name)
+            return PAPI_ENOMEM;
+        list += strlen(name);
+        trim_end(name);
+        instant = take_suffix(name);
+        rc = choose(trial, name, instant);
+        free(name);
+    }
+    return rc;
+}
+
+static int choose_events(int trial, const char *list)
+{
+    int rc = PAPI_assign_eventset_component(trial, 0);
+
+    if (rc == PAPI_OK && getenv("PAPI_MULTIPLEX"))
+        rc = PAPI_set_multiplex(trial);
+    if (rc == PAPI_OK && list)
+        rc = choose_each(trial, list);
+    if (rc == PAPI_OK && !qp_hl.event_count && PAPI_query_event(PAPI_TOT_CYC) == PAPI_OK)
+        rc = choose(trial, "PAPI_TOT_CYC", false);
+    if (rc == PAPI_OK && !qp_hl.event_count)
+        rc = choose(trial, "perf::TASK-CLOCK", false);
+    return rc;
+}
+
+static int configure_regions(const struct qp_papi_set *trial)
+{
+    const struct qp_papi_event *events[trial->count + 1];
+    struct quipu_regions_config config = {.size = sizeof config,
+                                          .domain = qp_papi_quipu_domain(trial->options.domain)};
+    struct quipu_error err = {.code = QUIPU_ENOMEM};
+    char output[PATH_MAX];
+    char *list;
+    int rc;
+
+    for (size_t i = 0; i < trial->count; i++)
+        events[i] = trial->members[i].event;
+    list = qp_papi_term_list(events, trial->count);
+    if (!list)
+        return PAPI_ENOMEM;
+    rc = qp_hl_prepare_folder(&err);
+    if (rc == 0) {
+        snprintf(output, sizeof output, "%s" QP_HL_RESULTS_SUFFIX, qp_hl.folder);
+        config.output = output;
+        config.events = trial->count ? list : "duration_time";
+        rc = quipu_regions_configure(&config, &err);
+    }
+    free(list);
+    if (rc == 0)
+        return PAPI_OK;
+    rc = qp_papi_failure(&err);
+    qp_hl_warn("nothing is recorded", qp_papi_last_reason());
+    return rc;
+}
+
+static int set_up(void)
+{
+    const char *list = getenv("PAPI_EVENTS");
+    int trial = PAPI_NULL;
+    int rc;
+
+    if (list && quipu_text_equal(list, "NONE"))
+        return PAPI_EMISC;
+    rc = PAPI_library_init((int)PAPI_VER_CURRENT);
+    if (rc >= 0)
+        rc = PAPI_create_eventset(&trial);
+    if (trial == PAPI_NULL)
+        return rc;
+    rc = choose_events(trial, list);
+    if (rc == PAPI_OK)
+        rc = configure_regions(qp_papi_set_of(trial));
+    PAPI_cleanup_eventset(trial);
+    PAPI_destroy_eventset(&trial);
+    if (rc != PAPI_OK)
+        return rc;
+
+    qp_hl.started_cycles = PAPI_get_real_cyc();
+    qp_hl.started_ns = PAPI_get_real_nsec();
+    qp_papi_level |= PAPI_HIGH_LEVEL_INITED;
+    if (pthread_atfork(NULL, NULL, qp_hl_forked) != 0 || atexit(qp_hl_write_output) != 0)
+        return PAPI_ENOMEM;
+    return PAPI_OK;
+}
+
+int qp_hl_set_up(void)
+{
+    static bool tried;
+    static int result;
+
+    if (!tried) {
+        tried = true;
+        result = set_up();
+    }
+    return result;
+}

@@ -1,0 +1,23 @@
+/* What the drop-in knows of the machine. Each answer is found once, and kept for good. */
+#ifndef QP_PAPI_MACHINE_H
+#define QP_PAPI_MACHINE_H
+
+#include "framework/papi/library.h"
+
+#include <quipu/topology.h>
+
+const PAPI_hw_info_t *qp_papi_hardware(void);
+
+/* The CPU's highest rate; 0 when it is not known. */
+int qp_papi_cpu_mhz(void);
+
+/* Without devices; NULL when there is none. */
+const struct quipu_topology *qp_papi_topology(void);
+
+/* Finds the first line "KEY : text" of a file in /proc. False when there is none. */
+bool qp_papi_proc_field(const char *path, const char *key, char *text, size_t size);
+
+/* The whole number that such a text starts with, or 0. */
+long long qp_papi_proc_number(const char *path, const char *key);
+
+#endif

@@ -1,0 +1,135 @@
+#include "framework/papi/pmus.h"
+
+#include "framework/papi/events.h"
+
+#include <quipu/text.h>
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+#ifdef HAVE_LIBPFM
+#include <perfmon/pfmlib.h>
+#endif
+
+#define COUNTERS_MAX 64
+
+static char *pmu_names[PAPI_PMU_MAX] = {"perf", "perf_raw"};
+static size_t pmu_count = 2;
+static int known_counters;
+
+static bool is_listed(const char *name)
+{
+    for (size_t i = 0; i < pmu_count; i++)
+        if (quipu_text_equal(name, pmu_names[i]))
+            return true;
+    return false;
+}
+
+#ifdef HAVE_LIBPFM
+static void note_pmu(const pfm_pmu_info_t *pmu)
+{
+    if (!is_listed(pmu->name) && pmu_count + 1 < PAPI_PMU_MAX)
+        pmu_names[pmu_count++] = (char *)pmu->name;
+    if (pmu->type == PFM_PMU_TYPE_CORE && pmu->is_dfl)
+        known_counters = pmu->num_cntrs + (pmu->num_fixed_cntrs > 0 ? pmu->num_fixed_cntrs : 0);
+}
+
+/* Event files name CPUs as libpfm4 does. The library stays loaded, for the sake of its strings. */
+static void ask_libpfm(void)
+{
+    static bool asked;
+    void *library = asked ? NULL : dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
+    __typeof__(pfm_initialize) *initialize;
+    __typeof__(pfm_get_pmu_info) *describe;
+
+    asked = true;
+    if (!library)
+        return;
+    initialize = dlsym(library, "pfm_initialize");
+    describe = dlsym(library, "pfm_get_pmu_info");
+    if (!initialize || !describe || initialize() != PFM_SUCCESS)
+        return;
+    for (unsigned id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
+        pfm_pmu_info_t pmu = {.size = sizeof pmu};
+
+        if (describe((pfm_pmu_t)id, &pmu) == PFM_SUCCESS && pmu.is_present)
+            note_pmu(&pmu);
+    }
+}
+#else
+static void ask_libpfm(void)
+{
+}
+#endif
+
+static bool has_hardware(void)
+{
+    const struct qp_papi_event cycles = {.cpu = QUIPU_ALL, .term_count = 1, .terms = {"cycles"}};
+
+    return qp_papi_event_counts(&cycles);
+}
+
+void qp_papi_list_pmus(char *names[PAPI_PMU_MAX])
+{
+    const bool counts = has_hardware();
+
+    if (counts)
+        ask_libpfm();
+    memset(names, 0, PAPI_PMU_MAX * sizeof *names);
+    memcpy(names, pmu_names, (counts ? pmu_count : 1) * sizeof *names);
+}
+
+bool qp_papi_has_pmu(const char *name)
+{
+    if (!is_listed(name))
+        ask_libpfm();
+    return is_listed(name);
+}
+
+/* For a CPU that no table knows: how many different raw events open as one group. */
+static int count_by_trial(void)
+{
+    const struct quipu_set_options options = {
+        .size = sizeof options, .flags = QUIPU_SET_NO_ROTATION, .domain = QUIPU_DOMAIN_USER};
+    char list[COUNTERS_MAX * sizeof "r00,"] = "";
+    struct quipu_set *set;
+    int count = 0;
+
+    for (size_t i = 0, at = 0; i < COUNTERS_MAX; i++)
+        at += (size_t)snprintf(list + at, sizeof list - at, "r%02zx,", i + 1);
+    if (quipu_set_create(qp_papi_context(), list, &options, &set, NULL) != 0)
+        return 0;
+    for (size_t i = 0; i < quipu_set_size(set); i++)
+        count += !quipu_set_describe(set, i)->problem;
+    quipu_set_destroy(set);
+    return count;
+}
+
+int qp_papi_counter_count(void)
+{
+    if (!has_hardware())
+        return 0;
+    ask_libpfm();
+    if (known_counters <= 0)
+        known_counters = count_by_trial();
+    return known_counters > 0 ? known_counters : 1;
+}
+
+bool qp_papi_has_user_reads(void)
+{
+    static const char *const switches[] = {"/sys/bus/event_source/devices/cpu/rdpmc",
+                                           "/sys/bus/event_source/devices/cpu_core/rdpmc",
+                                           "/proc/sys/kernel/perf_user_access"};
+    int state = '0';
+
+    for (size_t i = 0; i < QP_LENGTH(switches) && state == '0'; i++) {
+        FILE *file = fopen(switches[i], "re");
+
+        if (file) {
+            state = fgetc(file);
+            fclose(file);
+        }
+    }
+    return (state == '1' || state == '2') && has_hardware();
+}

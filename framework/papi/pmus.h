@@ -1,0 +1,17 @@
+/* What PAPI tells about the CPU's counting hardware. Everything here needs the lock. */
+#ifndef QP_PAPI_PMUS_H
+#define QP_PAPI_PMUS_H
+
+#include "framework/papi/library.h"
+
+/* libpfm4's names for this machine's PMUs, then NULL. They last for good. */
+void qp_papi_list_pmus(char *names[PAPI_PMU_MAX]);
+bool qp_papi_has_pmu(const char *name);
+
+/* How many hardware events count at once; 0 without a PMU. */
+int qp_papi_counter_count(void);
+
+/* Whether the kernel lets programs read hardware counters without a system call. */
+bool qp_papi_has_user_reads(void);
+
+#endif
