@@ -31,7 +31,8 @@ $(pin_LTLIBRARIES) $(lib_quipu_libquipu_pin_la_OBJECTS): override CFLAGS += -fno
 endif
 
 VERBS += topology pin
-bin_quipu_SOURCES += framework/cli/topology.c framework/cli/pin.c
+bin_quipu_SOURCES += framework/cli/topology.c framework/cli/pin.c \
+	framework/cli/rank_places.c framework/cli/rank_places.h
 
 dist_doc_DATA += doc/placement.md
 EXTRA_DIST += tests/system/placement/threads.c

@@ -134,7 +134,7 @@ int qp_places_resolve(const char *text, size_t rank, size_t ranks, struct qp_pla
             rc = 0;
         else if (err)
             quipu_text_append(err->remedy, sizeof err->remedy,
-                              "; if the launcher binds ranks, turn that off (--bind-to none)");
+                              "; if the launcher binds ranks, turn that off (srun --cpu-bind=none)");
     }
     qp_topology_free(node.topology);
     return rc;

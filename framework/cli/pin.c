@@ -1,6 +1,6 @@
 /* quipu pin: binds a command and its threads. */
 #include "framework/cli/cli.h"
-#include "hwloc_glue/places.h"
+#include "framework/cli/rank_places.h"
 
 #include <errno.h>
 #include <string.h>
@@ -45,8 +45,8 @@ static int become(const struct qp_places *places, char **command)
 
 static int run(int argc, char **argv)
 {
+    const struct qp_launch launch = qp_launch_find();
     struct qp_places places;
-    struct quipu_error err;
     const char *text;
     bool print = false;
     int status;
@@ -58,8 +58,8 @@ static int run(int argc, char **argv)
     read_options(&argc, &argv, &print);
     if (argc == 0 && !print)
         qp_usage_error("give a command, or --print");
-    if (qp_places_resolve(text, 0, 1, &places, &err) != 0)
-        return qp_say_error(&err);
+    if ((status = qp_choose_places(text, &launch, &places)) != 0)
+        return status;
     status = print ? print_cpus(&places) : become(&places, argv);
     qp_places_free(&places);
     return status;
@@ -69,7 +69,8 @@ const struct qp_verb qp_verb_pin = {
     .name = "pin",
     .summary = "bind a command, and each of its threads to a place",
     .help = "Usage: quipu pin PLACES [--print] -- COMMAND...\n"
-            "Runs a command with its threads, OpenMP's or plain ones, one to a place.\n\n"
+            "Runs a command with its threads, OpenMP's or plain ones, one to a place.\n"
+            "Under mpirun or srun, each rank of a node gets its own share of the places.\n\n"
             "PLACES lie inside the CPUs that this process is allowed:\n"
             "  0-3,8               these CPUs, by the kernel's numbers\n"
             "  package:1.core:0-3  an hwloc location; each core of it is a place\n"

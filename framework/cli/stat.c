@@ -2,6 +2,7 @@
 #include "framework/cli/stat.h"
 
 #include "framework/cli/mpi_choice.h"
+#include "framework/cli/rank_places.h"
 #include "framework/cli/summary.h"
 #include "framework/recorder/events.h"
 
@@ -92,30 +93,6 @@ static void read_environment(struct qp_stat *stat)
                        "put 'quipu stat -a' before the launcher");
 }
 
-/* A launcher may have bound this rank already. The ranks share out what the launcher itself has. */
-static int choose_places(struct qp_stat *stat)
-{
-    const struct qp_launch *const launch = &stat->launch;
-    struct qp_cpuset own, launchers;
-    struct quipu_error err;
-    const bool widened = launch->rank >= 0 && qp_cpuset_get_affinity(0, &own) == 0 &&
-                         qp_cpuset_get_affinity(qp_launch_starter(launch), &launchers) == 0 &&
-                         qp_cpuset_includes(&launchers, &own) && qp_cpuset_bind(&launchers) == 0;
-    const int rc = qp_places_resolve(stat->pin, (size_t)launch->local_rank,
-                                     (size_t)launch->local_ranks, &stat->places, &err);
-
-    if (rc < 0)
-        return qp_say_error(&err);
-    if (widened) {
-        own = qp_places_cpus(&stat->places, QUIPU_ALL);
-        qp_cpuset_bind(&own);
-    }
-    if (stat->places.crowded && launch->local_rank == 0)
-        qp_say("--pin %s: this node has %d ranks and fewer places, so some share one", stat->pin,
-               (int)launch->local_ranks);
-    return 0;
-}
-
 static int prepare(struct qp_stat *stat, const struct request *request)
 {
     const struct quipu_set_options options = {
@@ -132,7 +109,8 @@ static int prepare(struct qp_stat *stat, const struct request *request)
                          &err) < 0)
         return qp_say_error(&err);
     status = qp_choose_mpi_library(request->mpi, stat->command, &stat->launch, &stat->preload);
-    return status == 0 && stat->pin ? choose_places(stat) : status;
+    return status == 0 && stat->pin ? qp_choose_places(stat->pin, &stat->launch, &stat->places)
+                                    : status;
 }
 
 static int repeat(struct qp_stat *stat, uint64_t repeats)

@@ -60,6 +60,26 @@ test_quipu_bind_reaches_every_cpu_from_a_bound_thread() {
     expect_equal "$(taskset -c "$a,$b" ./threads bind-main bind bind)" "$a $b $a "
 }
 
+test_stat_leaves_the_mask_alone_unless_asked() {
+    two_cpus
+    build_program threads "$threads"
+    expect_equal "$(taskset -c "$b" quipu stat -- ./threads main thread 2>err)" "$b $b "
+    expect_equal "$(taskset -c "$a,$b" quipu stat -- ./threads thread main 2>err)" "$a+$b $a+$b "
+    expect_equal "$(quipu stat --pin "$b,$a" -- ./threads thread main 2>err)" "$a $b "
+}
+
+test_ranks_get_their_own_places() {
+    two_cpus
+    local open_mpi=(OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_LOCAL_SIZE=2 OMPI_COMM_WORLD_RANK=1
+        OMPI_COMM_WORLD_LOCAL_RANK=1)
+    local slurm=(SLURM_STEP_ID=0 SLURM_NTASKS=2 SLURM_STEP_TASKS_PER_NODE=2 SLURM_PROCID=1
+        SLURM_LOCALID=1)
+    expect_equal "$(taskset -c "$a" env "${open_mpi[@]}" quipu pin --print "$a,$b")" "$b"
+    expect_equal "$(taskset -c "$b" env "${slurm[@]}" quipu pin --print "$a,$b")" "$b"
+    expect_status 2 taskset -c "$a" env "${slurm[@]}" quipu pin --print "$a,$b"
+    expect_match err 'cpu-bind=none'
+}
+
 test_pin_exits_as_its_command_does() {
     expect_status 7 quipu pin compact -- sh -c 'exit 7'
     expect_status 127 quipu pin compact -- ./missing

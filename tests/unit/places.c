@@ -132,7 +132,7 @@ static void a_rank_that_its_launcher_bound_finds_its_share(void)
     REQUIRE(qp_cpuset_bind(&one) == 0);
     snprintf(text, sizeof text, "%d,%d", cpu + 1, cpu);
     CHECK_EQUAL(qp_places_resolve(text, 0, 2, &places, &err), QUIPU_EINVAL);
-    CHECK_CONTAINS(err.remedy, "--bind-to none");
+    CHECK_CONTAINS(err.remedy, "--cpu-bind=none");
     CHECK_EQUAL(qp_places_resolve(text, 1, 2, &places, &err), 0);
     CHECK(places.count == 1 && places.cpus[0] == cpu && !places.crowded);
     qp_places_free(&places);

@@ -172,12 +172,15 @@ static void advance(struct group *group, uint64_t by)
 
     if (!read_clock(&now))
         now = group->since + by;
-    group->time += group->enabled ? now - group->since : 0;
+    if (group->enabled) {
+        group->running -= box_running_time(group, group->time, tick);
+        group->time += now - group->since;
+        group->running += box_running_time(group, group->time, tick);
+    }
     group->since = now;
 }
 
-/* A group keeps its place in the rotation from its first start on, so that its times never shrink.
- */
+/* Groups are stopped one by one but at one instant, so each keeps its turn until it is closed. */
 static long control(uint64_t id, unsigned long request, uint64_t *argument)
 {
     struct group *group = events[id].group;
@@ -211,7 +214,7 @@ static long read_group(struct group *group, uint64_t *words, size_t size)
     advance(group, step);
     words[0] = group->count;
     words[1] = group->time;
-    words[2] = box_running_time(group, group->time, tick);
+    words[2] = group->running;
     for (size_t i = 0; i < group->count; i++) {
         const long double traffic = (long double)box_traffic(group->box, &group->counters[i]);
 
@@ -221,7 +224,7 @@ static long read_group(struct group *group, uint64_t *words, size_t size)
     return (long)needed;
 }
 
-/* The port closes a descriptor once it has copied it, so a close ends only a group that has run. */
+/* The port also closes a descriptor that it has copied, but before the group has a turn to lose. */
 static void close_event(uint64_t id)
 {
     const struct group *group = events[id].group;

@@ -35,8 +35,9 @@ struct group {
     struct counter counters[BOX_COUNTERS + 1];
     size_t count;
     bool enabled;
-    uint64_t since; /* when it was enabled, by the clock file */
+    uint64_t since; /* when its times were last brought up to date */
     uint64_t time;
+    uint64_t running;
 };
 
 struct box {
@@ -58,7 +59,7 @@ struct counter box_program(const struct box *box, uint64_t config, uint64_t conf
 /* Whether these can be on the box's counters together. */
 bool box_fits(const struct counter *counters, size_t count);
 
-/* For how much of its first `time` nanoseconds the group was on the counters. */
+/* How much of `time` the group gets, among those that are on the box now. */
 uint64_t box_running_time(const struct group *group, uint64_t time, uint64_t tick);
 
 /* How much a counter sees in a step. */
