@@ -184,36 +184,54 @@ static bool allows(const int64_t values[KEY_COUNT], enum key key, int32_t value)
     return values[key] == QP_PCIE_ANY || values[key] == value;
 }
 
-static int add_stacks(struct qp_pcie *pcie, const struct direction *direction,
-                      const int64_t values[KEY_COUNT], struct quipu_query *query,
-                      struct quipu_error *err)
+struct addition {
+    const int64_t *values;
+    uint64_t config;
+    uint64_t slots;
+    struct quipu_query *query;
+    struct quipu_error *err;
+    bool found;
+};
+
+static int add_stack(const struct qp_pcie_box *box, const struct qp_pcie_die *die, void *arg)
 {
-    const uint64_t config = direction->config | (uint64_t)values[PARTS] << PARTS_SHIFT |
-                            ALL_FLOWS << pcie->platform->stacks.flow_shift;
-    struct qp_pcie_dies dies;
-    bool found = false;
-    int rc = 0;
+    struct addition *addition = arg;
+    struct quipu_counter counter = qp_pcie_counter(box, die);
 
-    for (const struct qp_pcie_box *box = pcie->stacks.list;
-         rc == 0 && box < pcie->stacks.list + pcie->stacks.count; box++) {
-        if (!pcie->host->cpu && !allows(values, STACK, box->number))
-            continue;
-        rc = qp_pcie_find_dies(pcie, box, &dies, err);
-        for (size_t i = 0; rc == 0 && i < dies.count; i++) {
-            struct quipu_counter counter = qp_pcie_counter(box, &dies.list[i]);
+    if (!allows(addition->values, SOCKET, die->socket) ||
+        !allows(addition->values, DIE, die->number))
+        return 0;
+    addition->found = true;
+    counter.config[0] = addition->config;
+    counter.slots = addition->slots;
+    return addition->query->add_counter(addition->query, &counter, COUNT_BYTES, addition->err);
+}
 
-            if (!pcie->host->cpu && (!allows(values, SOCKET, dies.list[i].socket) ||
-                                     !allows(values, DIE, dies.list[i].number)))
-                continue;
-            counter.config[0] = config;
-            counter.slots = direction->slots;
-            rc = query->add_counter(query, &counter, COUNT_BYTES, err);
-            found = true;
-        }
-    }
-    return rc || found ? rc
-                       : quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, "this machine has no such stack",
-                                    "see 'quipu avail pcie-in'");
+static int add_stacks(struct qp_pcie *pcie, const struct direction *direction,
+                      int64_t values[KEY_COUNT], struct quipu_query *query, struct quipu_error *err)
+{
+    struct addition addition = {.values = values,
+                                .config = direction->config |
+                                          (uint64_t)values[PARTS] << PARTS_SHIFT |
+                                          ALL_FLOWS << pcie->platform->stacks.flow_shift,
+                                .slots = direction->slots,
+                                .query = query,
+                                .err = err};
+    struct qp_pcie_boxes boxes = pcie->stacks;
+    int rc;
+
+    /* Another CPU's one box stands for any. */
+    if (pcie->host->cpu)
+        values[SOCKET] = values[DIE] = values[STACK] = QP_PCIE_ANY;
+    for (; boxes.count > 0 && !allows(values, STACK, boxes.list->number); boxes.count--)
+        boxes.list++;
+    if (values[STACK] != QP_PCIE_ANY && boxes.count > 1)
+        boxes.count = 1;
+    rc = qp_pcie_visit_boxes(pcie, boxes, add_stack, &addition, err);
+    return rc || addition.found
+               ? rc
+               : quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, "this machine has no such stack",
+                            "see 'quipu avail pcie-in'");
 }
 
 static int refuse_without_stacks(const struct qp_pcie *pcie, struct quipu_error *err)

@@ -85,6 +85,9 @@ struct selection {
     const struct qp_pcie_request *request;
     const struct sum *sum;
     enum outcome outcome;
+    const struct qp_pcie_platform *platform;
+    struct quipu_query *query;
+    struct quipu_error *err;
 };
 
 /* Two of total, miss and hit are counted, and the third follows. An uncached access never hits, so
@@ -110,24 +113,19 @@ static int add_request(struct quipu_query *query, struct quipu_counter counter,
                                                : rc;
 }
 
-static int add_box(struct qp_pcie *pcie, const struct qp_pcie_box *box,
-                   const struct selection *selection, struct quipu_query *query,
-                   struct quipu_error *err)
+static int add_box(const struct qp_pcie_box *box, const struct qp_pcie_die *die, void *arg)
 {
+    const struct selection *selection = arg;
     const struct sum *sum = selection->sum;
-    struct qp_pcie_dies dies;
-    int rc = qp_pcie_find_dies(pcie, box, &dies, err);
+    struct quipu_counter counter = qp_pcie_counter(box, die);
+    int rc = 0;
 
-    for (size_t i = 0; rc == 0 && i < dies.count; i++) {
-        struct quipu_counter counter = qp_pcie_counter(box, &dies.list[i]);
-
-        counter.slots = pcie->platform->slots;
-        for (const struct qp_pcie_request *request = pcie->platform->requests;
-             rc == 0 && request->name; request++)
-            if (sum ? request->sums & sum->member : request == selection->request)
-                rc = add_request(query, counter, request, selection->outcome, sum ? sum->weight : 1,
-                                 err);
-    }
+    counter.slots = selection->platform->slots;
+    for (const struct qp_pcie_request *request = selection->platform->requests;
+         rc == 0 && request->name; request++)
+        if (sum ? request->sums & sum->member : request == selection->request)
+            rc = add_request(selection->query, counter, request, selection->outcome,
+                             sum ? sum->weight : 1, selection->err);
     return rc;
 }
 
@@ -153,9 +151,8 @@ static bool select_requests(const struct qp_pcie *pcie, const char *name,
 int qp_pcie_resolve_socket_event(struct qp_pcie *pcie, const char *name, struct quipu_query *query,
                                  struct quipu_event *event, struct quipu_error *err)
 {
-    struct selection selection = {0};
+    struct selection selection = {.platform = pcie->platform, .query = query, .err = err};
     bool is_here;
-    int rc = 0;
 
     if (!select_requests(pcie, name, &selection, &is_here))
         return QUIPU_ENOEVENT;
@@ -172,7 +169,5 @@ int qp_pcie_resolve_socket_event(struct qp_pcie *pcie, const char *name, struct 
     if (!is_here)
         return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, "it belongs to another generation of Xeon",
                           "see 'quipu avail pcie'");
-    for (size_t i = 0; rc == 0 && i < pcie->slices.count; i++)
-        rc = add_box(pcie, &pcie->slices.list[i], &selection, query, err);
-    return rc;
+    return qp_pcie_visit_boxes(pcie, pcie->slices, add_box, &selection, err);
 }

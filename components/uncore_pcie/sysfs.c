@@ -42,7 +42,7 @@ static bool whole_number(const char *text, int32_t *number)
     uint64_t value;
     const char *rest = quipu_text_number(text, 10, &value);
 
-    if (!rest || *rest || value > INT32_MAX)
+    if (!rest || *rest || value >= INT32_MAX)
         return false;
     *number = (int32_t)value;
     return true;
@@ -187,4 +187,48 @@ int qp_pcie_find_dies(struct qp_pcie *pcie, const struct qp_pcie_box *box,
         }
     qsort(dies->list, dies->count, sizeof *dies->list, by_socket);
     return 0;
+}
+
+struct walk {
+    struct qp_pcie_dies dies;
+    size_t next;
+};
+
+/* Each box has a cpumask of its own, and may be missing from some dies. */
+static int visit_in_order(struct qp_pcie_boxes boxes, struct walk *walks,
+                          qp_pcie_box_visitor *visit, void *arg)
+{
+    int rc = 0;
+
+    for (int32_t socket = 0, next; rc == 0 && socket < INT32_MAX; socket = next) {
+        next = INT32_MAX;
+        for (size_t b = 0; b < boxes.count; b++)
+            for (struct walk *walk = &walks[b]; rc == 0 && walk->next < walk->dies.count;
+                 walk->next++) {
+                const struct qp_pcie_die *die = &walk->dies.list[walk->next];
+
+                if (die->socket > socket) {
+                    next = die->socket < next ? die->socket : next;
+                    break;
+                }
+                rc = visit(&boxes.list[b], die, arg);
+            }
+    }
+    return rc;
+}
+
+int qp_pcie_visit_boxes(struct qp_pcie *pcie, struct qp_pcie_boxes boxes,
+                        qp_pcie_box_visitor *visit, void *arg, struct quipu_error *err)
+{
+    struct walk *walks = pcie->host->allocate(pcie->host, (boxes.count + 1) * sizeof *walks);
+    int rc = 0;
+
+    if (!walks)
+        return quipu_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
+    for (size_t b = 0; rc == 0 && b < boxes.count; b++)
+        rc = qp_pcie_find_dies(pcie, &boxes.list[b], &walks[b].dies, err);
+    if (rc == 0)
+        rc = visit_in_order(boxes, walks, visit, arg);
+    pcie->host->release(pcie->host, walks);
+    return rc;
 }

@@ -69,6 +69,13 @@ int qp_pcie_find_boxes(struct qp_pcie *pcie, const char *family, struct qp_pcie_
 int qp_pcie_find_dies(struct qp_pcie *pcie, const struct qp_pcie_box *box,
                       struct qp_pcie_dies *dies, struct quipu_error *err);
 
+/* Visits each box of each die, socket by socket: the core then finds a socket's terms together. A
+ * non-zero result ends the walk, and is passed on. */
+typedef int qp_pcie_box_visitor(const struct qp_pcie_box *box, const struct qp_pcie_die *die,
+                                void *arg);
+int qp_pcie_visit_boxes(struct qp_pcie *pcie, struct qp_pcie_boxes boxes,
+                        qp_pcie_box_visitor *visit, void *arg, struct quipu_error *err);
+
 /* identify.c: finds the platform and its boxes, or says why there are none. */
 int qp_pcie_identify(struct qp_pcie *pcie, struct quipu_error *err);
 

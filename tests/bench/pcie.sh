@@ -11,10 +11,11 @@ ulimit -Sn 8192
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# The model of the larger machine serves both.
-for sockets in 2 16; do
-    mkdir "$scratch/$sockets"
-    eval "$(cd "$scratch/$sockets" && python3 -BS "$SRCDIR/tests/models/uncore/machine.py" spr $sockets 32)"
-done
+# One model has both machines: sockets 0 and 1 are the small one, and the other 16 the large one.
+cd "$scratch"
+eval "$(python3 -BS "$SRCDIR/tests/models/uncore/machine.py" spr 18 32)"
 unset UNCORE_MODEL_CLOCK
-"$BUILDDIR/bin/bench/pcie" "$scratch/2/sys" "$scratch/16/sys"
+cp -r sys large
+echo 0,2 | tee sys/bus/event_source/devices/*/cpumask >/dev/null
+seq -s, 4 2 34 | tee large/bus/event_source/devices/*/cpumask >/dev/null
+"$BUILDDIR/bin/bench/pcie" sys large
