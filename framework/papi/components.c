@@ -52,6 +52,9 @@ static void take_over(int index, const struct quipu_component_info *source)
 
 static void find_components(void)
 {
+    /* It has no events, but papi_hardware_avail looks for it before it asks about devices. */
+    const struct quipu_component_info devices = {
+        .name = "sysdetect", .summary = "CPUs and GPUs, from hwloc", .version = quipu_version()};
     struct quipu *context = component_count ? NULL : qp_papi_context();
     const struct quipu_component_info *source;
 
@@ -61,9 +64,10 @@ static void find_components(void)
     for (size_t i = 0; (source = quipu_component_describe(context, i)); i++) {
         if (strcmp(source->name, QP_PAPI_CPU_COMPONENT) == 0)
             take_over(0, source);
-        else if (!is_part_of_cpu(source->name) && component_count < QP_PAPI_COMPONENTS_MAX)
+        else if (!is_part_of_cpu(source->name) && component_count + 1 < QP_PAPI_COMPONENTS_MAX)
             take_over(component_count++, source);
     }
+    take_over(component_count++, &devices);
 }
 
 bool qp_papi_is_component(int index)
@@ -145,6 +149,19 @@ struct listing {
     size_t count, capacity;
 };
 
+/* As PAPI's users know them: os:::read-bytes, and perf::TASK-CLOCK for perf's task-clock. */
+static void spell(const struct quipu_event_info *listed, int index, char symbol[PAPI_HUGE_STR_LEN])
+{
+    const bool generic =
+        strcmp(listed->component, QP_PAPI_CPU_COMPONENT) == 0 && !strpbrk(listed->name, "/:");
+
+    snprintf(symbol, PAPI_HUGE_STR_LEN, "%s%s%s%s", index ? listed->component : "",
+             index ? ":::" : "", generic ? "perf::" : "", listed->name);
+    for (char *at = symbol + strlen("perf::"); generic && *at; at++)
+        if (*at >= 'a' && *at <= 'z')
+            *at = (char)(*at - 'a' + 'A');
+}
+
 static int note_name(const struct quipu_event_info *listed, void *arg)
 {
     struct listing *listing = arg;
@@ -163,8 +180,7 @@ static int note_name(const struct quipu_event_info *listed, void *arg)
         listing->codes = grown;
         listing->capacity = listing->capacity * 2 + 64;
     }
-    snprintf(symbol, sizeof symbol, "%s%s%s", listing->index ? listed->component : "",
-             listing->index ? ":::" : "", listed->name);
+    spell(listed, listing->index, symbol);
     event = qp_papi_native_event(symbol, listing->index);
     if (event)
         listing->codes[listing->count++] = event->code;
