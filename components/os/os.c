@@ -103,13 +103,9 @@ static int list(void *state, quipu_name_visitor *visit, void *arg)
     return rc;
 }
 
-/* libpfm4's :u=1:k=1 may follow a name, and changes nothing. */
 static bool spells(const char *text, const char *name)
 {
-    const char *rest = text && name ? quipu_text_after(text, name) : NULL;
-
-    return rest &&
-           (!*rest || quipu_text_equal(rest, ":u=1:k=1") || quipu_text_equal(rest, ":k=1:u=1"));
+    return text && name && quipu_text_equal(text, name);
 }
 
 static const struct event *find_event(const char *name)

@@ -3,7 +3,7 @@ PERF_EVENT_SOURCES = %D%/perf_event.c %D%/port.h \
 	%D%/state.h %D%/sysfs.c %D%/kinds.c \
 	%D%/names.h %D%/generic.c %D%/pmus.c %D%/terms.c %D%/tracepoints.c %D%/breakpoints.c \
 	%D%/bank.h %D%/bank.c %D%/layout.c %D%/group.c %D%/threads.c %D%/refusal.c \
-	%D%/read_kernel.c %D%/read_software.c %D%/read_hardware.c %D%/registers.h
+	%D%/read_kernel.c %D%/read_software.c %D%/read_hardware.c %D%/registers.h %D%/quirks.c
 
 noinst_LTLIBRARIES += lib/libperf_event.la
 lib_libperf_event_la_SOURCES = $(PERF_EVENT_SOURCES) %D%/port_linux.c
@@ -30,4 +30,15 @@ bin_unit_counting_SOURCES = tests/unit/counting.c $(LIVE_SET_SOURCES)
 bin_unit_counting_LDADD = $(UNIT_LIBS) lib/libquipu.la
 bin_unit_targets_SOURCES = tests/unit/targets.c $(LIVE_SET_SOURCES)
 bin_unit_targets_LDADD = $(UNIT_LIBS) lib/libquipu.la
+
+check_LTLIBRARIES += lib/libperf_model.la
+lib_libperf_model_la_SOURCES = $(PERF_EVENT_SOURCES) tests/models/perf_kernel.c \
+	tests/models/perf_kernel.h tests/unit/model_sets.c tests/unit/model_sets.h
+lib_libperf_model_la_CPPFLAGS = $(BUILTIN_CPPFLAGS)
+check_PROGRAMS += bin/unit/perf_reads bin/unit/perf_names
+TESTS += bin/unit/perf_reads bin/unit/perf_names
+bin_unit_perf_reads_SOURCES = tests/unit/perf_reads.c
+bin_unit_perf_reads_LDADD = lib/libperf_model.la $(UNIT_LIBS) lib/libquipu.la
+bin_unit_perf_names_SOURCES = tests/unit/perf_names.c
+bin_unit_perf_names_LDADD = lib/libperf_model.la $(UNIT_LIBS) lib/libquipu.la
 endif

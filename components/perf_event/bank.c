@@ -86,6 +86,7 @@ static void choose_reader(struct qp_perf *perf, struct qp_perf_bank *bank,
     bank->anchor.is_time[QUIPU_READING_ENABLED] = UINT64_MAX;
     bank->anchor.is_time[QUIPU_READING_RUNNING] = UINT64_MAX;
     if (layout->core) {
+        bank->sees_its_reads = true;
         shortcut = qp_perf_hardware_reader(bank, layout);
     } else if (layout->attrs[0].type == PERF_TYPE_SOFTWARE && !has_period(layout)) {
         shortcut = qp_perf_software_reader(perf, bank, layout);

@@ -68,6 +68,7 @@ struct qp_perf_bank {
     bool enabled;
     bool waits_for_exec;
     bool counts_time;
+    bool sees_its_reads;  /* so each must take the same path, or differences would not be exact */
     uint64_t verified_at; /* when the leaders were last seen to be ours */
     size_t groups;
     struct qp_perf_descriptor *descriptors; /* group after group */
@@ -84,6 +85,10 @@ int qp_perf_lay_out(struct qp_perf *perf, struct quipu_request *request,
                     struct qp_perf_layout *layout, struct quipu_error *err);
 void qp_perf_set_domain(struct perf_event_attr *attr, uint32_t domain);
 bool qp_perf_needs_kernel_mode(const struct perf_event_attr *attr);
+
+/* quirks.c: where a kernel does other than it says. */
+bool qp_perf_ignores_domain(const struct perf_event_attr *attr);
+bool qp_perf_grant_is_false(const struct perf_event_attr *attr);
 
 /* group.c */
 int qp_perf_descriptor_open(struct qp_perf_descriptor *descriptor,

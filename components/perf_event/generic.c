@@ -157,29 +157,6 @@ bool qp_perf_parse_generic(const char *name, struct quipu_counter *counter,
            parse_raw(name, counter, event);
 }
 
-/* Cuts libpfm4's :u=1:k=0 off the name, and gives the domain that they ask for, or 0. */
-static uint32_t take_domain(char *name)
-{
-    uint32_t wanted = 0, unwanted = 0;
-
-    for (char *last; (last = strrchr(name, ':')); *last = '\0') {
-        const int letter = quipu_text_lower(last[1]);
-        const uint32_t domain = letter == 'u'   ? QUIPU_DOMAIN_USER
-                                : letter == 'k' ? QUIPU_DOMAIN_KERNEL
-                                                : 0;
-
-        if (!domain && letter != 'h')
-            break;
-        if (!last[2] || strcmp(last + 2, "=1") == 0)
-            wanted |= domain;
-        else if (strcmp(last + 2, "=0") == 0)
-            unwanted |= domain;
-        else
-            break;
-    }
-    return wanted || !unwanted ? wanted : QUIPU_DOMAIN_BOTH & ~unwanted;
-}
-
 /* A hybrid CPU has a PMU for each kind of core, and a thread needs a counter on each. */
 static int add_for_each_kind(struct qp_perf *perf, struct quipu_query *query,
                              const struct quipu_counter *generic, struct quipu_error *err)
@@ -217,14 +194,10 @@ int qp_perf_resolve_generic(struct qp_perf *perf, struct quipu_query *query,
 {
     struct quipu_counter counter = {.size = sizeof counter};
     const char *bare = quipu_text_after(query->name, "perf::");
-    char name[QP_PERF_NAME_MAX];
 
     if (!bare && !(bare = quipu_text_after(query->name, "perf_raw::")))
         bare = query->name;
-    if (!qp_perf_copy_word(name, bare, strlen(bare)))
-        return QUIPU_ENOEVENT;
-    counter.domain = take_domain(name);
-    if (!qp_perf_parse_generic(name, &counter, event))
+    if (!qp_perf_parse_generic(bare, &counter, event))
         return QUIPU_ENOEVENT;
     if (counter.pmu == PERF_TYPE_SOFTWARE)
         counter.pmu_name = "software";

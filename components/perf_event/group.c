@@ -186,6 +186,9 @@ static void note_what_was_granted(const struct perf_event_attr *attr,
     /* Clocks and switch records take no notice of the exclude bits. */
     if (qp_perf_is_clock(attr) || attr->context_switch || !attr->exclude_hv) {
         counter->domain = QUIPU_DOMAIN_BOTH;
+    } else if (qp_perf_ignores_domain(attr)) {
+        counter->quality |= counter->domain == QUIPU_DOMAIN_PERMITTED ? 0 : QUIPU_ESTIMATE;
+        counter->domain = QUIPU_DOMAIN_BOTH;
     } else if (counter->domain == QUIPU_DOMAIN_PERMITTED) {
         counter->domain = QUIPU_DOMAIN_USER;
         counter->quality |= QUIPU_USER_ONLY;

@@ -106,6 +106,7 @@ static int add_shared(struct lookup *lookup, struct quipu_counter *counter, cons
     int32_t count = 0;
 
     lookup->event->scope = scope;
+    lookup->event->quality = QUIPU_SHARED;
     counter->flags = QUIPU_COUNTER_SHARED;
     while (qp_perf_next_range(&mask, &first, &last)) {
         for (uint32_t cpu = first; cpu <= last; cpu++, count++) {
@@ -135,7 +136,10 @@ static int add_unshared(struct lookup *lookup, struct quipu_counter *counter)
             counter->flags =
                 QUIPU_COUNTER_SOME_CPUS | (lookup->matches ? QUIPU_COUNTER_ALTERNATE : 0);
         else if (!qp_perf_list_has(kind->cpus, target->id))
-            return QUIPU_ENOEVENT;
+            return lookup->pmu[0] ? quipu_fail(lookup->err, QUIPU_EUNAVAILABLE, NULL,
+                                               "its PMU is that of another kind of core",
+                                               "choose one of the CPUs in its cpus file")
+                                  : QUIPU_ENOEVENT;
     }
     return lookup->query->add_counter(lookup->query, counter, 1, lookup->err);
 }

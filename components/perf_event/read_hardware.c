@@ -23,17 +23,15 @@ static inline bool read_count(qp_perf_page *page, uint64_t *count)
     return true;
 }
 
-static inline bool read_counts(const struct qp_perf_bank *bank, uint64_t *counts)
+static inline bool read_counts(qp_perf_page *const *page, uint64_t *counts)
 {
-    qp_perf_fence();
-    for (qp_perf_page *const *page = bank->pages; *page; page++) {
+    for (; *page; page++) {
         qp_perf_page *const member = *page;
         const uint32_t lock = member->lock;
 
         if (!read_count(member, counts++) || member->lock != lock)
             return false;
     }
-    qp_perf_fence();
     return true;
 }
 
@@ -46,12 +44,16 @@ __attribute__((noinline)) static uint32_t read_with_true_times(struct qp_perf_ba
     uint64_t elapsed;
 
     QP_PERF_BARRIER();
+    if (qp_perf_thread != bank->owner || !anchor->witness->index)
+        return qp_perf_read_kernel(bank, reading, now);
     if (!now)
         now = bank->host->now(bank->host);
     elapsed = now - anchor->at;
-    if (qp_perf_thread != bank->owner || elapsed >= anchor->horizon ||
-        !read_counts(bank, reading + QUIPU_READING_COUNTS) || anchor->witness->lock != anchor->lock)
+    qp_perf_fence();
+    if (elapsed >= anchor->horizon || !read_counts(bank->pages, reading + QUIPU_READING_COUNTS) ||
+        anchor->witness->lock != anchor->lock)
         return read_slowly(bank, reading, now);
+    qp_perf_fence();
     reading[QUIPU_READING_ENABLED] = anchor->words[QUIPU_READING_ENABLED] + elapsed;
     reading[QUIPU_READING_RUNNING] = anchor->words[QUIPU_READING_RUNNING] + elapsed;
     if (!qp_perf_carry(anchor, generation, now))
@@ -60,8 +62,8 @@ __attribute__((noinline)) static uint32_t read_with_true_times(struct qp_perf_ba
 }
 
 /* A register holds this thread's count only for this thread: another would read its own CPU's. */
-static inline uint32_t read_group(struct qp_perf_bank *bank, uint64_t *reading, uint64_t now,
-                                  bool alone)
+__attribute__((always_inline)) static inline uint32_t
+read_group(struct qp_perf_bank *bank, uint64_t *reading, uint64_t now, bool alone)
 {
     qp_perf_page *leader = bank->pages[0];
     uint64_t enabled;
@@ -74,15 +76,12 @@ static inline uint32_t read_group(struct qp_perf_bank *bank, uint64_t *reading, 
     if (enabled != leader->time_running)
         return read_with_true_times(bank, reading, now);
     reading[QUIPU_READING_ENABLED] = reading[QUIPU_READING_RUNNING] = enabled;
-    if (alone) {
-        qp_perf_fence();
-        if (!read_count(leader, reading + QUIPU_READING_COUNTS))
-            return read_slowly(bank, reading, now);
-        qp_perf_fence();
-    } else if (!read_counts(bank, reading + QUIPU_READING_COUNTS)) {
-        return read_slowly(bank, reading, now);
-    }
-    return leader->lock == lock ? QUIPU_EXACT : read_slowly(bank, reading, now);
+    qp_perf_fence();
+    if (!read_count(leader, reading + QUIPU_READING_COUNTS) ||
+        (!alone && !read_counts(bank->pages + 1, reading + QUIPU_READING_COUNTS + 1)))
+        return qp_perf_read_kernel(bank, reading, now);
+    qp_perf_fence();
+    return leader->lock == lock ? QUIPU_EXACT : qp_perf_read_kernel(bank, reading, now);
 }
 
 static uint32_t read_one(void *self, uint64_t *reading, uint64_t now)
@@ -104,8 +103,10 @@ quipu_bank_reader *qp_perf_hardware_reader(struct qp_perf_bank *bank,
     if (!QP_PERF_HAS_REGISTERS || layout->top_down)
         return NULL;
     for (uint32_t i = 0; i < bank->members; i++) {
+        if (qp_perf_grant_is_false(&layout->attrs[i]))
+            return NULL;
         bank->pages[i] = qp_perf_port_map(bank->descriptors[i].fd, 0);
-        if (!bank->pages[i] || !bank->pages[i]->cap_user_rdpmc)
+        if (!bank->pages[i] || !(bank->pages[i]->cap_user_rdpmc || QP_PERF_GRANT_COMES_LATE))
             return NULL;
     }
     bank->anchor.witness = bank->pages[0];

@@ -85,8 +85,8 @@ static uint64_t rough_time(const struct qp_perf_bank *bank, uint64_t now)
 uint32_t qp_perf_read_kernel(void *self, uint64_t *reading, uint64_t now)
 {
     struct qp_perf_bank *bank = self;
-    const uint64_t time = rough_time(bank, now);
-    const bool trusted = time - bank->verified_at < TRUST_NS;
+    const uint64_t time = bank->sees_its_reads ? 0 : rough_time(bank, now);
+    const bool trusted = time && time - bank->verified_at < TRUST_NS;
 
     bank->verified_at = 0;
     for (size_t i = 0; i < bank->groups; i++)

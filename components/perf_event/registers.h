@@ -8,7 +8,17 @@
 
 /* qp_perf_read_register returns false, and touches no register, when `index` is 0 (the event is
  * off the PMU) or names something that is not a plain counter. qp_perf_fence keeps the measured
- * code on its own side of the reads. */
+ * code on its own side of the reads.
+ *
+ * The caller has seen the permission. It is fixed while the event is open, except that the kernel
+ * may withdraw it by making the index 0. */
+
+/* On RISC-V a page shows the permission only once its event has started. */
+#ifdef __riscv
+#define QP_PERF_GRANT_COMES_LATE true
+#else
+#define QP_PERF_GRANT_COMES_LATE false
+#endif
 
 #if defined(__x86_64__) || defined(__i386__)
 #define QP_PERF_HAS_REGISTERS 1
@@ -22,10 +32,10 @@ static inline void qp_perf_fence(void)
 static inline bool qp_perf_read_register(qp_perf_page *page, uint64_t *value)
 {
     const uint32_t counter = page->index - 1;
-    uint32_t low, high;
+    unsigned long low, high;
 
     /* An index of 0 has that bit too, once 1 is taken from it. */
-    if (counter & INTEL_TOP_DOWN_METRICS || !page->cap_user_rdpmc)
+    if (counter & INTEL_TOP_DOWN_METRICS)
         return false;
     __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(counter));
     *value = (uint64_t)high << 32 | low;
@@ -47,11 +57,10 @@ static inline void qp_perf_fence(void)
 {
 }
 
-/* The register's number is part of the instruction, so this jumps into a table of reads. The
- * permission cannot change while the event is open: withdrawing it makes the index 0. */
+/* The register's number is part of the instruction, so this jumps into a table of reads. */
 static inline bool qp_perf_read_register(qp_perf_page *page, uint64_t *value)
 {
-    const uint64_t counter = (uint64_t)page->index - 1;
+    const uint64_t counter = page->index - 1;
 
     if (counter > 31)
         return false;
