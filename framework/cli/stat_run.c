@@ -1,6 +1,7 @@
 /* One run of the command: starts it, waits, and keeps the node's result file fresh meanwhile. */
 #include "framework/cli/stat.h"
 
+#include "framework/cli/guardian.h"
 #include "framework/recorder/live.h"
 #include "framework/recorder/recover.h"
 
@@ -16,6 +17,7 @@
 struct attempt {
     struct qp_stat *stat;
     struct qp_live live;
+    struct qp_guardian guardian;
     struct qp_live_facts facts;
     struct qp_cpuset cpus;
     uint64_t *before, *after;
@@ -309,6 +311,8 @@ static int measure(struct attempt *attempt)
     struct qp_stat *const stat = attempt->stat;
     int status;
 
+    if (attempt->live.header && qp_launch_is_parallel(&stat->launch))
+        qp_guardian_start(&attempt->guardian, &stat->run);
     quipu_set_snapshot(stat->set, attempt->before);
     status = qp_child_release(&stat->child);
     if (status) {
@@ -339,6 +343,7 @@ int qp_stat_run(struct qp_stat *stat)
     status = set_up(&attempt);
     if (status == 0)
         status = measure(&attempt);
+    qp_guardian_dismiss(&attempt.guardian);
     qp_live_close(&attempt.live);
     free(attempt.before);
     free(attempt.after);

@@ -1,0 +1,41 @@
+# One library for each kind of MPI, as their ABIs differ. They find the real functions with dlsym,
+# so there is no static form.
+MPI_WRAPPER_FILES = %D%/accounts.c %D%/accounts.h %D%/call.c %D%/call.h %D%/job.c %D%/peers.c
+MPI_WRAPPER_FLAGS = -shared -version-info 0:0:0 -no-undefined -pthread -Wl,-z,now \
+	-Wl,-rpath,'$$ORIGIN'
+
+if HAVE_OPENMPI
+lib_LTLIBRARIES += lib/libquipu-mpi-openmpi.la
+lib_libquipu_mpi_openmpi_la_SOURCES = $(MPI_WRAPPER_FILES)
+nodist_lib_libquipu_mpi_openmpi_la_SOURCES = generated/mpi_wrappers.c
+lib_libquipu_mpi_openmpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENMPI_CPPFLAGS)
+lib_libquipu_mpi_openmpi_la_LDFLAGS = $(MPI_WRAPPER_FLAGS)
+lib_libquipu_mpi_openmpi_la_LIBADD = lib/libquipu.la $(OPENMPI_LIBS)
+endif
+
+if HAVE_MPICH
+lib_LTLIBRARIES += lib/libquipu-mpi-mpich.la
+lib_libquipu_mpi_mpich_la_SOURCES = $(MPI_WRAPPER_FILES)
+nodist_lib_libquipu_mpi_mpich_la_SOURCES = generated/mpi_wrappers.c
+lib_libquipu_mpi_mpich_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPICH_CPPFLAGS)
+lib_libquipu_mpi_mpich_la_LDFLAGS = $(MPI_WRAPPER_FLAGS)
+lib_libquipu_mpi_mpich_la_LIBADD = lib/libquipu.la $(MPICH_LIBS)
+endif
+
+generated/mpi_wrappers.c: $(srcdir)/%D%/wrappers.awk $(srcdir)/%D%/calls.table
+	$(AM_V_GEN)$(MKDIR_P) generated && \
+	$(AWK) -f $(srcdir)/%D%/wrappers.awk $(srcdir)/%D%/calls.table >$@.new && mv $@.new $@
+
+CLEANFILES += generated/mpi_wrappers.c
+EXTRA_DIST += %D%/calls.table %D%/wrappers.awk
+
+# -lquipu-mpi is the one that suits plain mpicc.
+INSTALL_HOOKS += install-mpi-link
+UNINSTALL_HOOKS += uninstall-mpi-link
+
+install-mpi-link: uninstall-mpi-link
+	test -z '$(USUAL_MPI)' || { $(MKDIR_P) '$(DESTDIR)$(libdir)' && \
+	    $(LN_S) libquipu-mpi-$(USUAL_MPI).so '$(DESTDIR)$(libdir)/libquipu-mpi.so'; }
+
+uninstall-mpi-link:
+	rm -f '$(DESTDIR)$(libdir)/libquipu-mpi.so'

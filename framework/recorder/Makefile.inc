@@ -12,6 +12,7 @@ lib_libqp_regions_la_SOURCES = %D%/handles.c %D%/process.c %D%/process.h %D%/reg
 
 VERBS += stat
 bin_quipu_SOURCES += framework/cli/stat.c framework/cli/stat.h framework/cli/stat_run.c \
-	framework/cli/stat_table.c framework/cli/mpi_choice.c framework/cli/mpi_choice.h
+	framework/cli/stat_table.c framework/cli/mpi_choice.c framework/cli/mpi_choice.h \
+	framework/cli/guardian.c framework/cli/guardian.h
 
 EXTRA_DIST += doc/examples/regions.c
