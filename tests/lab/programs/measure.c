@@ -116,6 +116,19 @@ void lab_difference(struct quipu_set *set, unsigned long trips)
     lab_print(set, longer);
 }
 
+void lab_touch_pages(struct quipu_set *set, const volatile char *first, unsigned long count)
+{
+    struct quipu_value values[LAB_EVENTS_MAX];
+
+    lab_start(set);
+    for (int warm = 0; warm < 2; warm++)
+        quipu_set_lap(set, values);
+    for (unsigned long i = 0; i < count; i++)
+        (void)first[i * 4096];
+    quipu_set_lap(set, values);
+    lab_print(set, values);
+}
+
 /* From one read to the next, call included, as the first event counts it. */
 static void cost(struct quipu_set *set, unsigned long unused)
 {

@@ -40,4 +40,7 @@ void lab_print(const struct quipu_set *set, const struct quipu_value *values);
 void lab_print_number(const char *key, uint64_t number);
 void lab_difference(struct quipu_set *set, unsigned long trips);
 
+/* One load from each of `count` pages, which the TLB should not know. */
+void lab_touch_pages(struct quipu_set *set, const volatile char *first, unsigned long count);
+
 #endif

@@ -33,20 +33,9 @@ __attribute__((interrupt("machine"), aligned(4))) static void on_trap(void)
     quipu_set_interrupt(lab_interrupting, (void *)READ(mepc), NULL);
 }
 
-/* One load from each of `count` pages that the TLB has not seen. */
 static void pages(struct quipu_set *set, unsigned long count)
 {
-    struct quipu_value before[LAB_EVENTS_MAX], values[LAB_EVENTS_MAX];
-
-    lab_start(set);
-    quipu_set_read(set, before);
-    quipu_set_read(set, before);
-    for (unsigned long i = 0; i < count; i++)
-        (void)*(const volatile char *)(0x81080000 + i * 4096);
-    quipu_set_read(set, values);
-    for (size_t i = 0; i < quipu_set_size(set); i++)
-        values[i].count -= before[i].count;
-    lab_print(set, values);
+    lab_touch_pages(set, (const char *)0x81080000, count);
 }
 
 static unsigned long trap_state(void)

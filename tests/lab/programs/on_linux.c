@@ -1,22 +1,52 @@
 /* The lab's measurements, as a Linux program. */
 #include "measure.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* QEMU's fixed counters run only while the kernel has an event on them. */
-static struct quipu_set *hold_fixed_counters(void)
+static struct quipu_set *start_on_hart_0(const char *events)
 {
     const struct quipu_set_options options = {.size = sizeof options,
                                               .target.kind = QUIPU_TARGET_CPU};
     struct quipu_set *set;
 
-    if (quipu_set_create(lab_context, "cycles,instructions", &options, &set, NULL) < 0)
+    if (quipu_set_create(lab_context, events, &options, &set, NULL) < 0)
         abort();
     lab_start(set);
     return set;
+}
+
+/* QEMU's fixed counters run only while the kernel has an event on them. */
+static struct quipu_set *hold_fixed_counters(void)
+{
+    return start_on_hart_0("cycles,instructions");
+}
+
+static void other_hart(struct quipu_set *unused, unsigned long trips)
+{
+    struct quipu_value value;
+    struct quipu_set *set;
+
+    (void)unused;
+    hold_fixed_counters();
+    set = start_on_hart_0("instret");
+    lab_loop(trips);
+    quipu_set_stop(set, &value, NULL);
+    lab_print(set, &value);
+    lab_print_number("hart", (uint64_t)sched_getcpu());
+}
+
+static void pages(struct quipu_set *set, unsigned long count)
+{
+    char *first = mmap(NULL, count * 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+    if (first == MAP_FAILED)
+        abort();
+    lab_touch_pages(set, first, count);
 }
 
 static void held(struct quipu_set *unused, unsigned long trips)
@@ -97,7 +127,7 @@ static void illegal(struct quipu_set *set, unsigned long times)
 
 int main(int argc, char **argv)
 {
-    static const struct lab_scenario own[] = {{"held", held},
+    static const struct lab_scenario own[] = {{"held", held}, {"other-hart", other_hart}, {"pages", pages},
                                               {"dropped", dropped},
                                               {"undisturbed", undisturbed},
                                               {"illegal", illegal},

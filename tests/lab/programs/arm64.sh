@@ -1,0 +1,9 @@
+# shellcheck shell=dash
+. ./session.sh
+
+common_steps 0 1
+four=instructions:u,instructions:u,instructions:u,instructions:u
+measure cost-of-four cost "$four"
+measure multiplexed total "$four,$four,instructions:u,instructions:u" 400
+measure large-group total "{$four,$four},cycles:u" 10
+measure foreign difference cycle,hpmcounter3,PAPI_TOT_INS:u 1000
