@@ -36,9 +36,10 @@ both_loops_differ_exactly() {
     expect_count out time 19999 20001 exact
 }
 
-both_named_events_count_exactly() {
+both_tlb_misses_are_one_a_page() {
     run pages dTLB-load-misses,PAPI_TLB_DM,iTLB-load-misses 100
-    expect_exactly out 100 exact dTLB-load-misses PAPI_TLB_DM
+    expect_count out dTLB-load-misses 100 102 exact # the stack may miss too
+    expect_count out PAPI_TLB_DM 100 102 exact
     expect_exactly out 0 exact iTLB-load-misses
 }
 
@@ -143,7 +144,7 @@ done
 
 test_no_read_is_torn_on_rv32() {
     xlen=32
-    run --shift 10 carries instret 100
+    run --shift 10 carries cycle 100
     expect_exactly out 100 '' carries
     expect_count out longest-step 1 200
 }
@@ -151,8 +152,8 @@ test_no_read_is_torn_on_rv32() {
 # At 16 counts an instruction, 32 bits last for 268 million instructions.
 test_a_32_bit_counter_is_extended_across_wraps() {
     xlen=32
-    run --shift 4 total r2 600
-    expect_count out r2 9600000000 9620000000 exact
+    run --shift 4 total r1 600
+    expect_count out r1 9600000000 9620000000 exact
 }
 
 test_overflow_interrupts_once_a_period_on_rv64() {
@@ -184,7 +185,7 @@ test_the_older_emulator_counts_the_same() {
     local old_qemu=yes xlen=64
     wide_matrix_only
     both_loops_differ_exactly
-    both_named_events_count_exactly
+    both_tlb_misses_are_one_a_page
 }
 
 test_plain_configure_builds_for_bare_metal() {

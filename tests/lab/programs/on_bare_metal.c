@@ -74,7 +74,7 @@ static void carries(struct quipu_set *set, unsigned long rounds)
 
     lab_start(set);
     for (unsigned long round = 0; round < rounds; round++) {
-        uint32_t distance = -(uint32_t)READ(minstret) / 1024 - 400 - round;
+        uint32_t distance = -(uint32_t)READ(mcycle) / 1024 - 400 - round;
 
         __asm__ volatile("beqz %0, 1f\n nop\n 1:" : : "r"(distance % 2));
         lab_loop(distance / 2);
