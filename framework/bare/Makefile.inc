@@ -8,7 +8,7 @@ lib_libqp_bare_la_SOURCES = %D%/arena.c %D%/arena.h %D%/context.c %D%/default.c
 lib_libqp_bare_la_CPPFLAGS = $(AM_CPPFLAGS)
 
 # quipu.h includes these, although their functions are for Linux.
-pkginclude_HEADERS += framework/include/quipu/topology.h
+pkginclude_HEADERS += framework/include/quipu/bench.h framework/include/quipu/topology.h
 endif
 
 pkginclude_HEADERS += framework/include/quipu/bare.h
