@@ -7,7 +7,7 @@ lib_libqp_hwloc_la_CFLAGS = $(AM_CFLAGS) $(HWLOC_CFLAGS)
 lib_libqp_hwloc_la_LIBADD = $(HWLOC_LIBS)
 lib_libqp_hwloc_la_SOURCES = %D%/binding.c %D%/binding.h %D%/cpuset.c %D%/cpuset.h %D%/launch.c \
 	%D%/location.c %D%/node.h %D%/order.c %D%/parse.c %D%/places.c %D%/places.h %D%/table.h \
-	%D%/topology.c %D%/topology.h
+	%D%/environment.c %D%/environment.h %D%/topology.c %D%/topology.h
 if HAVE_HWLOC
 lib_libqp_hwloc_la_SOURCES += %D%/hwloc.c
 else
@@ -44,4 +44,12 @@ check_PROGRAMS += bin/unit/places
 bin_unit_places_SOURCES = tests/unit/places.c
 bin_unit_places_LDADD = lib/libqp_hwloc.la $(UNIT_LIBS)
 endif
+endif
+
+if HAVE_CUNIT
+TESTS += bin/unit/without_hwloc
+check_PROGRAMS += bin/unit/without_hwloc
+bin_unit_without_hwloc_SOURCES = tests/unit/without_hwloc.c %D%/no_hwloc.c
+bin_unit_without_hwloc_CFLAGS = $(AM_CFLAGS)
+bin_unit_without_hwloc_LDADD = lib/libqp_hwloc.la $(UNIT_LIBS)
 endif

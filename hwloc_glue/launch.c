@@ -1,13 +1,12 @@
 /* Hands places to a command: OpenMP reads its variables, and preload.c does the other threads. */
+#include "hwloc_glue/environment.h"
 #include "hwloc_glue/places.h"
 
 #include <quipu/text.h>
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 int qp_places_bind(const struct qp_places *places, int32_t index, struct quipu_error *err)
 {
@@ -58,51 +57,16 @@ static bool describe_places(const struct qp_places *places)
     return done;
 }
 
-static bool append_to_variable(const char *variable, const char *item)
-{
-    const char *old = getenv(variable);
-    char *joined;
-    bool done;
-
-    if (!old || !*old)
-        return setenv(variable, item, 1) == 0;
-    if (strstr(old, item))
-        return true;
-    if (asprintf(&joined, "%s:%s", old, item) < 0)
-        return false;
-    done = setenv(variable, joined, 1) == 0;
-    free(joined);
-    return done;
-}
-
-static int add_preload(const char *support_folder, struct quipu_error *err)
-{
-    char path[PATH_MAX];
-
-    snprintf(path, sizeof path, "%s/libquipu-pin.so", support_folder);
-    if (access(path, R_OK) != 0)
-        return quipu_fail(err, QUIPU_EUNAVAILABLE, path, strerror(errno),
-                          "run 'make install', from a build with shared libraries");
-    if (strpbrk(path, " :"))
-        return quipu_fail(err, QUIPU_EUNAVAILABLE, path,
-                          "LD_PRELOAD cannot hold a path with a space or a colon",
-                          "install quipu in another folder");
-
-    /* A program built with AddressSanitizer otherwise refuses to start under any preload. */
-    if (!append_to_variable("LD_PRELOAD", path) ||
-        !append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0"))
-        return quipu_fail(err, QUIPU_ENOMEM, "places", "out of memory", NULL);
-    return 0;
-}
-
 int qp_places_apply(const struct qp_places *places, const char *support_folder,
                     struct quipu_error *err)
 {
     const int rc = qp_places_bind(places, QUIPU_ALL, err);
+    char preload[PATH_MAX];
 
     if (rc != 0)
         return rc;
     if (!describe_places(places))
         return quipu_fail(err, QUIPU_ENOMEM, "places", "out of memory", NULL);
-    return places->count > 1 ? add_preload(support_folder, err) : 0;
+    snprintf(preload, sizeof preload, "%s/libquipu-pin.so", support_folder);
+    return places->count > 1 ? qp_preload(preload, err) : 0;
 }

@@ -133,8 +133,9 @@ int qp_places_resolve(const char *text, size_t rank, size_t ranks, struct qp_pla
         if (share_is_within_binding(&node, text, rank, ranks, places))
             rc = 0;
         else if (err)
-            quipu_text_append(err->remedy, sizeof err->remedy,
-                              "; if the launcher binds ranks, turn that off (srun --cpu-bind=none)");
+            quipu_text_append(
+                err->remedy, sizeof err->remedy,
+                "; if the launcher binds ranks, turn that off (srun --cpu-bind=none)");
     }
     qp_topology_free(node.topology);
     return rc;

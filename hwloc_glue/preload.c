@@ -18,6 +18,7 @@
 #define NEXT(function) (__extension__(__typeof__(&(function))) dlsym(RTLD_NEXT, #function))
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
+static __typeof__(&pthread_create) create_thread;
 static struct qp_cpuset first_mask;
 static struct qp_cpuset *places;
 static size_t place_count;
@@ -61,6 +62,8 @@ static void read_places(void)
     const char *text = getenv(QP_PLACES_VARIABLE);
     size_t most = 0;
 
+    /* Found once: dlsym waits for a dlopen, whose constructor may be waiting for this thread. */
+    create_thread = NEXT(pthread_create);
     note_first_mask();
     for (const char *at = text; at && (at = strchr(at, '{')); at++)
         most++;
@@ -111,13 +114,13 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void 
 
     pthread_once(&once, read_places);
     if (place_count == 0 || has_own_mask(attr))
-        return NEXT(pthread_create)(thread, attr, routine, arg);
+        return create_thread(thread, attr, routine, arg);
     if (!(start = malloc(sizeof *start)))
         return EAGAIN;
     if ((number = ++started) == 1)
         place_first_thread();
     *start = (struct start){routine, arg, &places[number % place_count]};
-    if ((rc = NEXT(pthread_create)(thread, attr, start_in_place, start)) != 0)
+    if ((rc = create_thread(thread, attr, start_in_place, start)) != 0)
         free(start);
     return rc;
 }

@@ -234,6 +234,16 @@ static int add_stacks(struct qp_pcie *pcie, const struct direction *direction,
                             "see 'quipu avail pcie-in'");
 }
 
+static const struct direction *direction_of(const char *name)
+{
+    const size_t length = strcspn(name, ":");
+
+    for (const struct direction *direction = directions; direction->name; direction++)
+        if (strlen(direction->name) == length && quipu_text_after(name, direction->name))
+            return direction;
+    return NULL;
+}
+
 static int refuse_without_stacks(const struct qp_pcie *pcie, struct quipu_error *err)
 {
     if (!pcie->platform) {
@@ -251,14 +261,12 @@ int qp_pcie_resolve_port_event(struct qp_pcie *pcie, const char *name, struct qu
                                struct quipu_event *event, struct quipu_error *err)
 {
     int64_t values[KEY_COUNT] = {QP_PCIE_ANY, QP_PCIE_ANY, QP_PCIE_ANY, QP_PCIE_ANY};
-    const struct direction *direction = directions;
-    const char *narrowing = NULL;
+    const struct direction *direction = direction_of(name);
+    const char *narrowing = name + strcspn(name, ":");
     const char *device;
     int rc;
 
-    while (direction->name && !(narrowing = quipu_text_after(name, direction->name)))
-        direction++;
-    if (!narrowing || (*narrowing && *narrowing != ':'))
+    if (!direction)
         return QUIPU_ENOEVENT;
     device = quipu_text_after(narrowing, ":device=");
     if (device ? !*device : !read_keys(narrowing, values))

@@ -68,6 +68,14 @@ test_stat_leaves_the_mask_alone_unless_asked() {
     expect_equal "$(quipu stat --pin "$b,$a" -- ./threads thread main 2>err)" "$a $b "
 }
 
+test_counting_does_not_load_the_topology() {
+    export HWLOC_COMPONENTS_VERBOSE=1
+    expect_status 0 quipu stat --pin compact -- true
+    expect_match err 'discovery component'
+    expect_status 0 quipu stat -- true
+    expect_no_match err 'discovery component'
+}
+
 test_ranks_get_their_own_places() {
     two_cpus
     local open_mpi=(OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_LOCAL_SIZE=2 OMPI_COMM_WORLD_RANK=1

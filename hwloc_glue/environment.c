@@ -1,0 +1,44 @@
+#include "hwloc_glue/environment.h"
+
+#include <quipu/text.h>
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool append_to_variable(const char *variable, const char *item)
+{
+    const char *old = getenv(variable);
+    char *joined;
+    bool done;
+
+    if (!old || !*old)
+        return setenv(variable, item, 1) == 0;
+    if (strstr(old, item))
+        return true;
+    if (asprintf(&joined, "%s:%s", old, item) < 0)
+        return false;
+    done = setenv(variable, joined, 1) == 0;
+    free(joined);
+    return done;
+}
+
+int qp_preload(const char *path, struct quipu_error *err)
+{
+    if (access(path, R_OK) != 0)
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, path, strerror(errno),
+                          "run 'make install', from a build with shared libraries");
+    if (strpbrk(path, " :"))
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, path,
+                          "LD_PRELOAD cannot hold a path with a space or a colon",
+                          "install quipu in another folder");
+
+    /* A program built with AddressSanitizer otherwise refuses to start under any preload. */
+    if (!append_to_variable("LD_PRELOAD", path) ||
+        !append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0"))
+        return quipu_fail(err, QUIPU_ENOMEM, path, "out of memory", NULL);
+    return 0;
+}
