@@ -73,8 +73,6 @@ static void append_devices(const struct qp_pcie *pcie, const struct qp_pcie_port
         quipu_text_append(text, size,
                           device->names[0] ? device->names[0] : address_of(device, address));
     }
-    if (port->bus == QP_PCIE_ANY)
-        quipu_text_append(text, size, ": not known");
 }
 
 static void append_key(char name[NAME_MAX_BYTES], enum key key, int64_t value)
@@ -113,7 +111,10 @@ static int list_port(const struct qp_pcie *pcie, const struct qp_pcie_port *port
             append_key(name, PARTS, port->parts);
     }
     quipu_text_append(summary, sizeof summary, direction->summary);
-    append_devices(pcie, port, summary, sizeof summary);
+    if (port->bus == QP_PCIE_ANY)
+        quipu_text_append(summary, sizeof summary, ": not known");
+    else
+        append_devices(pcie, port, summary, sizeof summary);
     return visit(arg, name, summary, QUIPU_EVENT_UNVERIFIED);
 }
 

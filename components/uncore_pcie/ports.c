@@ -283,7 +283,7 @@ int qp_pcie_find_ports(struct qp_pcie *pcie, struct quipu_error *err)
     if (rc == 0)
         rc = take_user_map(pcie, err);
     for (struct qp_pcie_port *port = pcie->ports; rc == 0 && port; port = port->next)
-        rc = divide(pcie, port, err);
+        rc = port->bus == QP_PCIE_ANY ? 0 : divide(pcie, port, err);
     if (rc != 0)
         qp_pcie_free_ports(pcie);
     return rc;
