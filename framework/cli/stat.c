@@ -136,8 +136,8 @@ static void print_regions(const struct qp_stat *stat, FILE *out)
 
     if (stat->has_regions && !parallel && stat->common.format == QP_FORMAT_TEXT &&
         (stat->saved || stat->unsaved)) {
-        fputs(stat->runs > 1 ? "\nRegions of the last run:\n" : "\n", out);
-        (void)source;
+        fputs(stat->runs > 1 ? "\nThe regions are those of the last run.\n" : "", out);
+        qp_summarize(out, &source);
     }
     if (stat->saved && stat->common.format == QP_FORMAT_TEXT)
         fprintf(out, "\n%s: quipu report %s\n", parallel ? "For all ranks" : "Saved", folder);

@@ -14,9 +14,18 @@ EXTRA_DIST += $(GROUP_FILES)
 BUILT_SOURCES += generated/groups.h
 CLEANFILES += generated/groups.h
 
+EMBED_FILES = $(SHELL) $(srcdir)/%D%/embed.sh $(srcdir)
+EXTRA_DIST += %D%/embed.sh
+
 generated/groups.h: Makefile $(GROUP_FILES)
-	$(AM_V_GEN)$(MKDIR_P) generated && for file in $(GROUP_FILES); do \
-	    echo "{\"$$file\"," && sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/' $(srcdir)/$$file && echo '},' || exit; \
-	done >$@.new && mv $@.new $@
+	$(AM_V_GEN)$(MKDIR_P) generated && $(EMBED_FILES) $(GROUP_FILES) >$@.new && mv $@.new $@
+
+# Reading is for the command alone.
+noinst_LTLIBRARIES += lib/libqp_reading.la
+CLI_PARTS += lib/libqp_reading.la
+lib_libqp_reading_la_SOURCES = %D%/reader.c %D%/reader.h %D%/block.c %D%/block.h %D%/folder.c \
+	%D%/folder.h %D%/walk.c %D%/walk.h %D%/profile.c %D%/profile.h %D%/figures.c %D%/figures.h
+
+include framework/cli/report/Makefile.inc
 
 dist_doc_DATA += doc/result-format.md doc/groups.md

@@ -37,7 +37,7 @@ static size_t printable_length(const char *text)
     return qp_utf8_length(text);
 }
 
-void qp_write_json_string(FILE *out, const char *text)
+static void write_json_string(FILE *out, const char *text, bool in_page)
 {
     fputc('"', out);
     while (*text) {
@@ -46,7 +46,7 @@ void qp_write_json_string(FILE *out, const char *text)
 
         if (length == 0)
             fprintf(out, "\\\\x%02x", byte);
-        else if (byte < 0x20 || byte == 0x7f)
+        else if (byte < 0x20 || byte == 0x7f || (in_page && byte == '<'))
             fprintf(out, "\\u%04x", byte);
         else if (byte == '"' || byte == '\\')
             fprintf(out, "\\%c", byte);
@@ -55,6 +55,16 @@ void qp_write_json_string(FILE *out, const char *text)
         text += length ? length : 1;
     }
     fputc('"', out);
+}
+
+void qp_write_json_string(FILE *out, const char *text)
+{
+    write_json_string(out, text, false);
+}
+
+void qp_write_script_string(FILE *out, const char *text)
+{
+    write_json_string(out, text, true);
 }
 
 void qp_write_csv_cell(FILE *out, const char *text)

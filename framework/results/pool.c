@@ -1,5 +1,7 @@
 #include "framework/results/pool.h"
 
+#include <quipu/text.h>
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,6 +58,16 @@ const char *qp_pool_format(struct qp_pool *pool, const char *format, ...)
     vsnprintf(text, (size_t)length + 1, format, args);
     va_end(args);
     return text;
+}
+
+const char *qp_pool_lower_case(struct qp_pool *pool, const char *text)
+{
+    const size_t size = strlen(text) + 1;
+    char *copy = take(pool, size);
+
+    for (size_t i = 0; copy && i < size; i++)
+        copy[i] = (char)quipu_text_lower(text[i]);
+    return copy ? copy : "";
 }
 
 void qp_pool_free(struct qp_pool *pool)

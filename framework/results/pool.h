@@ -16,6 +16,7 @@ struct qp_pool {
 const char *qp_pool_text(struct qp_pool *pool, const char *text);
 __attribute__((format(printf, 2, 3))) const char *qp_pool_format(struct qp_pool *pool,
                                                                  const char *format, ...);
+const char *qp_pool_lower_case(struct qp_pool *pool, const char *text);
 void qp_pool_free(struct qp_pool *pool);
 
 /* Starts as zeros; free `items`. */

@@ -60,7 +60,7 @@ struct qp_process_record {
 /* Where the process may run. Each list is like "0-3,8", and empty when unknown. */
 struct qp_placement_record {
     const char *cpus;
-    const char *cores; /* numbered through the node, not within a package */
+    const char *cores; /* each named by its lowest CPU */
     const char *packages;
     const char *numa_nodes;
     const char *node_cpus; /* all that the node has: a process with them all is unbound */

@@ -1,0 +1,186 @@
+/* quipu diff: compares two runs by region, and can fail a CI job when one got worse. */
+#include "framework/cli/cli.h"
+#include "framework/cli/report/compare.h"
+
+#include <quipu/text.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NOISE_MS 10
+#define NOISE_COUNT 5
+
+enum {
+    OPTION_FAIL_ABOVE = QP_OPTION_OWN,
+    OPTION_NOISE_MS,
+    OPTION_NOISE_COUNT,
+    OPTION_RUN_A,
+    OPTION_RUN_B
+};
+
+/* Returns whether the run is fit to be judged. */
+static bool say_findings(struct qp_analysis *analysis, const char *name)
+{
+    struct qp_findings findings = {0};
+
+    analysis->run_was_named = true;
+    qp_find(&findings, analysis, QP_ABOUT_FILES | QP_ABOUT_RUN);
+    for (size_t i = 0; i < findings.sentences.count; i++)
+        qp_say("%s: %s", name, findings.sentences.items[i]);
+    qp_findings_free(&findings);
+    return !analysis->unfinished && !analysis->profile.incomplete;
+}
+
+/* A gate that cannot see must not pass. */
+static int give_verdict(struct qp_comparison *comparison)
+{
+    const bool a_is_whole = say_findings(&comparison->runs[QP_BEFORE], "A");
+    const bool b_is_whole = say_findings(&comparison->runs[QP_AFTER], "B");
+
+    if (!comparison->limit)
+        return QP_EXIT_OK;
+    for (size_t i = 0; i < comparison->failures.sentences.count; i++)
+        qp_say("%s", comparison->failures.sentences.items[i]);
+    if (comparison->failed > 0)
+        qp_say("%zu of %zu values grew by more than %s", comparison->failed, comparison->judged,
+               comparison->limit);
+    else if (!a_is_whole || !b_is_whole)
+        qp_say("cannot judge a run that is unfinished or incomplete");
+    else if (comparison->judged == 0)
+        qp_say("cannot judge: the runs have no value in common; metrics are not judged");
+    else if (comparison->lost > 0)
+        qp_say("cannot judge %s that the runs did not count alike; choose others with -e",
+               qp_counted(comparison->lost, "value", "values").text);
+    else
+        return QP_EXIT_OK;
+    return QP_EXIT_FAILED;
+}
+
+static bool knows_name(const struct qp_profile *profile, const char *list, size_t *length)
+{
+    for (size_t i = 0; i < profile->measures.count + profile->metrics.count; i++) {
+        const char *rest =
+            quipu_text_after(list, i < profile->measures.count
+                                       ? profile->measures.items[i].event.record.name
+                                       : profile->metrics.items[i - profile->measures.count].name);
+
+        if (rest && rest > list && strchr(",", rest[strspn(rest, " ")])) {
+            *length = (size_t)(rest - list);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool check_events(const struct qp_comparison *comparison)
+{
+    size_t length;
+
+    for (const char *list = comparison->events; list && *(list += strspn(list, ", "));
+         list += length)
+        if (!knows_name(&comparison->runs[QP_BEFORE].profile, list, &length) &&
+            !knows_name(&comparison->runs[QP_AFTER].profile, list, &length)) {
+            qp_say("neither run has '%.*s'; 'quipu report --view events' lists what a run has",
+                   (int)strcspn(list, ","), list);
+            return false;
+        }
+    return true;
+}
+
+static void parse_limit(struct qp_comparison *comparison, const char *text)
+{
+    const char *rest = qp_read_decimal(text, &comparison->limit_share);
+
+    if (!rest || (*rest && strcmp(rest + strspn(rest, " "), "%") != 0))
+        qp_usage_error("--fail-above takes a percentage such as 5%%, not '%s'", text);
+    comparison->limit_share /= 100;
+    comparison->limit = text;
+}
+
+static enum qp_format parse_request(int argc, char **argv, struct qp_comparison *comparison)
+{
+    static const struct option options[] = {
+        QP_HELP_OPTION,
+        QP_FORMAT_OPTION,
+        {"events", required_argument, NULL, 'e'},
+        {"fail-above", required_argument, NULL, OPTION_FAIL_ABOVE},
+        {"noise-ms", required_argument, NULL, OPTION_NOISE_MS},
+        {"noise-count", required_argument, NULL, OPTION_NOISE_COUNT},
+        {"run-a", required_argument, NULL, OPTION_RUN_A},
+        {"run-b", required_argument, NULL, OPTION_RUN_B},
+        {0}};
+    struct qp_common common = {0};
+
+    for (int option; (option = qp_next_option(argc, argv, "e:", options, &common)) != -1;)
+        if (option == 'e')
+            qp_add_to_list(&comparison->events, optarg);
+        else if (option == OPTION_FAIL_ABOVE)
+            parse_limit(comparison, optarg);
+        else if (option == OPTION_NOISE_MS)
+            comparison->noise_ms = qp_parse_number("--noise-ms", optarg, 0, UINT32_MAX);
+        else if (option == OPTION_NOISE_COUNT)
+            comparison->noise_count = qp_parse_number("--noise-count", optarg, 0, UINT64_MAX);
+        else
+            comparison->sources[option == OPTION_RUN_A ? QP_BEFORE : QP_AFTER].run_id = optarg;
+    if (argc - optind < 1 || argc - optind > QP_RUNS)
+        qp_usage_error("diff takes two folders, or one that has two runs");
+    comparison->sources[QP_BEFORE].folder = argv[optind];
+    comparison->sources[QP_AFTER].folder = argv[argc - 1];
+    comparison->one_folder = argc - optind == 1;
+    return common.format;
+}
+
+static int open_runs(struct qp_comparison *comparison)
+{
+    const struct qp_analysis *after = &comparison->runs[QP_AFTER];
+    struct qp_source *before = &comparison->sources[QP_BEFORE];
+    int status = qp_analysis_open(&comparison->runs[QP_AFTER], &comparison->sources[QP_AFTER]);
+
+    if (status == QP_EXIT_OK && comparison->one_folder && !before->run_id) {
+        if (after->walk.entry == &QP_LAST(after->folder.runs)) {
+            qp_say("%s has no earlier run to compare with; name a second folder", before->folder);
+            return QP_EXIT_FAILED;
+        }
+        before->run_id = after->walk.entry[1].files->heading.id;
+    }
+    return status == QP_EXIT_OK ? qp_analysis_open(&comparison->runs[QP_BEFORE], before) : status;
+}
+
+static int run_diff(int argc, char **argv)
+{
+    struct qp_comparison comparison = {.noise_ms = NOISE_MS, .noise_count = NOISE_COUNT};
+    const enum qp_format format = parse_request(argc, argv, &comparison);
+    int status = open_runs(&comparison);
+
+    for (size_t run = 0; run < QP_RUNS && status == QP_EXIT_OK; run++)
+        qp_analysis_merge(&comparison.runs[run], NULL, NULL, NULL);
+    if (status == QP_EXIT_OK && !check_events(&comparison))
+        status = QP_EXIT_USAGE;
+    if (status == QP_EXIT_OK) {
+        qp_print_comparison(&comparison, format);
+        status = give_verdict(&comparison);
+    }
+    for (size_t run = 0; run < QP_RUNS; run++)
+        qp_analysis_close(&comparison.runs[run]);
+    qp_findings_free(&comparison.failures);
+    free(comparison.events);
+    return status;
+}
+
+const struct qp_verb qp_verb_diff = {
+    .name = "diff",
+    .summary = "compare two recorded runs by region",
+    .help = "Usage: quipu diff A [B] [OPTIONS]\n"
+            "Compares the newest run of folder B with that of folder A, region by region.\n"
+            "With one folder, it compares the newest run with the one before.\n\n"
+            "  -e, --events LIST   compare only these events and metrics; 'time' is wall time\n"
+            "  --fail-above P%     exit with 1 if a time or a count grew by more than P percent,\n"
+            "                      or if the runs cannot be judged\n"
+            "  --noise-ms N        let a time grow by less than N milliseconds (default: 10)\n"
+            "  --noise-count N     let a count grow by less than N (default: 5)\n"
+            "  --run-a ID, --run-b ID   pick other runs; see 'quipu report --list'\n"
+            "  --format FORMAT     text, csv or json\n\n"
+            "Example:\n"
+            "  quipu diff baseline out -e instructions,page-faults --fail-above 5%\n",
+    .run = run_diff,
+};

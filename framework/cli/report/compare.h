@@ -1,0 +1,29 @@
+/* Sets two merged runs side by side, and judges what grew. */
+#ifndef QP_COMPARE_H
+#define QP_COMPARE_H
+
+#include "framework/cli/report/findings.h"
+
+enum { QP_BEFORE, QP_AFTER, QP_RUNS };
+
+struct qp_comparison {
+    struct qp_analysis runs[QP_RUNS];
+    struct qp_source sources[QP_RUNS];
+    bool one_folder;
+    char *events;      /* those to compare; NULL for all */
+    const char *limit; /* as it was typed; NULL when nothing is judged */
+    double limit_share;
+    uint64_t noise_ms;
+    uint64_t noise_count;
+    struct qp_sheet sheet;
+    size_t judged;
+    size_t failed;
+    size_t lost; /* values that only one run has, or that were counted differently */
+    struct qp_findings failures; /* the first few */
+    const char *label;           /* of the region, until its first row has been shown */
+};
+
+/* Prints to stdout, and fills in the counts. */
+void qp_print_comparison(struct qp_comparison *comparison, enum qp_format format);
+
+#endif

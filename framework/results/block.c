@@ -1,0 +1,373 @@
+#include "framework/results/block.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ENCODINGS_SHOWN_MAX 1024
+
+/* Each returns false when memory ran out, and sets reader->problem for a bad line. */
+typedef bool record_parser(struct qp_block *block, struct qp_reader *reader);
+
+static const char *keep_text(struct qp_block *block, struct qp_reader *reader)
+{
+    return qp_pool_text(&block->pool, qp_field_text(reader));
+}
+
+static bool refuse(struct qp_reader *reader, const char *problem)
+{
+    if (!reader->problem)
+        reader->problem = problem;
+    return true;
+}
+
+static bool parse_placement(struct qp_block *block, struct qp_reader *reader)
+{
+    block->placement.cpus = keep_text(block, reader);
+    block->placement.cores = keep_text(block, reader);
+    block->placement.packages = keep_text(block, reader);
+    block->placement.numa_nodes = keep_text(block, reader);
+    block->placement.node_cpus = keep_text(block, reader);
+    block->placement.pin = keep_text(block, reader);
+    return true;
+}
+
+static bool parse_note(struct qp_block *block, struct qp_reader *reader)
+{
+    const char *text = keep_text(block, reader);
+
+    return reader->problem || QP_APPEND(block->notes, text);
+}
+
+/* A scope from a later version is taken as the widest, which is never added twice. */
+static uint32_t scope_called(const char *name)
+{
+    uint32_t scope = QUIPU_SCOPE_THREAD;
+
+    while (scope < QUIPU_SCOPE_NODE && strcmp(quipu_scope_name(scope), name) != 0)
+        scope++;
+    return scope;
+}
+
+static bool count_namesakes(struct qp_block *block, struct qp_block_event *event)
+{
+    const uint32_t id = qp_index_add(&block->names, (uint32_t)event->record.instance,
+                                     qp_pool_lower_case(&block->pool, event->record.name));
+
+    if (id == QP_NO_ID || (id == block->namesakes.count && !QP_EXTEND(block->namesakes, 1)))
+        return false;
+    event->occurrence = ++block->namesakes.items[id];
+    return true;
+}
+
+static bool parse_event(struct qp_block *block, struct qp_reader *reader)
+{
+    struct qp_block_event event = {.scale = 1, .encodings = ""};
+    const char *rest = "";
+
+    event.record.name = keep_text(block, reader);
+    event.record.component = keep_text(block, reader);
+    event.record.unit = keep_text(block, reader);
+    event.record.scale = keep_text(block, reader);
+    event.record.kind = strcmp(qp_field_text(reader), "counter") == 0 ? QUIPU_COUNTER : QUIPU_GAUGE;
+    event.record.scope = scope_called(qp_field_text(reader));
+    event.record.instance = qp_field_signed(reader, QUIPU_ALL, INT32_MAX);
+    event.record.reason = keep_text(block, reader);
+    if (*event.record.scale)
+        rest = qp_read_decimal(event.record.scale, &event.scale);
+    if (!rest || *rest || event.scale > 1e100)
+        return refuse(reader, "the scale is malformed");
+    if (block->has_totals || block->rows.count > 0 || block->samples.count > 0)
+        return refuse(reader, "an event comes after counts");
+    if (block->events.count == QP_RESULT_EVENTS_MAX)
+        return refuse(reader, "the process has too many events");
+    return reader->problem || (count_namesakes(block, &event) && QP_EXTEND(block->inputs, 1) &&
+                               QP_APPEND(block->events, event));
+}
+
+static bool parse_encoding(struct qp_block *block, struct qp_reader *reader)
+{
+    enum { COMPONENT, PMU, NATIVE, TYPE, GROUP, SLOT, CPU, WEIGHT, DOMAIN, CONFIG, CONFIG1, COUNT };
+    static const char *const domains[] = {"", " user", " kernel", " user+kernel"};
+    const char *fields[COUNT], *term, **all;
+
+    for (size_t i = 0; i < COUNT; i++)
+        fields[i] = qp_field_text(reader);
+    if (block->events.count == 0)
+        return refuse(reader, "an encoding has no event");
+    all = &QP_LAST(block->events).encodings;
+    term = qp_pool_format(&block->pool, "%s%s%s type=%s config=%s%s%s%s",
+                          strcmp(fields[WEIGHT], "1") == 0 ? "" : fields[WEIGHT],
+                          strcmp(fields[WEIGHT], "1") == 0 ? "" : " * ",
+                          *fields[PMU] ? fields[PMU] : fields[COMPONENT], fields[TYPE],
+                          fields[CONFIG], strcmp(fields[CONFIG1], "0x0") == 0 ? "" : " config1=",
+                          strcmp(fields[CONFIG1], "0x0") == 0 ? "" : fields[CONFIG1],
+                          domains[fields[DOMAIN][0] & 3]);
+    /* The same counter on each of many CPUs is shown once. */
+    if (!strstr(*all, term) && strlen(*all) < ENCODINGS_SHOWN_MAX)
+        *all = **all ? qp_pool_format(&block->pool, "%s + %s", *all, term) : term;
+    return true;
+}
+
+static bool parse_metric(struct qp_block *block, struct qp_reader *reader)
+{
+    struct qp_metric metric;
+
+    metric.group = keep_text(block, reader);
+    metric.name = keep_text(block, reader);
+    metric.unit = keep_text(block, reader);
+    metric.formula = keep_text(block, reader);
+    metric.help = keep_text(block, reader);
+    return reader->problem || QP_APPEND(block->metrics, metric);
+}
+
+static bool take_tallies(struct qp_block *block, struct qp_reader *reader, size_t copies,
+                         size_t *first)
+{
+    const size_t count = block->events.count;
+
+    *first = block->tallies.count;
+    if (!QP_EXTEND(block->tallies, copies * count))
+        return false;
+    qp_field_tallies(reader, block->tallies.items + *first, count);
+    if (copies > 1)
+        memcpy(block->tallies.items + *first + count, block->tallies.items + *first,
+               count * sizeof *block->tallies.items);
+    return true;
+}
+
+static bool parse_totals(struct qp_block *block, struct qp_reader *reader)
+{
+    if (block->has_totals)
+        return refuse(reader, "the process has two totals");
+    if (!take_tallies(block, reader, 1, &block->totals))
+        return false;
+    block->has_totals = !reader->problem;
+    return true;
+}
+
+static bool parse_thread(struct qp_block *block, struct qp_reader *reader)
+{
+    struct qp_thread_record thread;
+
+    thread.index = (uint32_t)qp_field_number(reader, UINT32_MAX);
+    thread.tid = qp_field_signed(reader, INT32_MIN, INT32_MAX);
+    thread.cpus = keep_text(block, reader);
+    block->first_row_of_thread = block->rows.count;
+    return reader->problem || QP_APPEND(block->threads, thread);
+}
+
+static uint32_t find_row(const struct qp_block *block, uint32_t id)
+{
+    size_t low = block->first_row_of_thread, high = block->rows.count;
+
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+
+        if (block->rows.items[middle].region.id == id)
+            return (uint32_t)middle;
+        if (block->rows.items[middle].region.id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return QP_NO_ID;
+}
+
+static void take_away(uint64_t *whole, uint64_t part, uint32_t *quality)
+{
+    *quality |= part > *whole ? QUIPU_ESTIMATE : 0;
+    *whole -= part > *whole ? *whole : part;
+}
+
+/* Before scaling: the difference of two scaled values may be negative. */
+static void leave_out_child(struct qp_block *block, const struct qp_block_row *child)
+{
+    struct qp_block_row *parent = &block->rows.items[child->parent];
+    uint32_t ignored = 0;
+
+    if (child->region.calls == 0)
+        return;
+    take_away(&parent->own_ns, child->region.wall_ns, &parent->own_quality);
+    for (size_t i = 0; i < block->events.count; i++) {
+        struct quipu_tally *own = &block->tallies.items[parent->tallies + block->events.count + i];
+        const struct quipu_tally *part = &block->tallies.items[child->tallies + i];
+
+        if (block->events.items[i].record.kind == QUIPU_GAUGE)
+            continue;
+        own->quality |= part->quality;
+        take_away(&own->count, part->count, &own->quality);
+        take_away(&own->enabled, part->enabled, &ignored);
+        take_away(&own->running, part->running, &ignored);
+    }
+}
+
+static const char *place_row(const struct qp_block *block, struct qp_block_row *row)
+{
+    if (block->threads.count == 0)
+        return "a region has no thread";
+    if (row->region.id == 0 || (block->rows.count > block->first_row_of_thread &&
+                                row->region.id <= QP_LAST(block->rows).region.id))
+        return "the regions are out of order";
+    row->thread = (uint32_t)block->threads.count - 1;
+    row->parent = row->region.parent ? find_row(block, row->region.parent) : QP_NO_ID;
+    if (row->parent == QP_NO_ID)
+        return row->region.parent ? "a region's parent is missing" : NULL;
+    row->depth = block->rows.items[row->parent].depth + 1;
+    return row->depth < QP_RESULT_DEPTH_MAX ? NULL : "the regions are nested too deeply";
+}
+
+static bool parse_region(struct qp_block *block, struct qp_reader *reader)
+{
+    struct qp_block_row row = {0};
+
+    row.region.id = (uint32_t)qp_field_number(reader, UINT32_MAX);
+    row.region.parent = (uint32_t)qp_field_number(reader, UINT32_MAX);
+    row.region.name = keep_text(block, reader);
+    row.region.kind = qp_field_word(reader, qp_region_kind_names, QP_REGION_KIND_COUNT);
+    row.region.calls = qp_field_number(reader, UINT64_MAX);
+    row.region.wall_ns = row.own_ns = qp_field_number(reader, UINT64_MAX);
+    row.region.bytes = qp_field_number(reader, UINT64_MAX);
+    row.region.unclosed = qp_field_number(reader, UINT64_MAX);
+    if (!take_tallies(block, reader, 2, &row.tallies))
+        return false;
+    refuse(reader, place_row(block, &row));
+    if (reader->problem)
+        return true;
+    if (row.parent != QP_NO_ID)
+        leave_out_child(block, &row);
+    return QP_APPEND(block->rows, row);
+}
+
+static bool parse_unmatched(struct qp_block *block, struct qp_reader *reader)
+{
+    struct qp_unmatched_record unmatched;
+
+    unmatched.name = keep_text(block, reader);
+    unmatched.count = qp_field_number(reader, UINT64_MAX);
+    return reader->problem || QP_APPEND(block->unmatched, unmatched);
+}
+
+static bool parse_peer(struct qp_block *block, struct qp_reader *reader)
+{
+    struct qp_peer_record peer;
+
+    peer.to = qp_field_signed(reader, 0, QP_RESULT_RANKS_MAX - 1);
+    peer.messages = qp_field_number(reader, UINT64_MAX);
+    peer.bytes = qp_field_number(reader, UINT64_MAX);
+    return reader->problem || QP_APPEND(block->peers, peer);
+}
+
+static bool parse_sample(struct qp_block *block, struct qp_reader *reader)
+{
+    struct qp_block_sample sample;
+
+    sample.time_ns = qp_field_number(reader, UINT64_MAX);
+    sample.interval_ns = qp_field_number(reader, UINT64_MAX);
+    return take_tallies(block, reader, 1, &sample.tallies) &&
+           (reader->problem || QP_APPEND(block->samples, sample));
+}
+
+static bool parse_record(struct qp_block *block, struct qp_reader *reader)
+{
+    static const struct {
+        const char *name;
+        record_parser *parse;
+    } records[] = {
+        {"region", parse_region},       {"peer", parse_peer},     {"sample", parse_sample},
+        {"encoding", parse_encoding},   {"event", parse_event},   {"thread", parse_thread},
+        {"metric", parse_metric},       {"totals", parse_totals}, {"placement", parse_placement},
+        {"unmatched", parse_unmatched}, {"note", parse_note}};
+
+    for (size_t i = 0; i < sizeof records / sizeof *records; i++)
+        if (qp_reader_is_at(reader, records[i].name))
+            return records[i].parse(block, reader);
+    return true;
+}
+
+static void clear(struct qp_block *block)
+{
+    block->notes.count = block->events.count = block->metrics.count = block->threads.count = 0;
+    block->rows.count = block->unmatched.count = block->peers.count = block->samples.count = 0;
+    block->tallies.count = block->inputs.count = block->namesakes.count = 0;
+    block->first_row_of_thread = 0;
+    block->has_totals = false;
+    block->placement = (struct qp_placement_record){"", "", "", "", "", ""};
+    qp_index_free(&block->names);
+    qp_pool_free(&block->pool);
+}
+
+/* The children of a call that never ended are not inside their parent's values, and those of a
+ * block that ends early may be lost: either way, what is left for the parent is not exact. */
+static void doubt_own_values(struct qp_block *block)
+{
+    for (size_t i = 0; i < block->rows.count; i++) {
+        struct qp_block_row *row = &block->rows.items[i];
+
+        if (block->damaged && i >= block->first_row_of_thread)
+            row->own_quality |= QUIPU_ESTIMATE;
+        if (row->parent != QP_NO_ID &&
+            (row->region.unclosed || block->rows.items[row->parent].region.unclosed))
+            block->rows.items[row->parent].own_quality |= QUIPU_ESTIMATE;
+    }
+}
+
+int qp_block_read(struct qp_block *block, struct qp_reader *reader)
+{
+    bool whole = false;
+
+    clear(block);
+    qp_read_process(reader, &block->process);
+    block->process.program = qp_pool_text(&block->pool, block->process.program);
+    while (!whole && !reader->problem && qp_reader_next(reader)) {
+        whole = qp_reader_is_at(reader, "process") || qp_reader_is_at(reader, "end");
+        if (!whole && !parse_record(block, reader))
+            return QUIPU_ENOMEM;
+    }
+    block->damaged = !whole;
+    doubt_own_values(block);
+    return block->pool.failed || reader->out_of_memory ? QUIPU_ENOMEM : 0;
+}
+
+void qp_block_free(struct qp_block *block)
+{
+    clear(block);
+    free(block->notes.items);
+    free(block->events.items);
+    free(block->metrics.items);
+    free(block->threads.items);
+    free(block->rows.items);
+    free(block->unmatched.items);
+    free(block->peers.items);
+    free(block->samples.items);
+    free(block->tallies.items);
+    free(block->inputs.items);
+    free(block->namesakes.items);
+}
+
+const char *qp_event_reason(const struct qp_event_record *event, uint32_t quality)
+{
+    if (!(quality & QUIPU_UNAVAILABLE))
+        return "";
+    if (*event->reason)
+        return event->reason;
+    if (quality & QUIPU_NEVER_RAN)
+        return "it never got a counter; count fewer events at once";
+    return quality & QUIPU_READ_FAILED ? "the counter could not be read" : "it was not counted";
+}
+
+struct qp_inputs qp_block_values(struct qp_block *block, size_t tallies, uint64_t wall_ns)
+{
+    for (size_t i = 0; i < block->events.count; i++) {
+        const struct qp_block_event *event = &block->events.items[i];
+        const struct quipu_value value = quipu_tally_value(&block->tallies.items[tallies + i]);
+
+        block->inputs.items[i] = (struct qp_input){event->record.name,
+                                                   event->occurrence,
+                                                   event->record.instance,
+                                                   event->scale,
+                                                   value,
+                                                   qp_event_reason(&event->record, value.quality)};
+    }
+    return (struct qp_inputs){block->inputs.items, block->events.count, QUIPU_ALL, wall_ns, 0};
+}

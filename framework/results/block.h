@@ -1,0 +1,69 @@
+/* One process's block of a result file, in memory. A run is read one block at a time. */
+#ifndef QP_BLOCK_H
+#define QP_BLOCK_H
+
+#include "framework/results/formula.h"
+#include "framework/results/pool.h"
+#include "framework/results/reader.h"
+
+struct qp_block_event {
+    struct qp_event_record record;
+    double scale;
+    uint32_t occurrence;   /* from 1, among the events of its name and instance */
+    const char *encodings; /* for people */
+};
+
+/* The tallies of a row or a sample start at index `tallies` of the block's array. */
+struct qp_block_row {
+    struct qp_region_record region;
+    uint32_t parent; /* an index of the block's rows, or QP_NO_ID */
+    uint32_t thread; /* an index of the block's threads */
+    uint32_t depth;
+    size_t tallies; /* inclusive, and then as many that leave out the children */
+    uint64_t own_ns;
+    uint32_t own_quality;
+    uint32_t node; /* set by qp_profile_add */
+};
+
+struct qp_block_sample {
+    uint64_t time_ns;
+    uint64_t interval_ns;
+    size_t tallies;
+};
+
+/* Starts as zeros. */
+struct qp_block {
+    const struct qp_run_record *origin; /* the heading of its file */
+    struct qp_process_record process;
+    struct qp_placement_record placement;
+    bool damaged; /* it ends early */
+    bool has_totals;
+    size_t totals;
+    QP_ARRAY(const char *) notes;
+    QP_ARRAY(struct qp_block_event) events;
+    QP_ARRAY(struct qp_metric) metrics;
+    QP_ARRAY(struct qp_thread_record) threads;
+    QP_ARRAY(struct qp_block_row) rows;
+    QP_ARRAY(struct qp_unmatched_record) unmatched;
+    QP_ARRAY(struct qp_peer_record) peers;
+    QP_ARRAY(struct qp_block_sample) samples;
+    QP_ARRAY(struct quipu_tally) tallies;
+    QP_ARRAY(struct qp_input) inputs;
+    QP_ARRAY(uint32_t) namesakes;
+    struct qp_index names; /* of the events, for `namesakes` */
+    size_t first_row_of_thread;
+    struct qp_pool pool;
+};
+
+/* Reads from the process record that `reader` is at, to the block's end or its first bad line, and
+ * leaves the reader there. Returns 0 or QUIPU_ENOMEM. */
+int qp_block_read(struct qp_block *block, struct qp_reader *reader);
+void qp_block_free(struct qp_block *block);
+
+/* Scales the tallies that start at index `tallies`. The answer lasts until the next call. */
+struct qp_inputs qp_block_values(struct qp_block *block, size_t tallies, uint64_t wall_ns);
+
+/* Why a value is unavailable; "" when it is not. */
+const char *qp_event_reason(const struct qp_event_record *event, uint32_t quality);
+
+#endif

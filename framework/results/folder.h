@@ -1,0 +1,42 @@
+/* Finds the result files of a folder, and the runs that they belong to. */
+#ifndef QP_FOLDER_H
+#define QP_FOLDER_H
+
+#include "framework/results/pool.h"
+#include "framework/results/records.h"
+
+#include <stdio.h>
+
+struct qp_result_file {
+    const char *path;
+    FILE *stream;                 /* in place of the path; the caller's */
+    struct qp_run_record heading; /* of an unreadable file: its name's id, and its date */
+    const char *problem;          /* why it is unreadable, or NULL */
+};
+
+struct qp_run_entry {
+    const struct qp_result_file *files; /* the last written first */
+    size_t file_count;
+    uint64_t started_ns;
+};
+
+/* Starts as zeros. */
+struct qp_folder {
+    QP_ARRAY(struct qp_result_file) files;
+    QP_ARRAY(struct qp_run_entry) runs; /* the newest first */
+    struct qp_index texts;
+};
+
+/* `path` is a folder or one file. It is an error that there are no results. */
+int qp_folder_open(struct qp_folder *folder, const char *path, struct quipu_error *err);
+int qp_folder_of_stream(struct qp_folder *folder, FILE *stream, struct quipu_error *err);
+void qp_folder_close(struct qp_folder *folder);
+
+/* `name` is a run's id, a part of only one id, or NULL for the newest. */
+int qp_folder_pick(const struct qp_folder *folder, const char *name,
+                   const struct qp_run_entry **run, struct quipu_error *err);
+
+/* NULL, with errno set, for anything but a regular file: a pipe would block for ever. */
+FILE *qp_open_result_file(const char *path);
+
+#endif

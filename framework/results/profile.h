@@ -1,0 +1,164 @@
+/* Merges the threads and ranks of a run into one tree of call paths. Its memory grows with the
+ * paths, and by a small record for each rank. doc/reports.md has the rules. */
+#ifndef QP_PROFILE_H
+#define QP_PROFILE_H
+
+#include "framework/results/block.h"
+
+/* Two nodes that every profile has. The regions hang from the first, whose exclusive values are
+ * those outside MPI. The second has a child for each MPI function, wherever it was called. */
+enum { QP_WHOLE_PROGRAM, QP_ALL_MPI };
+
+/* The measure that every profile has. A rank's time is that of its longest thread. */
+enum { QP_TIME };
+
+enum qp_side { QP_INCLUSIVE, QP_EXCLUSIVE, QP_SIDES };
+
+struct qp_range {
+    uint64_t sum;
+    uint64_t least;
+    uint64_t most;
+    int32_t most_at; /* a rank, or a thread's index */
+    uint32_t count;
+};
+
+/* The current rank's share of a figure. Each owner (thread, process or rank, by the event's scope)
+ * adds what its largest thread has, so that what several threads see is not added twice. */
+struct qp_gathering {
+    uint64_t total;
+    uint64_t of_thread;
+    uint64_t of_owner;
+    uint32_t thread; /* stamps */
+    uint32_t owner;
+};
+
+struct qp_figure {
+    struct qp_gathering gathering;
+    struct qp_range ranks;
+    uint64_t total;
+    uint64_t parts;   /* the rows that had a value */
+    uint32_t quality; /* ORed, also from rows without one */
+    uint32_t coverage;
+};
+
+struct qp_figures {
+    struct qp_figure sides[QP_SIDES];
+    uint64_t of_slowest; /* exclusive, in the rank with the most exclusive time */
+};
+
+struct qp_measure {
+    struct qp_block_event event;
+    QP_ARRAY(struct qp_figures) nodes;
+    QP_ARRAY(uint64_t) node_maxima; /* of a shared counter, for each key of `hosts` */
+    struct qp_index hosts;
+};
+
+struct qp_tree_node {
+    const char *name;
+    uint32_t parent;
+    uint32_t depth; /* 0 for the two roots */
+    bool is_mpi;
+    bool has_children;
+    uint32_t rank_stamp;
+    uint32_t thread_stamp;
+    uint32_t thread_count;
+    uint64_t parts; /* the rows with finished calls */
+    uint64_t calls;
+    uint64_t bytes;
+    uint64_t unclosed;
+    uint64_t longest_ns;
+    struct qp_range threads; /* of time */
+};
+
+struct qp_rank {
+    int32_t rank;
+    int32_t pid; /* of the process that `state` is about */
+    uint32_t state;
+    int32_t status;
+    uint32_t process_count; /* with regions */
+    uint32_t thread_count;
+    bool uses_mpi;
+    const struct qp_run_record *origin;
+    struct qp_placement_record placement;
+    uint64_t wall_ns;
+    uint64_t span_ns; /* between MPI_Init and MPI_Finalize, or else all */
+    uint64_t mpi_ns;
+    uint64_t messages;
+    uint64_t bytes;
+};
+
+/* Something that processes said, and how often. Numbered as the keys of its index. */
+struct qp_mentions {
+    struct qp_index texts;
+    QP_ARRAY(uint64_t) counts;
+};
+
+struct qp_profile;
+
+/* Called when a rank is complete. `touched` and `peers` are then about that rank. */
+typedef void qp_rank_visitor(const struct qp_profile *profile, const struct qp_rank *rank,
+                             void *arg);
+
+struct qp_profile {
+    QP_ARRAY(struct qp_tree_node) nodes;
+    QP_ARRAY(struct qp_measure) measures;
+    QP_ARRAY(struct qp_metric) metrics;
+    QP_ARRAY(struct qp_rank) ranks;
+    struct qp_mentions notes;
+    struct qp_mentions unmatched;
+    struct qp_index hosts;
+    uint64_t overhead_ns; /* the largest */
+    uint64_t sample_count;
+    bool has_totals;
+    bool incomplete; /* set it when ranks or files are missing: sums are then partial */
+
+    QP_ARRAY(uint32_t) touched;
+    QP_ARRAY(struct qp_peer_record) peers;
+    qp_rank_visitor *visit_rank;
+    void *visit_arg;
+
+    struct qp_index paths, measure_names, metric_names, texts;
+    QP_ARRAY(uint32_t) measure_of_event;
+    uint32_t stamp, rank_stamp, process_stamp;
+    bool rank_is_open;
+};
+
+/* These three return 0 or QUIPU_ENOMEM. Blocks must come in the order of their ranks. */
+int qp_profile_begin(struct qp_profile *profile);
+int qp_profile_add(struct qp_profile *profile, struct qp_block *block);
+int qp_profile_end(struct qp_profile *profile);
+void qp_profile_free(struct qp_profile *profile);
+
+/* QP_NO_ID when there is none. */
+uint32_t qp_profile_child(const struct qp_profile *profile, uint32_t parent, const char *name);
+
+const struct qp_figures *qp_figures_of(const struct qp_profile *profile, size_t node,
+                                       size_t measure);
+
+/* Whether the current rank has a value for the figure; it is in gathering.total. */
+bool qp_is_gathered(const struct qp_profile *profile, const struct qp_figure *figure);
+
+/* An event over all ranks, or the mean time of the ranks that have the node. */
+struct quipu_value qp_profile_value(const struct qp_profile *profile, size_t node, size_t measure,
+                                    enum qp_side side);
+const char *qp_profile_reason(const struct qp_profile *profile, size_t node, size_t measure);
+
+void qp_profile_metric(const struct qp_profile *profile, size_t node, size_t metric,
+                       struct qp_metric_value *result);
+
+/* The nodes under `root`, each before its children, and of two siblings the longer first. The
+ * caller frees the array. NULL when there is no memory. */
+uint32_t *qp_profile_order(const struct qp_profile *profile, uint32_t root, size_t *count);
+
+double qp_range_mean(const struct qp_range *spread);
+
+/* How far the largest is above the mean: 0.5 is half as much again. */
+double qp_range_imbalance(const struct qp_range *spread);
+
+/* A sum that does not fit sticks at QUIPU_NO_COUNT. */
+static inline uint64_t qp_add_counts(uint64_t a, uint64_t b)
+{
+    return a + b < a ? QUIPU_NO_COUNT : a + b;
+}
+
+#endif
