@@ -53,16 +53,20 @@ static const char *copy_words(struct copier *copier, const char *first, const ch
     return copy;
 }
 
+/* The search starts below the smallest object that covers the set, to stay quick on huge nodes. */
 static const int32_t *copy_cpus(struct copier *copier, hwloc_const_cpuset_t set, uint32_t *count)
 {
-    const int most = hwloc_get_nbobjs_inside_cpuset_by_type(copier->tree, set, HWLOC_OBJ_PU);
-    int32_t *cpus = qp_topology_allocate(copier->table, (size_t)most, sizeof *cpus);
-    hwloc_obj_t pu = NULL;
+    const uint32_t most = (uint32_t)hwloc_bitmap_weight(set);
+    int32_t *cpus = qp_topology_allocate(copier->table, most, sizeof *cpus);
+    hwloc_obj_t pu = hwloc_get_obj_covering_cpuset(copier->tree, set);
 
-    for (*count = 0; cpus && *count < (uint32_t)most; ++*count) {
-        pu = hwloc_get_next_obj_inside_cpuset_by_type(copier->tree, set, HWLOC_OBJ_PU, pu);
-        cpus[*count] = (int32_t)pu->os_index;
-    }
+    while (pu && pu->first_child)
+        pu = pu->first_child;
+    if (!pu || pu->type != HWLOC_OBJ_PU)
+        pu = hwloc_get_obj_by_type(copier->tree, HWLOC_OBJ_PU, 0);
+    for (*count = 0; cpus && pu && *count < most; pu = pu->next_cousin)
+        if (hwloc_bitmap_isset(set, pu->os_index))
+            cpus[(*count)++] = (int32_t)pu->os_index;
     return cpus;
 }
 
