@@ -4,6 +4,7 @@
 
 #include <quipu/text.h>
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -51,6 +52,17 @@ void qp_usage_error(const char *format, ...)
     else
         fputs("; see 'quipu --help'\n", stderr);
     exit(QP_EXIT_USAGE);
+}
+
+int qp_check_output(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return QP_EXIT_OK;
+    clearerr(stdout);
+    if (errno == EPIPE)
+        return QP_EXIT_OK;
+    qp_say("cannot write the output: %s", strerror(errno));
+    return QP_EXIT_FAILED;
 }
 
 enum qp_format qp_parse_format(const char *argument)

@@ -74,6 +74,9 @@ int qp_say_error(const struct quipu_error *err);
 /* Says it, points to the verb's --help, and exits. */
 __attribute__((format(printf, 1, 2), noreturn)) void qp_usage_error(const char *format, ...);
 
+/* Flushes stdout. After a failed write it says why and fails, but a closed pipe is no failure. */
+int qp_check_output(void);
+
 #define QP_NUMBER_TEXT_MAX 48
 
 /* A value in its event's unit, for a number cell; "" when unavailable. Returns `buffer`. */

@@ -63,14 +63,11 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    int status;
+    int status, output_status;
 
     /* Whole lines, so that the messages of many ranks do not run into each other. */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     status = dispatch(argc, argv);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
-        qp_say("cannot write the output: %s", strerror(errno));
-        return status ? status : QP_EXIT_FAILED;
-    }
-    return status;
+    output_status = qp_check_output();
+    return status ? status : output_status;
 }

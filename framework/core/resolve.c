@@ -150,7 +150,7 @@ static int ask(struct question *question, bool accept_unusable, struct quipu_eve
     if (rc == 0)
         return 0;
     withdraw_offers(resolution, first_offer);
-    return qp_complete_error(err, rc);
+    return rc == QUIPU_ENOEVENT ? rc : qp_complete_error(err, rc);
 }
 
 static bool fails_the_set(int rc)
@@ -176,6 +176,8 @@ static int ask_each(struct question *question, struct qp_entry *only, bool accep
             continue;
         question->entry = entry;
         rc = ask(question, accept_unusable, &answer, later_error);
+        if (rc == QUIPU_ENOEVENT && !answered && err && !err->cause[0])
+            *err = *later_error;
         if (rc == QUIPU_ENOEVENT || (answered && rc && rc != QUIPU_ENOMEM))
             continue;
         result = rc;
@@ -226,6 +228,7 @@ static int resolve_name(struct question *question, const char *name, struct quip
     only = take_component(set->context, &bare);
     question->query.name = bare;
     question->query.flags = only ? QUIPU_QUERY_QUALIFIED : 0;
+    qp_fail(err, 0, NULL, NULL, NULL);
     rc = ask_each(question, only, false, event, err);
     /* A plan needs no hardware, but a component that could count still comes first. */
     if (rc && rc != QUIPU_ENOEVENT && !fails_the_set(rc) && qp_set_only_plans(set))
@@ -234,7 +237,7 @@ static int resolve_name(struct question *question, const char *name, struct quip
         question->entry = only;
         rc = pass_on(only->info.problem, err);
     }
-    if (rc == QUIPU_ENOEVENT)
+    if (rc == QUIPU_ENOEVENT && err && !err->cause[0])
         qp_fail(err, rc, name, "no such event", NULL);
     qp_release(set->context, copy);
     return rc;

@@ -79,16 +79,20 @@ void qp_suggest(struct quipu *context, struct quipu_error *err)
 {
     const char *qualifier = strstr(err->subject, ":::");
     struct search search = {.wrong = qualifier ? qualifier + 3 : err->subject};
+    char remedy[sizeof err->remedy] = "";
 
     if (strlen(search.wrong) <= COMPARED_MAX)
         quipu_event_list(context, NULL, QUIPU_LIST_NAMES_ONLY, consider, &search);
-    err->remedy[0] = '\0';
     for (size_t i = 0; i < search.count; i++) {
         const char *before = i == 0 ? "did you mean " : i + 1 < search.count ? ", " : " or ";
 
-        quipu_text_append(err->remedy, sizeof err->remedy, before);
-        quipu_text_append(err->remedy, sizeof err->remedy, search.best[i].name);
+        quipu_text_append(remedy, sizeof remedy, before);
+        quipu_text_append(remedy, sizeof remedy, search.best[i].name);
     }
-    quipu_text_append(err->remedy, sizeof err->remedy,
-                      search.count ? "?" : "'quipu avail --all' lists the names");
+    if (search.count)
+        quipu_text_append(remedy, sizeof remedy, err->remedy[0] ? "? If not, " : "?");
+    else if (!err->remedy[0])
+        quipu_text_append(remedy, sizeof remedy, "'quipu avail --all' lists the names");
+    quipu_text_append(remedy, sizeof remedy, err->remedy);
+    memcpy(err->remedy, remedy, sizeof remedy);
 }

@@ -175,8 +175,9 @@ struct quipu_component {
     int (*probe)(const struct quipu_host *host, void **state, struct quipu_error *err);
     int (*list)(void *state, quipu_name_visitor *visit, void *arg);
 
-    /* QUIPU_ENOEVENT: not my name. QUIPU_EINVAL: mine, but malformed, which fails the set. After
-     * any other failure, here or in open, the next component is asked. */
+    /* QUIPU_ENOEVENT: not my name; fill in `err` only if there is more to say than that, such as
+     * a missing table. QUIPU_EINVAL: mine, but malformed, which fails the set. After any other
+     * failure, here or in open, the next component is asked. */
     int (*resolve)(void *state, struct quipu_query *query, struct quipu_event *event,
                    struct quipu_error *err);
 

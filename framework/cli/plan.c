@@ -1,0 +1,133 @@
+/* quipu plan: the counters and register values that a set would get. It touches no counter. */
+#include "framework/cli/selection.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum column { EVENT, GROUP, PMU, COUNTER, CONFIG, CONFIG1, CPU, WEIGHT, NATIVE, COMPONENT, REASON };
+
+static const struct qp_column columns[] = {
+    {"event", QP_CELL_TEXT},     {"group", QP_CELL_NUMBER},  {"pmu", QP_CELL_TEXT},
+    {"counter", QP_CELL_NUMBER}, {"config", QP_CELL_TEXT},   {"config1", QP_CELL_TEXT},
+    {"cpu", QP_CELL_NUMBER},     {"weight", QP_CELL_NUMBER}, {"native", QP_CELL_TEXT},
+    {"component", QP_CELL_TEXT}, {"reason", QP_CELL_TEXT},   {NULL, QP_CELL_TEXT}};
+
+struct printer {
+    struct qp_table table;
+    const struct quipu_event_info *event;
+};
+
+static int print_term(const struct quipu_encoding *term, void *arg)
+{
+    struct printer *printer = arg;
+    const bool is_sum = printer->event->flags & QUIPU_EVENT_DERIVED;
+    char numbers[WEIGHT + 1][QP_NUMBER_TEXT_MAX] = {""};
+    const char *cells[REASON + 1] = {NULL};
+
+    snprintf(numbers[GROUP], sizeof *numbers, "%" PRIu32, term->group);
+    snprintf(numbers[CONFIG], sizeof *numbers, "0x%" PRIx64, term->config[0]);
+    snprintf(numbers[CONFIG1], sizeof *numbers, "0x%" PRIx64, term->config[1]);
+    if (term->slot != QUIPU_NO_SLOT)
+        snprintf(numbers[COUNTER], sizeof *numbers, "%" PRId32, term->slot);
+    if (term->cpu != QUIPU_ALL)
+        snprintf(numbers[CPU], sizeof *numbers, "%" PRId32, term->cpu);
+    if (is_sum || printer->table.format != QP_FORMAT_TEXT)
+        snprintf(numbers[WEIGHT], sizeof *numbers, "%" PRId32, term->weight);
+    for (size_t column = GROUP; column <= WEIGHT; column++)
+        cells[column] = numbers[column];
+    cells[EVENT] = printer->event->name;
+    cells[PMU] = term->pmu[0] ? term->pmu : term->component;
+    cells[NATIVE] = strcasestr(printer->event->name, term->event) ? NULL : term->event;
+    cells[COMPONENT] = term->component;
+    qp_table_row(&printer->table, cells);
+    return 0;
+}
+
+/* Fails when any event has no place in the plan. */
+static int print_plan(const struct quipu_set *set, enum qp_format format)
+{
+    struct printer printer;
+    int status = QP_EXIT_OK;
+
+    qp_table_begin(&printer.table, stdout, format, columns);
+    for (size_t i = 0; (printer.event = quipu_set_describe(set, i)); i++) {
+        char reason[QUIPU_MESSAGE_MAX];
+        const char *cells[REASON + 1] = {[EVENT] = printer.event->name, [REASON] = reason};
+
+        quipu_set_encodings(set, i, print_term, &printer);
+        if (!printer.event->problem)
+            continue;
+        quipu_value_reason(printer.event, QUIPU_UNAVAILABLE, reason, sizeof reason);
+        qp_table_row(&printer.table, cells);
+        status = QP_EXIT_FAILED;
+    }
+    return qp_table_end(&printer.table) ? QP_EXIT_FAILED : status;
+}
+
+static int plan(const struct qp_common *common, const char *events, const char *groups,
+                const struct quipu_set_options *options)
+{
+    struct quipu *context = qp_open_context(common);
+    struct qp_selection selection = {0};
+    struct quipu_set *set;
+    int status = QP_EXIT_USAGE;
+
+    if (context)
+        status = qp_create_set(context, events, groups, options, &selection, &set);
+    if (status == QP_EXIT_OK)
+        status = print_plan(set, common->format);
+    qp_selection_free(&selection);
+    quipu_close(context);
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option long_options[] = {{"events", required_argument, NULL, 'e'},
+                                                 {"group", required_argument, NULL, 'g'},
+                                                 {"all-cpus", no_argument, NULL, 'a'},
+                                                 QP_CPU_OPTION,
+                                                 QP_SET_OPTION,
+                                                 QP_FORMAT_OPTION,
+                                                 QP_HELP_OPTION,
+                                                 {0}};
+    struct quipu_set_options options = {.size = sizeof options, .flags = QUIPU_SET_PLAN_ONLY};
+    struct qp_common common = {0};
+    char *events = NULL, *groups = NULL;
+    int option, status;
+
+    while ((option = qp_next_option(argc, argv, "e:g:a", long_options, &common)) != -1)
+        if (option == 'a') /* every CPU gets the same plan, so the first stands for all */
+            options.target = (struct quipu_target){.kind = QUIPU_TARGET_CPU, .id = 0};
+        else
+            qp_add_to_list(option == 'e' ? &events : &groups, optarg);
+    if (optind < argc || (!events && !groups))
+        qp_usage_error("name events with -e, or a group with -g");
+    status = plan(&common, events, groups, &options);
+    free(events);
+    free(groups);
+    return status;
+}
+
+const struct qp_verb qp_verb_plan = {
+    .name = "plan",
+    .summary = "show the counters and register values that events would get",
+    .help = "Usage: quipu plan [--cpu NAME] [-e EVENTS] [-g GROUP] [-a]\n"
+            "Shows a row for each counter, and touches none. Counters of one PMU with the same\n"
+            "group number count at the same time; other groups take turns with them. An empty\n"
+            "counter is one that the kernel picks. It fails if an event has no place.\n\n"
+            "  -e, --events LIST  events, between commas\n"
+            "  -g, --group NAME   the events of a metric group\n"
+            "  -a, --all-cpus     plan for a whole CPU, not for a thread\n"
+            "  --cpu NAME         another CPU than this one:\n"
+            "                       x86     GenuineIntel-6-8F, or skx, amd64_fam19h_zen4, ...\n"
+            "                       RISC-V  u74, cva6, sbi, qemu\n"
+            "                       Snitch  snitch-2023, snitch-2024, snitch-2026\n"
+            "                       IA-64   ia64\n"
+            "  --set KEY=VALUE    a component's setting\n"
+            "  --format FORMAT    text, csv or json\n\n"
+            "Example:\n"
+            "  quipu plan --cpu u74 -e PAPI_TOT_CYC,PAPI_BR_MSP\n",
+    .run = run,
+};

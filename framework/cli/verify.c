@@ -1,0 +1,182 @@
+/* quipu verify: known answers on this machine, and the ABI's rules for one component. */
+#include "framework/cli/cli.h"
+#include "framework/cli/kernels.h"
+#include "framework/cli/rules.h"
+
+#include <quipu/text.h>
+
+#include <inttypes.h>
+
+/* The machine's noise can spoil one trial. A wrong counter spoils them all. */
+#define TRIALS 5
+
+struct score {
+    struct qp_table table;
+    size_t verdicts[QP_UNAVAILABLE + 1];
+};
+
+struct trial {
+    int64_t expected, measured;
+    uint32_t quality;
+};
+
+static void print_finding(const struct qp_finding *finding, void *arg)
+{
+    static const char *const verdicts[] = {"pass", "fail", "unavailable"};
+    struct score *score = arg;
+
+    score->verdicts[finding->verdict]++;
+    qp_table_row(&score->table,
+                 (const char *[]){finding->subject, finding->expected, finding->measured,
+                                  verdicts[finding->verdict], finding->detail});
+}
+
+/* Runs the kernel at twice its size and at its size. The difference is free of the fixed cost of
+ * starting and reading. */
+static bool run_trial(struct quipu_set *set, const struct qp_kernel *kernel, struct trial *trial)
+{
+    *trial = (struct trial){0};
+    for (int times = 2; times >= 1; times--) {
+        const int64_t sign = times == 2 ? 1 : -1;
+        struct quipu_value value = {.quality = QUIPU_UNAVAILABLE};
+        uint64_t expected;
+        bool ran;
+
+        quipu_set_start(set, NULL);
+        ran = kernel->run(kernel->size * (uint64_t)times, &expected);
+        quipu_set_stop(set, &value, NULL);
+        trial->quality |= value.quality;
+        if (!ran || (value.quality & QUIPU_UNAVAILABLE))
+            return false;
+        trial->expected += sign * (int64_t)expected;
+        trial->measured += sign * (int64_t)value.count;
+    }
+    return true;
+}
+
+static int64_t error_of(const struct trial *trial)
+{
+    return imaxabs(trial->measured - trial->expected);
+}
+
+static bool within_bounds(const struct qp_kernel *kernel, const struct trial *trial)
+{
+    const int64_t allowed =
+        trial->measured < trial->expected ? kernel->may_fall_short : kernel->may_exceed;
+
+    return trial->expected > 0 && error_of(trial) <= trial->expected * allowed / 1000;
+}
+
+static void judge_kernel(struct quipu_set *set, const struct qp_kernel *kernel, struct score *score)
+{
+    const struct quipu_event_info *event = quipu_set_describe(set, 0);
+    char expected[QP_NUMBER_TEXT_MAX], measured[QP_NUMBER_TEXT_MAX], reason[QUIPU_MESSAGE_MAX];
+    struct qp_finding finding = {kernel->event, "", "", QP_UNAVAILABLE, reason};
+    struct trial trial = {.quality = event->quality}, best = {0};
+    bool ran = false;
+
+    for (int i = 0; i < TRIALS && !event->problem; i++)
+        if (run_trial(set, kernel, &trial) && (!ran || error_of(&trial) < error_of(&best))) {
+            best = trial;
+            ran = true;
+        }
+    if (ran) {
+        snprintf(expected, sizeof expected, "%" PRId64, best.expected);
+        snprintf(measured, sizeof measured, "%" PRId64, best.measured);
+        finding =
+            (struct qp_finding){kernel->event, expected, measured,
+                                within_bounds(kernel, &best) ? QP_PASS : QP_FAIL, kernel->what};
+    } else if (!quipu_value_reason(event, trial.quality, reason, sizeof reason)[0]) {
+        finding.detail = "its kernel cannot run on this machine";
+    }
+    print_finding(&finding, score);
+}
+
+static void run_kernels(struct quipu *context, const char *component, struct score *score)
+{
+    for (const struct qp_kernel *kernel = qp_kernels; kernel->event; kernel++) {
+
+        char name[QUIPU_NAME_MAX];
+        struct quipu_error err;
+        struct quipu_set *set;
+
+        snprintf(name, sizeof name, "%s%s%s%s", component ? component : "", component ? ":::" : "",
+                 kernel->event, kernel->user_mode_only ? ":u" : "");
+        if (quipu_set_create(context, name, NULL, &set, &err) == 0)
+            judge_kernel(set, kernel, score);
+        else if (!component || err.code != QUIPU_ENOEVENT)
+            print_finding(&(struct qp_finding){kernel->event, "", "", QP_UNAVAILABLE, err.cause},
+                          score);
+        quipu_set_destroy(set);
+    }
+}
+
+static const struct quipu_component_info *find_component(struct quipu *context, const char *name)
+{
+    const struct quipu_component_info *component;
+
+    for (size_t i = 0; (component = quipu_component_describe(context, i)); i++)
+        if (quipu_text_equal(component->name, name))
+            break;
+    return component;
+}
+
+static int verify(struct quipu *context, const char *name, enum qp_format format)
+{
+    static const struct qp_column columns[] = {
+        {"event", QP_CELL_TEXT},   {"expected", QP_CELL_NUMBER}, {"measured", QP_CELL_NUMBER},
+        {"verdict", QP_CELL_TEXT}, {"detail", QP_CELL_TEXT},     {NULL, QP_CELL_TEXT}};
+    const struct quipu_component_info *component = name ? find_component(context, name) : NULL;
+    struct score score = {0};
+
+    if (name && !component) {
+        qp_say("there is no component '%s'; 'quipu doctor' lists them", name);
+        return QP_EXIT_USAGE;
+    }
+    qp_table_begin(&score.table, stdout, format, columns);
+    run_kernels(context, component ? component->name : NULL, &score);
+    if (component)
+        qp_check_rules(context, component, print_finding, &score);
+    qp_table_end(&score.table);
+    fflush(stdout);
+    if (component && component->problem) {
+        qp_say("%s cannot count here: %s", component->name, component->problem->cause);
+        return QP_EXIT_FAILED;
+    }
+    if (format == QP_FORMAT_TEXT)
+        qp_say("%zu passed, %zu failed, %zu unavailable", score.verdicts[QP_PASS],
+               score.verdicts[QP_FAIL], score.verdicts[QP_UNAVAILABLE]);
+    return score.verdicts[QP_FAIL] || !score.verdicts[QP_PASS] ? QP_EXIT_FAILED : QP_EXIT_OK;
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {QP_SET_OPTION, QP_FORMAT_OPTION, QP_HELP_OPTION, {0}};
+    struct qp_common common = {0};
+    struct quipu *context;
+    int status;
+
+    qp_next_option(argc, argv, "", options, &common);
+    if (argc - optind > 1)
+        qp_usage_error("name one component at most");
+    context = qp_open_context(&common);
+    if (!context)
+        return QP_EXIT_USAGE;
+    status = verify(context, argv[optind], common.format);
+    quipu_close(context);
+    return status;
+}
+
+const struct qp_verb qp_verb_verify = {
+    .name = "verify",
+    .summary = "check this machine's counters against known answers",
+    .help = "Usage: quipu verify [COMPONENT]\n"
+            "Runs small workloads whose counts are known, and compares. With a COMPONENT it uses\n"
+            "that one's events, and checks the rules of the component ABI too. It fails if a\n"
+            "count is wrong, but not for an event that this machine lacks.\n\n"
+            "  --set KEY=VALUE  a component's setting\n"
+            "  --format FORMAT  text, csv or json\n\n"
+            "Example:\n"
+            "  quipu verify perf_event\n",
+    .run = run,
+};
