@@ -20,6 +20,7 @@ struct member {
 };
 
 struct bank {
+    quipu_bank_reader *first_read; /* for qp_hpm_read_through */
     struct hpm_hart *hart;
     uint32_t count;
     uint32_t held; /* how many members, from the first, have their counter */
@@ -34,11 +35,6 @@ static uint32_t narrowest(const struct hpm_hart *hart, uint32_t counters)
         if (counters & HPM_BIT(n) && hart->width[n] < width)
             width = hart->width[n];
     return width;
-}
-
-static uint32_t read_one(void *self, uint64_t *reading, uint64_t now)
-{
-    return ((const struct bank *)self)->members[0].read(self, reading, now);
 }
 
 #if CAN_INTERRUPT
@@ -219,6 +215,7 @@ int qp_hpm_enable(void *self, int on, struct quipu_error *err)
         return qp_hpm_fail(err, HPM_OTHER_HART, NULL);
     while (on && bank->held < bank->count && hold(bank->hart, &bank->members[bank->held]))
         bank->held++;
+    bank->first_read = bank->members->read;
     if (on && bank->held == bank->count)
         return 0;
     let_go(bank);
@@ -274,11 +271,12 @@ int qp_hpm_open(void *state, struct quipu_request *request, struct quipu_bank *o
         counter->width = narrowest(hart, member->allowed);
         used |= member->allowed;
     }
+    bank->first_read = bank->members->read;
     opened->self = bank;
     opened->max_interval_ns = hpm_safe_interval(narrowest(hart, used));
     if (bank->count > 1 || interrupts(bank->members))
         opened->read = read_all;
     else
-        opened->read = bank->members->selector ? read_one : bank->members->read;
+        opened->read = bank->members->selector ? qp_hpm_read_through : bank->members->read;
     return 0;
 }

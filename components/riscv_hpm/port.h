@@ -45,14 +45,21 @@ typedef unsigned long hpm_word;
 #define HPM_SET(csr, bits) __asm__ volatile(HPM_ASM("csrs %0, %1") : : "i"(csr), "r"(bits))
 #define HPM_CLEAR(csr, bits) __asm__ volatile(HPM_ASM("csrc %0, %1") : : "i"(csr), "r"(bits))
 
-/* Jumps to entry n, from 3 to 31, of a table with eight bytes for each. */
+#ifdef __riscv_compressed
+#define HPM_ENTRY_SIZE 6
+#define HPM_ENTRY_END "c.j 2f"
+#else
+#define HPM_ENTRY_SIZE 8
+#define HPM_ENTRY_END "j 2f"
+#endif
+
+/* Jumps into a table that has an entry for each n from 3 to 31. */
 #define HPM_INDEXED(instruction, base, n, value)                                                   \
     do {                                                                                           \
-        hpm_word entry, offset = 8 * ((hpm_word)(n)-3);                                            \
+        hpm_word entry, offset = HPM_ENTRY_SIZE * ((hpm_word)(n)-3);                               \
         __asm__ volatile(HPM_ASM("lla %1, 1f\n add %1, %1, %2\n jr %1\n"                           \
-                                 ".option norvc\n .option norelax\n"                               \
                                  ".set .Lcsr, %3 + 3\n"                                            \
-                                 "1: .rept 29\n" instruction "\n j 2f\n"                           \
+                                 "1: .rept 29\n" instruction "\n" HPM_ENTRY_END "\n"               \
                                  ".set .Lcsr, .Lcsr + 1\n .endr\n 2:")                             \
                          : "+r"(value), "=&r"(entry)                                               \
                          : "r"(offset), "i"(base));                                                \

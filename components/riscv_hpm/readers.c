@@ -9,8 +9,17 @@ __attribute__((noipa))
 __attribute__((noinline)) static uint32_t
 deliver(void *self, uint64_t *reading, uint64_t count)
 {
+    /* Word by word, the times are stored straight from the zero register. */
+    typedef volatile hpm_word __attribute__((may_alias)) time_word;
+    time_word *times = (time_word *)reading;
+
     (void)self;
-    reading[QUIPU_READING_ENABLED] = reading[QUIPU_READING_RUNNING] = 0;
+    times[0] = 0;
+    times[1] = 0;
+    if (HPM_XLEN == 32) {
+        times[2] = 0;
+        times[3] = 0;
+    }
     reading[QUIPU_READING_COUNTS] = count;
     return QUIPU_EXACT;
 }
@@ -61,6 +70,11 @@ quipu_bank_reader *const qp_hpm_user_readers[HPM_COUNTERS] = {
 quipu_bank_reader *const qp_hpm_machine_readers[HPM_COUNTERS] = {
     machine_0, user_1, EACH_FROM_INSTRET(MACHINE)};
 /* clang-format on */
+
+uint32_t qp_hpm_read_through(void *self, uint64_t *reading, uint64_t now)
+{
+    return (*(quipu_bank_reader *const *)self)(self, reading, now);
+}
 
 uint64_t qp_hpm_read(quipu_bank_reader *reader)
 {

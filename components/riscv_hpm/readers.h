@@ -11,6 +11,9 @@
 extern quipu_bank_reader *const qp_hpm_user_readers[HPM_COUNTERS];
 extern quipu_bank_reader *const qp_hpm_machine_readers[HPM_COUNTERS];
 
+/* For a bank whose counter may change: `self` points at its present reader. */
+quipu_bank_reader qp_hpm_read_through;
+
 uint64_t qp_hpm_read(quipu_bank_reader *reader);
 
 /* Does some work, and says whether counter `n` moved. The read may trap. */

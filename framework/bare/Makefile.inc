@@ -1,9 +1,14 @@
 if !HOSTED
-# So that the firmware's linker can drop what it does not call.
-AM_CFLAGS += -ffunction-sections -fdata-sections
+# The firmware's linker can drop what it does not call, and functions share their prologues.
+AM_CFLAGS += -ffunction-sections -fdata-sections -msave-restore
 
-noinst_LTLIBRARIES += lib/libqp_bare.la
-LIBQUIPU_PARTS += lib/libqp_bare.la
+noinst_LTLIBRARIES += lib/libqp_bare.la lib/libqp_bare_fast.la
+LIBQUIPU_PARTS += lib/libqp_bare.la lib/libqp_bare_fast.la
+
+# The read path: shared prologues are slower, and rule out tail calls.
+lib_libqp_bare_fast_la_SOURCES = %D%/read.c
+lib_libqp_bare_fast_la_CFLAGS = $(AM_CFLAGS) -mno-save-restore
+
 lib_libqp_bare_la_SOURCES = %D%/arena.c %D%/arena.h %D%/context.c %D%/default.c
 lib_libqp_bare_la_CPPFLAGS = $(AM_CPPFLAGS)
 

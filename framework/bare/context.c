@@ -93,7 +93,6 @@ static int configure(struct bare *context, const struct quipu_config *config,
 
 int quipu_open(const struct quipu_config *config, struct quipu **context, struct quipu_error *err)
 {
-    static const struct qp_platform platform;
     struct quipu_config whole;
     struct qp_arena arena;
     struct bare *made;
@@ -112,7 +111,6 @@ int quipu_open(const struct quipu_config *config, struct quipu **context, struct
         return qp_out_of_memory(err);
     made->arena = arena;
     made->clock = whole.clock;
-    made->core.platform = &platform;
     made->core.host.size = sizeof made->core.host;
     made->core.host.allocate = allocate;
     made->core.host.release = release;

@@ -53,6 +53,8 @@ static const struct qp_term *quantity_delta(const struct qp_term *term, const ui
     bool alone = true, ran_throughout;
 
     counter_delta(counter->word, counter->bank->word, before, after, tally);
+    if (QP_BARE_METAL)
+        return term->next;
     ran_throughout = tally->running == tally->enabled && tally->running;
     while ((term = term->next) && (term->counter->spec.flags & QUIPU_COUNTER_ALTERNATE)) {
         struct quipu_tally other;

@@ -121,9 +121,8 @@ int quipu_set_poll(struct quipu_set *set)
         for (struct qp_bank *bank = site->banks; bank && !site->turn; bank = bank->next_at_site)
             catch_up(bank);
     }
-    /* With no timer, this is when periods are noticed. */
-    if (!set->context->platform->tick)
-        quipu_set_interrupt(set, NULL, NULL);
+    if (set->attached)
+        set->overflow->poll(set);
     return result;
 }
 

@@ -20,7 +20,7 @@ static uint64_t progress(const struct quipu_set *set, size_t index, const uint64
     return tally.count;
 }
 
-int qp_overflow_start(struct quipu_set *set, struct quipu_error *err)
+static int start(struct quipu_set *set, struct quipu_error *err)
 {
     const struct qp_platform *platform = set->context->platform;
     bool wants_timer = false;
@@ -34,16 +34,18 @@ int qp_overflow_start(struct quipu_set *set, struct quipu_error *err)
             set->names[i].due = progress(set, i, set->last) + set->names[i].period;
             wants_timer = true;
         }
-    if (!wants_timer || !platform->tick)
+    if (!wants_timer || !QP_PLATFORM_HAS(set->context, tick)) {
+        set->ticking = wants_timer;
         return 0;
+    }
     rc = platform->tick(set, true, err);
     set->ticking = rc == 0;
     return rc;
 }
 
-void qp_overflow_stop(struct quipu_set *set)
+static void stop(struct quipu_set *set)
 {
-    if (set->ticking)
+    if (set->ticking && QP_PLATFORM_HAS(set->context, tick))
         set->context->platform->tick(set, false, NULL);
     set->ticking = false;
 }
@@ -78,6 +80,15 @@ void quipu_set_interrupt(struct quipu_set *set, void *address, void *context)
             name->handler(&overflow, name->handler_arg);
     }
 }
+
+/* With no timer, this is when periods are noticed. */
+static void poll(struct quipu_set *set)
+{
+    if (set->ticking && !QP_PLATFORM_HAS(set->context, tick))
+        quipu_set_interrupt(set, NULL, NULL);
+}
+
+static const struct qp_overflow_hooks hooks = {start, stop, poll};
 
 static int check_request(const struct quipu_set *set, size_t index, bool has_handler,
                          struct quipu_error *err)
@@ -128,7 +139,8 @@ int quipu_set_on_overflow(struct quipu_set *set, size_t index, uint64_t period,
     if (rc || (!period && !set->names[index].period))
         return rc;
     platform = set->context->platform;
-    if (!set->attached && platform->attach && (rc = platform->attach(set, &set->signal, err)))
+    if (!set->attached && QP_PLATFORM_HAS(set->context, attach) &&
+        (rc = platform->attach(set, &set->signal, err)))
         return rc;
     set->names[index].period = period;
     set->names[index].handler = handler;
@@ -136,8 +148,9 @@ int quipu_set_on_overflow(struct quipu_set *set, size_t index, uint64_t period,
     rc = reopen(set, err);
     for (size_t i = 0; i < set->name_count && rc == 0; i++)
         wanted |= set->names[i].period != 0;
+    set->overflow = &hooks;
     set->attached = wanted;
-    if (!wanted && platform->detach)
+    if (!wanted && QP_PLATFORM_HAS(set->context, detach))
         platform->detach(set);
     return rc;
 }

@@ -7,7 +7,14 @@
 
 #include <stdbool.h>
 
-/* Any member may be NULL. */
+/* Firmware has one CPU and no threads, and no room for the code that would serve more. */
+#ifdef __linux__
+#define QP_BARE_METAL 0
+#else
+#define QP_BARE_METAL 1
+#endif
+
+/* Any member may be NULL. Bare metal has none. */
 struct qp_platform {
     void (*lock)(struct quipu *context);
     void (*unlock)(struct quipu *context);

@@ -1,7 +1,9 @@
 /* Starting, reading and stopping. Nothing here locks or allocates. */
 #include "framework/core/set.h"
 
-#define FLAT_COUNTS (QP_FIRST_BANK_WORD + QP_BANK_HEADER_WORDS)
+#if !QP_BARE_METAL
+#define qp_set_read quipu_set_read
+#endif
 
 /* The stack protector would cost a fifth of the flat read, whose buffer is sized by the plan. */
 #if defined(__has_attribute) && __has_attribute(no_stack_protector)
@@ -32,7 +34,7 @@ int quipu_set_snapshot(struct quipu_set *set, uint64_t *snapshot)
     return 0;
 }
 
-__attribute__((noinline)) static int give_values(const struct quipu_set *set, const uint64_t *now,
+__attribute__((noinline)) int qp_set_give_values(const struct quipu_set *set, const uint64_t *now,
                                                  struct quipu_value *values)
 {
     for (size_t i = 0; i < set->value_count; i++) {
@@ -65,13 +67,13 @@ __attribute__((noinline)) static int read_in_full(struct quipu_set *set, struct 
         return QUIPU_EINVAL;
     if (qp_set_only_plans(set))
         return QUIPU_ESTATE;
-    return give_values(set, latest(set, on_stack), values);
+    return qp_set_give_values(set, latest(set, on_stack), values);
 }
 
-UNPROTECTED int quipu_set_read(struct quipu_set *set, struct quipu_value *values)
+UNPROTECTED int qp_set_read(struct quipu_set *set, struct quipu_value *values)
 {
     uint64_t now[QP_STACK_WORDS];
-    const uint64_t *count = now + FLAT_COUNTS;
+    const uint64_t *count = now + QP_FLAT_COUNTS;
     const struct quipu_value *base, *end;
     uint32_t quality;
 
@@ -80,16 +82,13 @@ UNPROTECTED int quipu_set_read(struct quipu_set *set, struct quipu_value *values
     quality = set->flat_read(set->flat_self, now + QP_FIRST_BANK_WORD + 1, 0);
     if (__builtin_expect(quality != 0, 0)) {
         now[QP_FIRST_BANK_WORD] = quality;
-        return give_values(set, now, values);
+        return qp_set_give_values(set, now, values);
     }
     base = set->flat_base;
     end = set->flat_end;
-    do {
-        struct quipu_value value = *base;
-
-        value.count = *count++ - value.count;
-        *values++ = value;
-    } while (++base != end);
+    do
+        qp_flat_value(base, *count++, values++);
+    while (++base != end);
     return 0;
 }
 
@@ -99,10 +98,14 @@ static void flatten_base(struct quipu_set *set)
     const bool flat = set->flat && set->running && set->base[QP_FIRST_BANK_WORD] == 0;
 
     for (size_t i = 0; i < set->value_count && flat; i++)
-        set->flat_base[i] = (struct quipu_value){set->base[FLAT_COUNTS + i],
+        set->flat_base[i] = (struct quipu_value){set->base[QP_FLAT_COUNTS + i],
                                                  set->values[i].info.quality, QUIPU_FULL_COVERAGE};
     set->flat_self = flat ? set->banks->self : NULL;
     set->flat_read = flat ? set->banks->read : NULL;
+    if (QP_BARE_METAL) {
+        set->lone_base = set->flat_base[0];
+        set->lone_read = set->value_count == 1 ? set->flat_read : NULL;
+    }
 }
 
 static int restart(struct quipu_set *set, struct quipu_value *values)
@@ -116,7 +119,7 @@ static int restart(struct quipu_set *set, struct quipu_value *values)
         return QUIPU_ESTATE;
     now = latest(set, on_stack);
     if (values)
-        give_values(set, now, values);
+        qp_set_give_values(set, now, values);
     for (size_t i = 0; i < set->words; i++)
         set->base[i] = now[i];
     flatten_base(set);
@@ -171,7 +174,7 @@ int quipu_set_start(struct quipu_set *set, struct quipu_error *err)
         if (!bank->site->turn || bank->site->turn == bank)
             rc = qp_bank_enable(bank, true, err);
     if (rc == 0 && set->attached)
-        rc = qp_overflow_start(set, err);
+        rc = set->overflow->start(set, err);
     if (rc) {
         disable_banks(set, &ignored);
         return rc;
@@ -190,14 +193,14 @@ int quipu_set_stop(struct quipu_set *set, struct quipu_value *values, struct qui
     if (!set || !set->running)
         return refuse_state(set, "the set is not running", err);
     err = err ? err : &ignored;
-    set->flat_read = NULL;
+    qp_set_unflatten(set);
     set->running = false;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     qp_set_capture(set, set->last);
     if (set->attached)
-        qp_overflow_stop(set);
+        set->overflow->stop(set);
     if (values)
-        give_values(set, set->last, values);
+        qp_set_give_values(set, set->last, values);
     err->subject[0] = err->cause[0] = err->remedy[0] = '\0';
     return disable_banks(set, err);
 }

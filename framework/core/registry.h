@@ -4,8 +4,19 @@
 
 #include "framework/core/platform.h"
 
-void qp_lock(struct quipu *context);
-void qp_unlock(struct quipu *context);
+#define QP_PLATFORM_HAS(context, member) (!QP_BARE_METAL && (context)->platform->member)
+
+static inline void qp_lock(struct quipu *context)
+{
+    if (QP_PLATFORM_HAS(context, lock))
+        context->platform->lock(context);
+}
+
+static inline void qp_unlock(struct quipu *context)
+{
+    if (QP_PLATFORM_HAS(context, unlock))
+        context->platform->unlock(context);
+}
 
 void *qp_allocate(struct quipu *context, size_t size);
 void qp_release(struct quipu *context, void *memory);

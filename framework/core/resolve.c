@@ -280,7 +280,8 @@ static int accept_all(struct resolution *resolution, struct qp_name *name, struc
     size_t cpu_count = 1;
     struct qp_term **end = accept_offers(resolution, name, true, 0, &name->terms);
 
-    if (target->kind == QUIPU_TARGET_CPU && one_cpu == QUIPU_ALL && context->platform->online_cpus)
+    if (target->kind == QUIPU_TARGET_CPU && one_cpu == QUIPU_ALL &&
+        QP_PLATFORM_HAS(context, online_cpus))
         cpu_count = context->platform->online_cpus(context, &cpus);
     if (cpu_count == 0)
         return qp_fail(err, QUIPU_ESYSTEM, NULL, "the online CPUs are unknown", "mount /sys");

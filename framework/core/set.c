@@ -100,7 +100,7 @@ int quipu_set_create(struct quipu *context, const char *events,
     if (!context || !events || !set)
         return qp_fail(err, QUIPU_EINVAL, NULL, "an argument is NULL", NULL);
     rc = qp_set_create(context, events, options, set, err ? err : &ignored);
-    if (rc == QUIPU_ENOEVENT && err && context->platform->suggest)
+    if (rc == QUIPU_ENOEVENT && err && QP_PLATFORM_HAS(context, suggest))
         context->platform->suggest(context, err);
     return rc;
 }
@@ -124,7 +124,7 @@ void quipu_set_destroy(struct quipu_set *set)
     qp_plan_clear(set);
     qp_unlock(context);
     /* Only now, when no counter is left to send the signal. */
-    if (attached && context->platform->detach)
+    if (attached && QP_PLATFORM_HAS(context, detach))
         context->platform->detach(set);
     for (size_t i = 0; i < set->name_count; i++) {
         qp_release(context, set->names[i].text);
@@ -141,7 +141,7 @@ void qp_set_lose_counters(struct quipu_set *set)
         .code = QUIPU_ESTATE, .cause = "the set has lost its counters, as after fork"};
 
     qp_plan_clear(set);
-    set->flat_read = NULL;
+    qp_set_unflatten(set);
     set->running = set->ticking = false;
     set->abandoned = true;
     for (struct qp_value *value = set->values; value < set->values + set->value_count; value++) {

@@ -9,6 +9,8 @@
 #define QP_FIRST_BANK_WORD 1
 #define QP_BANK_HEADER_WORDS (1 + QUIPU_READING_COUNTS)
 
+#define QP_FLAT_COUNTS (QP_FIRST_BANK_WORD + QP_BANK_HEADER_WORDS)
+
 /* The upper half of a status word counts the times that the bank was read too late. */
 #define QP_LATE_READS_SHIFT 32
 
@@ -101,6 +103,10 @@ struct quipu_set {
     void *flat_self;
     struct quipu_value *flat_base, *flat_end;
 
+    /* On bare metal, the same again when there is just one value. */
+    quipu_bank_reader *lone_read;
+    struct quipu_value lone_base;
+
     struct qp_bank *banks;
     struct qp_value *values;
     size_t value_count, words;
@@ -113,6 +119,7 @@ struct quipu_set {
     struct quipu_set *next, **link;
     struct quipu_set_options options;
     int32_t signal;
+    const struct qp_overflow_hooks *overflow; /* while attached */
     struct qp_site *sites, *recent_site;
     struct qp_refusal *refusals;
     size_t name_count;
@@ -122,7 +129,25 @@ struct quipu_set {
 /* The set only plans: it is asked to, or the context describes another CPU. */
 static inline bool qp_set_only_plans(const struct quipu_set *set)
 {
-    return (set->options.flags & QUIPU_SET_PLAN_ONLY) || set->context->host.cpu;
+    return (set->options.flags & QUIPU_SET_PLAN_ONLY) || (!QP_BARE_METAL && set->context->host.cpu);
+}
+
+/* Member by member: a small compiler would call memcpy for the whole. */
+__attribute__((always_inline)) static inline void
+qp_flat_value(const struct quipu_value *base, uint64_t count, struct quipu_value *value)
+{
+    const uint32_t quality = base->quality, coverage = base->coverage;
+
+    value->count = count - base->count;
+    value->quality = quality;
+    value->coverage = coverage;
+}
+
+static inline void qp_set_unflatten(struct quipu_set *set)
+{
+    set->flat_read = NULL;
+    if (QP_BARE_METAL)
+        set->lone_read = NULL;
 }
 
 /* set.c: quipu_set_create, less the checks for NULL and the search for similar names. */
@@ -159,15 +184,21 @@ int qp_values_freeze(struct quipu_set *set, struct quipu_error *err);
 void qp_bank_choose_reader(struct qp_bank *bank);
 int qp_bank_enable(struct qp_bank *bank, bool on, struct quipu_error *err);
 
-/* read.c */
+/* read.c. On bare metal, quipu_set_read is the platform's, and falls back on the first two. */
+int qp_set_read(struct quipu_set *set, struct quipu_value *values);
+int qp_set_give_values(const struct quipu_set *set, const uint64_t *now,
+                       struct quipu_value *values);
 void qp_set_capture(struct quipu_set *set, uint64_t *snapshot);
 
 /* delta.c */
 void qp_value_delta(const struct qp_value *value, const uint64_t *before, const uint64_t *after,
                     struct quipu_tally *tally);
 
-/* overflow.c: after the base is taken, and before the set stops. */
-int qp_overflow_start(struct quipu_set *set, struct quipu_error *err);
-void qp_overflow_stop(struct quipu_set *set);
+/* overflow.c. Only quipu_set_on_overflow leads there, so other firmware does not link it. */
+struct qp_overflow_hooks {
+    int (*start)(struct quipu_set *set, struct quipu_error *err); /* once the banks are enabled */
+    void (*stop)(struct quipu_set *set);
+    void (*poll)(struct quipu_set *set);
+};
 
 #endif

@@ -1,18 +1,6 @@
 /* The little that the core would otherwise take from libc. */
 #include "framework/core/registry.h"
 
-void qp_lock(struct quipu *context)
-{
-    if (context->platform->lock)
-        context->platform->lock(context);
-}
-
-void qp_unlock(struct quipu *context)
-{
-    if (context->platform->unlock)
-        context->platform->unlock(context);
-}
-
 void *qp_allocate(struct quipu *context, size_t size)
 {
     return context->host.allocate(&context->host, size ? size : 1);

@@ -42,7 +42,8 @@ static void other_hart(struct quipu_set *unused, unsigned long trips)
 
 static void pages(struct quipu_set *set, unsigned long count)
 {
-    char *first = mmap(NULL, count * 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    char *first =
+        mmap(NULL, count * 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 
     if (first == MAP_FAILED)
         abort();
@@ -127,7 +128,9 @@ static void illegal(struct quipu_set *set, unsigned long times)
 
 int main(int argc, char **argv)
 {
-    static const struct lab_scenario own[] = {{"held", held}, {"other-hart", other_hart}, {"pages", pages},
+    static const struct lab_scenario own[] = {{"held", held},
+                                              {"other-hart", other_hart},
+                                              {"pages", pages},
                                               {"dropped", dropped},
                                               {"undisturbed", undisturbed},
                                               {"illegal", illegal},
