@@ -168,13 +168,24 @@ int qp_next_option(int argc, char **argv, const char *letters, const struct opti
     }
 }
 
-static bool any_component_works(struct quipu *context)
+/* Says why not, if no component can describe that CPU. */
+static bool knows_cpu(struct quipu *context, const char *cpu)
 {
     const struct quipu_component_info *component;
+    const struct quipu_error *bad_file = NULL;
 
-    for (size_t i = 0; (component = quipu_component_describe(context, i)); i++)
+    for (size_t i = 0; (component = quipu_component_describe(context, i)); i++) {
         if (!component->problem)
             return true;
+        if (component->problem->code == QUIPU_EFORMAT && !component->origin)
+            bad_file = component->problem;
+    }
+    if (bad_file)
+        qp_say_error(bad_file);
+    else
+        qp_say("no component has a table for CPU '%s'; 'quipu plan --help' gives the forms of a "
+               "name, and QUIPU_EVENT_PATH adds vendors' tables",
+               cpu);
     return false;
 }
 
@@ -189,10 +200,7 @@ struct quipu *qp_open_context(const struct qp_common *common)
         qp_say_error(&err);
         return NULL;
     }
-    if (common->cpu && !any_component_works(context)) {
-        qp_say("no component has a table for CPU '%s'; 'quipu plan --help' gives the forms of a "
-               "name, and QUIPU_EVENT_PATH adds vendors' tables",
-               common->cpu);
+    if (common->cpu && !knows_cpu(context, common->cpu)) {
         quipu_close(context);
         return NULL;
     }

@@ -10,14 +10,6 @@
 /* No signal tells of the end of a process that is not our child. */
 #define WATCHED_CHECK_NS (NS_PER_SECOND / 20)
 
-uint64_t qp_monotonic_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 static sigset_t awaited_signals(void)
 {
     struct sigaction hangup;

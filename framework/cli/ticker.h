@@ -4,6 +4,7 @@
 #define QP_TICKER_H
 
 #include "framework/cli/child.h"
+#include "framework/recorder/clock.h"
 
 #include <quipu.h>
 
@@ -33,7 +34,5 @@ enum qp_wake qp_ticker_wait(struct qp_ticker *ticker);
 
 /* The verb's exit status: the child's if it has ended. Otherwise 0, and it is sent SIGTERM. */
 int qp_ticker_finish(struct qp_ticker *ticker);
-
-uint64_t qp_monotonic_ns(void);
 
 #endif

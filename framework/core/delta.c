@@ -85,7 +85,7 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
     bool blind = false;
 
     *sum = (struct quipu_tally){0};
-    for (const struct qp_term *term = value->terms; term;) {
+    for (const struct qp_term *term = value->terms; term && term != value->terms_end;) {
         const struct qp_counter *counter = term->counter;
         const int64_t weight = term->weight;
         struct quipu_tally part;

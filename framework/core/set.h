@@ -84,7 +84,7 @@ struct qp_name {
 struct qp_value {
     /* For a value that is just one counter: where to find it. Otherwise 0. */
     uint32_t count_word, bank_word;
-    const struct qp_term *terms;
+    const struct qp_term *terms, *terms_end; /* its own lie between these */
     struct quipu_event_info info;
 };
 

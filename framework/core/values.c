@@ -72,6 +72,7 @@ static void freeze_value(const struct qp_name *name, int32_t instance, struct qp
             continue;
         if (term_count++ == 0)
             value->terms = only = term;
+        value->terms_end = term->next;
         value->info.quality |= spec->quality;
         if (term->weight != 1 ||
             (spec->instance == only->counter->spec.instance && term != only &&

@@ -1,18 +1,10 @@
 /* Settings: given to quipu_open as component.key=value, or else found in the environment. */
+#include "framework/core/setting.h"
 #include "framework/host/host.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* The value, if `setting` is for this component and key. */
-static const char *value_for(const char *setting, const char *component, const char *key)
-{
-    const char *rest = quipu_text_after(setting, component);
-
-    rest = rest && *rest == '.' ? quipu_text_after(rest + 1, key) : NULL;
-    return rest && *rest == '=' ? rest + 1 : NULL;
-}
 
 const char *qp_setting(const struct quipu_host *host, const char *component, const char *key)
 {
@@ -20,7 +12,7 @@ const char *qp_setting(const struct quipu_host *host, const char *component, con
     const char *value;
 
     for (const struct qp_string *given = qp_linux_of(host)->settings; given; given = given->next)
-        if ((value = value_for(given->text, component, key)))
+        if ((value = qp_setting_value(given->text, component, key)))
             return value;
     snprintf(variable, sizeof variable, "QUIPU_%s_%s", component, key);
     for (char *c = variable; *c; c++)
@@ -45,7 +37,7 @@ static int check_declared(const struct qp_linux *context, const char *setting,
 
         for (const struct quipu_setting *known = entry->info.settings; known && known->key;
              known++) {
-            if (value_for(setting, entry->info.name, known->key))
+            if (qp_setting_value(setting, entry->info.name, known->key))
                 return 0;
             if (rest && *rest == '.') {
                 quipu_text_append(remedy, sizeof remedy, remedy[0] ? ", " : "its keys are ");

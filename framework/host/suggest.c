@@ -8,9 +8,10 @@
 #define COMPARED_MAX 80
 
 struct search {
+    struct quipu *context;
     const char *wrong;
     struct {
-        char name[COMPARED_MAX + 1];
+        char name[2 * COMPARED_MAX];
         size_t distance;
     } best[SUGGESTIONS];
     size_t count;
@@ -50,27 +51,42 @@ static size_t edit_distance(const char *a, const char *b)
     return rows[a_length % 3][b_length];
 }
 
+static bool is_off(const struct quipu *context, const char *component)
+{
+    for (const struct qp_entry *entry = context->entries; entry; entry = entry->next)
+        if (entry->info.name == component)
+            return entry->info.problem != NULL;
+    return false;
+}
+
 static int consider(const struct quipu_event_info *event, void *arg)
 {
     struct search *search = arg;
     const size_t tolerance = 1 + strlen(search->wrong) / 4;
+    char name[sizeof search->best->name];
     size_t distance, at;
 
     if (strlen(event->name) > COMPARED_MAX || (event->flags & QUIPU_EVENT_PATTERN))
         return 0;
-    distance = edit_distance(search->wrong, event->name);
+    /* A component that is off may answer to a common name only when it is asked by name. */
+    if (quipu_text_equal(search->wrong, event->name))
+        snprintf(name, sizeof name, "%.70s:::%.80s", event->component, event->name);
+    else
+        snprintf(name, sizeof name, "%s", event->name);
+    distance =
+        edit_distance(search->wrong, event->name) + is_off(search->context, event->component);
     if (distance > tolerance &&
         (strlen(search->wrong) < 3 || !strcasestr(event->name, search->wrong)))
         return 0;
     for (at = 0; at < search->count && search->best[at].distance <= distance; at++)
-        if (quipu_text_equal(search->best[at].name, event->name))
+        if (quipu_text_equal(search->best[at].name, name))
             return 0;
     if (at == SUGGESTIONS)
         return 0;
     search->count = least(search->count + 1, SUGGESTIONS);
     memmove(&search->best[at + 1], &search->best[at],
             (search->count - at - 1) * sizeof *search->best);
-    snprintf(search->best[at].name, sizeof search->best[at].name, "%s", event->name);
+    memcpy(search->best[at].name, name, sizeof name);
     search->best[at].distance = distance;
     return 0;
 }
@@ -78,7 +94,7 @@ static int consider(const struct quipu_event_info *event, void *arg)
 void qp_suggest(struct quipu *context, struct quipu_error *err)
 {
     const char *qualifier = strstr(err->subject, ":::");
-    struct search search = {.wrong = qualifier ? qualifier + 3 : err->subject};
+    struct search search = {.context = context, .wrong = qualifier ? qualifier + 3 : err->subject};
     char remedy[sizeof err->remedy] = "";
 
     if (strlen(search.wrong) <= COMPARED_MAX)
