@@ -42,6 +42,7 @@ if HAVE_CUNIT
 TESTS += bin/unit/places
 check_PROGRAMS += bin/unit/places
 bin_unit_places_SOURCES = tests/unit/places.c
+bin_unit_places_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc
 bin_unit_places_LDADD = lib/libqp_hwloc.la $(UNIT_LIBS)
 endif
 endif

@@ -249,6 +249,33 @@ static void shares_are_apart_and_add_up_to_the_whole(void)
     }
 }
 
+void *__real_calloc(size_t count, size_t size);
+void *__wrap_calloc(size_t count, size_t size);
+
+static long allocations_left = -1;
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return allocations_left >= 0 && allocations_left-- == 0 ? NULL : __real_calloc(count, size);
+}
+
+static void each_allocation_may_fail(void)
+{
+    struct qp_places places;
+    long failures = 0;
+    int rc;
+
+    setenv("HWLOC_SYNTHETIC", THREADED, 1);
+    do {
+        allocations_left = failures++;
+        rc = qp_places_resolve("scatter", 1, 2, &places, &err);
+        CHECK_EQUAL(rc, allocations_left < 0 ? QUIPU_ENOMEM : 0);
+    } while (allocations_left < 0);
+    allocations_left = -1;
+    CHECK(failures > 20 && rc == 0 && places.count == 4);
+    qp_places_free(&places);
+}
+
 static void a_set_survives_its_text(void)
 {
     for (int round = 0; round < 200; round++) {
@@ -298,6 +325,7 @@ CU_TestInfo unit_tests[] = {
     TEST(mistakes_are_named),
     TEST(any_text_gives_allowed_places_or_a_reason),
     TEST(shares_are_apart_and_add_up_to_the_whole),
+    TEST(each_allocation_may_fail),
     TEST(a_set_survives_its_text),
     TEST(the_cheap_description_agrees_with_hwloc),
     CU_TEST_INFO_NULL,
