@@ -80,7 +80,7 @@ static int resolve(void *state, struct quipu_query *query, struct quipu_event *e
     if (rc < 0)
         return rc;
     if (!hart->readers)
-        problem = HPM_CANNOT_PROBE;
+        problem = HPM_FINE; /* the core answers with the reason that the probe gave */
     else if (query->target->kind != QUIPU_TARGET_SELF)
         problem = HPM_OTHER_HART;
     else if (!(problem = qp_hpm_filter(hart->core, hart->sscofpmf, query->domain, &meaning)))

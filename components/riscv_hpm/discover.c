@@ -108,7 +108,7 @@ static bool behaves_as_qemu(struct hpm_hart *hart)
     retired = (uint32_t)qp_hpm_read(hart->readers[HPM_INSTRET]) - retired;
     qp_hpm_release(hart, n);
     qp_hpm_release(hart, HPM_INSTRET);
-    return counted > retired - retired / 8 && counted < retired + retired / 8;
+    return counted >= retired - retired / 8 && counted <= retired + retired / 8;
 }
 
 static void identify(struct hpm_hart *hart)

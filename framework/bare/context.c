@@ -88,6 +88,11 @@ static int configure(struct bare *context, const struct quipu_config *config,
         rc = qp_registry_add(&context->core, *component, NULL, err);
     for (const char *const *text = config->settings; text && *text && rc == 0; text++)
         rc = take_setting(context, *text, err);
+
+    /* Later, a lack of memory here would look like a lack of events. */
+    for (struct qp_entry *entry = context->core.entries; entry && rc == 0; entry = entry->next)
+        if (!qp_registry_probe(&context->core, entry) && entry->info.problem->code == QUIPU_ENOMEM)
+            rc = qp_out_of_memory(err);
     return rc;
 }
 
@@ -119,6 +124,8 @@ int quipu_open(const struct quipu_config *config, struct quipu **context, struct
     rc = configure(made, &whole, err);
     if (rc == 0)
         *context = &made->core;
+    else
+        qp_registry_clear(&made->core);
     return rc;
 }
 
