@@ -136,6 +136,10 @@ int main(int argc, char **argv)
                                               {"illegal", illegal},
                                               {0}};
 
-    (void)argc;
+    /* For the command to count: a loop of so many million instructions. */
+    if (argc == 2) {
+        lab_loop(strtoul(argv[1], NULL, 10) * 500000);
+        return 0;
+    }
     return lab_main((struct quipu_config){.size = sizeof(struct quipu_config)}, own, argv + 1);
 }

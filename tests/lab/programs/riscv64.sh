@@ -16,6 +16,8 @@ usual)
     measure dropped dropped time 1000
     measure undisturbed undisturbed time
     set_kernel perf_user_access 1
+    step verify-own quipu verify riscv_hpm
+    step doctor quipu doctor
     measure tlb pages dTLB-load-misses:u,PAPI_TLB_DM:u,branch-misses 1000
     ;;
 few-counters)

@@ -36,4 +36,18 @@ common_steps() { # USER-ACCESS-SETTING...
         step "paranoid-$level" as_nobody ./measure difference instructions 1000
     done
     set_kernel perf_event_paranoid 2
+    command_steps
+}
+
+command_steps() {
+    local millions
+    for millions in 010 110; do
+        step "stat-$millions" quipu stat --format csv -e instructions:u -- ./measure "$millions"
+    done
+    step verify quipu verify --format csv
+    step verify-rules quipu verify perf_event
+    step plan quipu plan --format csv -e cycles,instructions
+    step avail quipu avail --format csv
+    step watch quipu watch --format csv -I 20 -e instructions:u -- ./measure 110
+    step hpm timeout -s INT 1 /opt/quipu/lib/quipu/compat/hpm_counters
 }
