@@ -32,6 +32,9 @@ lib_uncore_model_perf_event_la_CPPFLAGS = $(AM_CPPFLAGS)
 lib_uncore_model_perf_event_la_LDFLAGS = $(TEST_MODULE_FLAGS) -pthread \
 	-Wl,--wrap=syscall -Wl,--wrap=qp_perf_port_paranoia
 
+if NATIVE
+TESTS += tests/system/pcie.sh
+endif
 EXTRA_DIST += tests/models/uncore/machine.py tests/models/uncore/pcie-events.tsv \
 	tests/models/uncore/iio-events.tsv tests/models/uncore/pcie-samples.txt \
 	tests/system/pcie/devices.py tests/system/pcie/pcm.py tests/system/pcie/region.c \

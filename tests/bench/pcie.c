@@ -15,6 +15,7 @@
 struct machine {
     struct quipu *context;
     struct quipu_set *set;
+    size_t repeats; /* to make up 16 sockets: load would stretch a longer turn more often */
 };
 
 static void check(int rc, const struct quipu_error *err)
@@ -34,7 +35,7 @@ static void set_up(void *arg, size_t count)
     struct machine *machine = arg;
     struct quipu_error err;
 
-    while (count--) {
+    for (count *= machine->repeats; count > 0; count--) {
         quipu_set_destroy(machine->set);
         check(quipu_set_create(machine->context, EVENTS, &options, &machine->set, &err), &err);
         check(quipu_set_start(machine->set, &err), &err);
@@ -46,14 +47,14 @@ static void sample(void *arg, size_t count)
     const struct machine *machine = arg;
     struct quipu_value values[VALUES_MAX];
 
-    while (count--)
+    for (count *= machine->repeats; count > 0; count--)
         if (quipu_set_lap(machine->set, values) != 0 || values->quality & QUIPU_UNAVAILABLE)
             abort();
 }
 
-static struct machine open_machine(const char *sysfs_root)
+static struct machine open_machine(const char *sysfs_root, size_t repeats)
 {
-    struct machine machine = {0};
+    struct machine machine = {.repeats = repeats};
     struct quipu_error err;
 
     setenv("QUIPU_SYSFS_ROOT", sysfs_root, 1);
@@ -66,17 +67,17 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return EXIT_FAILURE;
-    struct machine small = open_machine(argv[1]);
-    struct machine large = open_machine(argv[2]);
+    struct machine small = open_machine(argv[1], SOCKET_RATIO);
+    struct machine large = open_machine(argv[2], 1);
 
-    bench_report_ratio("PCIe sample, 16 sockets of 32 boxes",
+    bench_report_ratio("PCIe sample, a socket of 16",
                        bench_compare((struct bench_side){sample, &large},
-                                     (struct bench_side){sample, &small}, 5, 41),
-                       SOCKET_RATIO * SLACK, "2 sockets");
-    bench_report_ratio("PCIe set-up, 16 sockets of 32 boxes",
+                                     (struct bench_side){sample, &small}, 2, 101),
+                       SLACK, "a socket of 2");
+    bench_report_ratio("PCIe set-up, a socket of 16",
                        bench_compare((struct bench_side){set_up, &large},
                                      (struct bench_side){set_up, &small}, 1, 11),
-                       SOCKET_RATIO * SLACK, "2 sockets");
+                       SLACK, "a socket of 2");
     quipu_close(small.context);
     quipu_close(large.context);
     return bench_status();

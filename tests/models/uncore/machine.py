@@ -58,6 +58,8 @@ class Machine:
         self.platform, self.dies = platform, dies
         self.lines = [f"clock {STEP_NS} {tick_ns}"]
         self.identify(PLATFORMS[platform][0][0])
+        put(self.folder / "sys/devices/system/cpu/online",
+            ",".join(map(str, sorted(cpu for _, cpus in dies for cpu in cpus))))
         for die, (socket, cpus) in enumerate(dies):
             for cpu in cpus:
                 topology = self.folder / f"sys/devices/system/cpu/cpu{cpu}/topology"

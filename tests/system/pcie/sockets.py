@@ -1,12 +1,12 @@
 """Traffic by socket."""
 
 import json
+import os
 import random
 import re
 import shutil
 import signal
 import subprocess
-import os
 
 from machine import PLATFORMS, STEP_NS, Machine, events_of, plain_dies, put, stack_events_of
 from running import ONE_SAMPLE, has, refusal, rows_of, run, same, sample, skip
@@ -214,7 +214,6 @@ def test_the_group_is_planned_for_every_model_in_the_fewest_slices():
     for platform, (models, _, _) in PLATFORMS.items():
         for model in models:
             rows = plan(model, "-g", "PCIE")
-            rows = [row for row in rows if row["config"]]
             same(encodings(rows), encodings(events_of(platform)))
             same(len({row["group"] for row in rows}),
                  len({row["perf_group"] for row in events_of(platform)}))
@@ -239,7 +238,7 @@ def test_encodings_agree_with_perf():
         machine.add_slices([0, 1], uneven)
         rows = events_of(platform)
         terms = [f"{row['pmu'][:-1]}0/{row['terms']}/" for row in rows]
-        ours = [row for row in plan(models[0], "-g", "PCIE") if row["config"]]
+        ours = plan(models[0], "-g", "PCIE")
         if stack_events_of(platform):
             machine.add_stacks(1, lambda *_: 0)
             terms += [f"uncore_iio_0/{row['terms']}/" for row in stack_events_of(platform)]
