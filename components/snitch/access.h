@@ -18,7 +18,7 @@ struct qp_snitch_access {
 /* Whether the program runs on the cluster's own harts. */
 extern const int qp_snitch_on_cluster;
 
-/* Touches no register. QUIPU_EUNAVAILABLE means that the settings name no cluster. */
+/* Touches no register. */
 int qp_snitch_attach(struct qp_snitch_access *access, struct quipu_error *err);
 void qp_snitch_detach(const struct qp_snitch_access *access);
 

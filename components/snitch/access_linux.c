@@ -69,7 +69,8 @@ static int map_block(struct qp_snitch_access *access, int fd, struct quipu_error
     /* Past the end of a plain file, mmap succeeds and the first load is fatal. */
     if (!S_ISCHR(status.st_mode) &&
         (uint64_t)status.st_size < (uint64_t)map_offset(access) + map_length(access))
-        return fail_about(access->device, QUIPU_EINVAL, "it ends before the counters", remedy, err);
+        return fail_about(access->device, QUIPU_EUNAVAILABLE, "it ends before the counters", remedy,
+                          err);
     mapping =
         mmap(NULL, map_length(access), PROT_READ | PROT_WRITE, MAP_SHARED, fd, map_offset(access));
     if (mapping == MAP_FAILED)

@@ -22,17 +22,19 @@ enum qp_snitch_variant qp_snitch_identify(uintptr_t block, uint32_t counter)
     const uintptr_t enable = qp_snitch_slot(block, QP_SNITCH_ENABLE, counter);
     const uint32_t saved = qp_snitch_load(enable);
     const uint32_t upper = qp_snitch_load(enable + 4);
-    const uint32_t bit_0 = echo(enable, 1);
-    const uint32_t bit_1 = echo(enable, 2);
+    uint32_t bit_0, bit_1;
 
+    /* A wrong address may hold someone's data, or a ROM: write only to what could be the block. */
+    if (upper != UINT32_MAX && (upper != 0 || saved > 1))
+        return QP_SNITCH_UNKNOWN;
+    bit_0 = echo(enable, 1);
+    bit_1 = echo(enable, 2);
     qp_snitch_store(enable, saved);
     if (bit_0 != 1)
         return QP_SNITCH_UNKNOWN;
-    if (bit_1 == 2 && upper == UINT32_MAX)
-        return QP_SNITCH_2023;
-    if (bit_1 == 0 && upper == UINT32_MAX)
-        return QP_SNITCH_2024;
-    return bit_1 == 0 && upper == 0 ? QP_SNITCH_2026 : QP_SNITCH_UNKNOWN;
+    if (bit_1 == 0)
+        return upper == 0 ? QP_SNITCH_2026 : QP_SNITCH_2024;
+    return bit_1 == 2 && upper != 0 ? QP_SNITCH_2023 : QP_SNITCH_UNKNOWN;
 }
 
 void qp_snitch_prepare(uintptr_t block, uint32_t counter, uint32_t select)
