@@ -5,7 +5,9 @@ AC_DEFUN([QUIPU_CHECK_LIBPFM], [
     have_libpfm=no
     AS_CASE([$with_libpfm:$hosted:$host_cpu], [no:*], [], [*:yes:x86_64|*:yes:i?86],
         [AC_CHECK_HEADER([perfmon/pfmlib.h], [have_libpfm=yes])])
-    AS_IF([test "$have_libpfm" = yes], [QUIPU_SUMMARY([libpfm4], [yes])],
-        [QUIPU_SUMMARY([libpfm4], [left out, and with it its names for x86 events])])
+    AS_IF([test "$have_libpfm" = yes], [
+        AC_DEFINE([HAVE_LIBPFM], [1], [Define if libpfm4 names x86 events.])
+        QUIPU_SUMMARY([libpfm4], [yes])
+    ], [QUIPU_SUMMARY([libpfm4], [left out, and with it its names for x86 events])])
     AM_CONDITIONAL([HAVE_LIBPFM], [test "$have_libpfm" = yes])
 ])

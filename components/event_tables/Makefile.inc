@@ -1,3 +1,5 @@
+dist_doc_DATA += doc/event-tables.md
+
 if HAVE_JANSSON
 noinst_LTLIBRARIES += lib/libqp_event_tables.la
 lib_libqp_event_tables_la_SOURCES = %D%/cores.c %D%/cores.h %D%/entry.c %D%/entry.h \
@@ -7,4 +9,10 @@ lib_libqp_event_tables_la_CPPFLAGS = $(BUILTIN_CPPFLAGS) $(JANSSON_CFLAGS)
 lib_libqp_event_tables_la_LIBADD = $(JANSSON_LIBS)
 LIBQUIPU_PARTS += lib/libqp_event_tables.la
 BUILTIN_COMPONENTS += event_tables
+
+TESTS += tests/system/event_tables.sh
+EXTRA_PROGRAMS += bin/bench/tables
+bin_bench_tables_SOURCES = tests/bench/tables.c
+bin_bench_tables_LDADD = $(BENCH_LIBS)
+BENCHMARKS += bin/bench/tables
 endif

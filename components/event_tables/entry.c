@@ -107,26 +107,22 @@ static bool equal_but_for_spaces(const char *text, const char *word)
 
 const char *qp_tables_text_of(json_t *object, const char *key)
 {
-    const char *name;
-    json_t *value;
-
-    json_object_foreach(object, name,
-                        value) if (equal_but_for_spaces(name, key)) return json_string_value(value);
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        if (equal_but_for_spaces(json_object_iter_key(at), key))
+            return json_string_value(json_object_iter_value(at));
     return NULL;
 }
 
 static void gather(json_t *object, struct fields *fields)
 {
-    const char *key;
-    json_t *value;
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *key = json_object_iter_key(at);
 
-    json_object_foreach(object, key, value)
-    {
         key += strspn(key, SPACES);
         for (size_t i = 0; i < FIELD_COUNT; i++)
             if (quipu_text_lower(*key) == quipu_text_lower(*known[i].key) &&
                 equal_but_for_spaces(key, known[i].key))
-                fields->value[i] = value;
+                fields->value[i] = json_object_iter_value(at);
     }
 }
 

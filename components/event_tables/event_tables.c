@@ -84,16 +84,15 @@ static bool is_modifier(const char *text, const char *end)
 
 static struct typed take_apart(const char *name)
 {
-    struct typed typed = {.event = name};
+    struct typed typed = {.event = name, .length = strlen(name)};
     const char *colon;
 
     for (size_t i = 0; i < QP_TABLES_KINDS; i++) {
         const char *rest = quipu_text_after(name, qp_tables_kinds[i]);
 
-        if (rest && quipu_text_after(rest, "::"))
-            typed = (struct typed){.kind = qp_tables_kinds[i], .event = rest + 2};
+        if (rest && rest[0] == ':' && rest[1] == ':')
+            typed = (struct typed){qp_tables_kinds[i], rest + 2, strlen(rest + 2), NULL};
     }
-    typed.length = strlen(typed.event);
     while ((colon = memrchr(typed.event, ':', typed.length)) &&
            is_modifier(colon + 1, typed.event + typed.length))
         typed.length = (size_t)(colon - typed.event);

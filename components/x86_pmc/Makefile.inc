@@ -10,19 +10,38 @@ generated/x86_catalog.h: %D%/data/compile.awk $(X86_DATA_FILES)
 generated/x86_cpu_names.h: %D%/data/compile.awk %D%/data/cpus.txt
 	$(AM_V_GEN)$(MKDIR_P) generated && $(AWK) -v names_only=1 -f $^ >$@.new && mv $@.new $@
 
-# All but the port, for which tests have a model.
-X86_PMC_FILES = %D%/catalog.c %D%/catalog.h %D%/cpuid.c %D%/cpuid.h %D%/direct.c %D%/direct.h \
+# The port is apart, because tests have a model for it.
+lib_libqp_x86_pmc_la_SOURCES = %D%/catalog.c %D%/catalog.h %D%/cpuid.c %D%/cpuid.h %D%/direct.c %D%/direct.h \
 	%D%/libpfm.h %D%/machine.c %D%/machine.h %D%/names.c %D%/names.h %D%/port.h %D%/registers.c \
 	%D%/registers.h %D%/select.c %D%/select.h %D%/x86_pmc.c
 if HAVE_LIBPFM
-X86_PMC_FILES += %D%/libpfm.c
+lib_libqp_x86_pmc_la_SOURCES += %D%/libpfm.c
 else
-X86_PMC_FILES += %D%/libpfm_absent.c
+lib_libqp_x86_pmc_la_SOURCES += %D%/libpfm_absent.c
 endif
 
 noinst_LTLIBRARIES += lib/libqp_x86_pmc.la lib/libqp_x86_port.la
-lib_libqp_x86_pmc_la_SOURCES = $(X86_PMC_FILES)
 lib_libqp_x86_pmc_la_CPPFLAGS = $(BUILTIN_CPPFLAGS)
 lib_libqp_x86_port_la_SOURCES = %D%/port_cpu.c %D%/port_msr.c
 LIBQUIPU_PARTS += lib/libqp_x86_pmc.la lib/libqp_x86_port.la
 BUILTIN_COMPONENTS += x86_pmc
+dist_doc_DATA += doc/x86.md
+
+TESTS += tests/system/x86.sh
+EXTRA_DIST += tests/system/x86/plans.py tests/vectors/x86-names.tsv tests/vectors/x86-presets.tsv
+
+if HAVE_CUNIT
+check_LTLIBRARIES += lib/libx86_model.la
+lib_libx86_model_la_SOURCES = tests/models/x86/cpu.c tests/models/x86/cpu.h tests/models/x86/rig.c \
+	tests/models/x86/rig.h
+X86_MODEL_LIBS = lib/libx86_model.la lib/libqp_x86_pmc.la $(UNIT_LIBS) lib/libquipu.la
+
+check_PROGRAMS += bin/unit/x86_cpuid bin/unit/x86_device bin/unit/x86_direct
+TESTS += bin/unit/x86_cpuid bin/unit/x86_device bin/unit/x86_direct
+bin_unit_x86_cpuid_SOURCES = tests/unit/x86_cpuid.c
+bin_unit_x86_cpuid_LDADD = $(X86_MODEL_LIBS)
+bin_unit_x86_device_SOURCES = tests/unit/x86_device.c
+bin_unit_x86_device_LDADD = lib/libqp_x86_port.la $(UNIT_LIBS)
+bin_unit_x86_direct_SOURCES = tests/unit/x86_direct.c
+bin_unit_x86_direct_LDADD = $(X86_MODEL_LIBS)
+endif

@@ -110,6 +110,22 @@ static int pinned_cpu(void)
     return sched_getcpu();
 }
 
+/* Linux does not know of us, and takes a counter that it thinks is free. */
+static bool was_taken(const struct bank *bank, uint32_t counter)
+{
+    for (size_t i = 0; i < bank->made; i++) {
+        const struct change *change = &bank->changes[i];
+        uint64_t value;
+
+        if (change->counter == counter && change->setting.in_use &&
+            qp_msr_read(&bank->device, change->setting.address, &value) == 0 &&
+            (value & change->setting.mask) != change->setting.value)
+            return true;
+    }
+    return false;
+}
+
+/* Through rdpmc, looking for a thief would cost a hundred reads; it is left to the stop. */
 static uint32_t read_bank(void *self, uint64_t *reading, uint64_t now)
 {
     const struct bank *bank = self;
@@ -128,6 +144,8 @@ static uint32_t read_bank(void *self, uint64_t *reading, uint64_t now)
         else if (!failed)
             failed = qp_msr_read(&bank->device, qp_x86_count_address(&bank->layout, slot), count);
     }
+    for (uint32_t i = 0; i < bank->count && !failed && !bank->may_rdpmc; i++)
+        failed = was_taken(bank, i);
     errno = saved_errno;
     return failed ? QUIPU_UNAVAILABLE | QUIPU_READ_FAILED : 0;
 }
@@ -177,21 +195,6 @@ static int write_bits(const struct bank *bank, const struct qp_x86_setting *sett
     return rc ? rc
               : qp_msr_write(&bank->device, setting->address,
                              (value & ~setting->mask) | (bits & setting->mask));
-}
-
-/* Linux does not know of us, and takes a counter that it thinks is free. */
-static bool was_taken(const struct bank *bank, uint32_t counter)
-{
-    for (size_t i = 0; i < bank->made; i++) {
-        const struct change *change = &bank->changes[i];
-        uint64_t value;
-
-        if (change->counter == counter && change->setting.in_use &&
-            qp_msr_read(&bank->device, change->setting.address, &value) == 0 &&
-            (value & change->setting.mask) != change->setting.value)
-            return true;
-    }
-    return false;
 }
 
 /* Undoes the changes, last first, but for those of a counter that now has another user. */

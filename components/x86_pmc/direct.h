@@ -8,7 +8,7 @@
 int qp_x86_direct_check(const struct qp_x86_machine *machine, struct quipu_error *err);
 
 int qp_x86_direct_open(struct qp_x86_machine *machine, struct quipu_request *request,
-                       struct quipu_bank *bank, struct quipu_error *err);
+                       struct quipu_bank *opened, struct quipu_error *err);
 int qp_x86_direct_enable(void *self, int on, struct quipu_error *err);
 void qp_x86_direct_close(void *self);
 void qp_x86_direct_abandon(void *self);

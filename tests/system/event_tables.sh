@@ -1,0 +1,249 @@
+#!/bin/bash
+# Vendors' event tables, from QUIPU_EVENT_PATH.
+# shellcheck source=tests/system/lib.sh
+. "$SRCDIR/tests/system/lib.sh"
+export QUIPU_EVENT_PATH=tables
+NEW=GenuineIntel-6-F1
+
+put() { # FILE
+    mkdir -p "$(dirname "tables/$1")"
+    cat >"tables/$1"
+}
+
+check() { # NAME
+    "${PYTHON:-python3}" -IS "$SRCDIR/tests/system/x86/plans.py" "$1"
+}
+
+plan() { # CPU EVENTS [OPTION...]
+    expect_status 0 quipu plan --format csv --cpu "$1" -e "$2" "${@:3}"
+}
+
+column() { # COLUMN
+    csv_get out "$1" | xargs
+}
+
+x86_tables() {
+    put x86/mapfile.csv <<'TABLE'
+Family-model,Version,Filename,EventType
+GenuineIntel-6-F1-[89],v1,later,core
+GenuineIntel-6-(F[01]|AD),v1,new,core
+GenuineIntel-6-97,v1,hybrid,core
+AuthenticAMD-26-[[:xdigit:]]+,v1,zen,core
+GenuineIntel-6-F2,v1,absent,core
+TABLE
+    put x86/new/core.json <<'TABLE'
+[
+  {"EventName": "A.PLAIN", "EventCode": "0xd1", "UMask": "0x20", "Counter": "0,1,2,3",
+   "BriefDescription": "A plain one"},
+  {"EventName": "A.QUALIFIED", "EventCode": "0xc3", "UMask": "0x1", "CounterMask": "16",
+   "EdgeDetect": "1", "Invert": "1", "Counter": "2"},
+  {"EventName": "A.RIVAL", "EventCode": 17, "Counter": "2"},
+  {"EventName": "A.OFFCORE", "EventCode": "0x2A, 0x2B", "UMask": "0x1", "Counter": "0,1",
+   "MSRIndex": "0x1a6,0x1a7", "MSRValue": "0x3FBFC00001"},
+  {"EventName": "A.WIDE", "EventCode": "0xc4", "UMask": "0x111"},
+  {"EventName": "CPU_CLK_UNHALTED.THREAD", "UMask": "0x2", "Counter": "Fixed counter 1"},
+  {"MetricName": "not_an_event", "MetricExpr": "A.PLAIN / 2"}
+]
+TABLE
+    put x86/new/uncore-cache.json <<<'[{"EventName": "UNC_BOX.READS", "EventCode": "0x35",
+        "UMask": "0xc001ff01", "Unit": "CHA"}]'
+    put x86/later/core.json <<<'[{"EventName": "A.PLAIN", "EventCode": "0xd2"}]'
+    put x86/zen/core.json <<<'[{"EventName": "high", "EventCode": "0x1c9"},
+        {"EventName": "flops", "EventCode": "0x03", "UMask": "0x0f"}]'
+    put x86/hybrid/core.json <<<'[{"EventName": "BOTH", "EventCode": "0x22", "Unit": "cpu_atom"},
+        {"EventName": "BOTH", "EventCode": "0x11", "Unit": "cpu_core"},
+        {"EventName": "SMALL", "EventCode": "0x33", "Unit": "cpu_atom"}]'
+}
+
+arm_tables() {
+    put arm64/mapfile.csv <<<'0x00000000410fd0c0,v1,arm/big,core
+0x00000000410fd051,v1,arm/little,core'
+    put arm64/common.json <<<'[{"EventName": "L1D_REFILL", "EventCode": "0x03",
+        "BriefDescription": "Standard words"}, {"EventName": "UNUSED", "EventCode": "0x04"}]'
+    put arm64/arm/big/a.json <<<'[{"ArchStdEvent": "l1d_refill", "BriefDescription": "Own words"}]'
+    put arm64/arm/little/a.json <<<'[{"ArchStdEvent": "L1D_REFILL"}]'
+}
+
+sysfs_file() { # PATH TEXT
+    mkdir -p "$(dirname "sys/$1")"
+    echo "$2" >"sys/$1"
+}
+
+test_codes_masks_and_second_registers() {
+    x86_tables
+    plan $NEW a.plain,A:QUALIFIED,A.OFFCORE,A.WIDE,CPU_CLK_UNHALTED.THREAD,A.PLAIN:c=2:i:u
+    expect_equal "$(column config)" "0x20d1 0x108401c3 0x12a 0x100000011c4 0x3c 0x28020d1"
+    expect_equal "$(column config1)" "0x0 0x0 0x3fbfc00001 0x0 0x0 0x0"
+    expect_equal "$(cat err)" ""
+    expect_status 2 quipu plan --cpu $NEW -e A.PLAIN:c=256
+    expect_status 2 quipu plan --cpu $NEW -e A.PLAINN
+    expect_match err 'A\.PLAIN\b'
+}
+
+test_constraints_and_the_msr_driver_apply_to_table_events() {
+    x86_tables
+    plan gnr A.PLAIN,A.QUALIFIED,A.RIVAL
+    expect_equal "$(column counter) / $(column group)" "0 2 2 / 0 0 1"
+    plan zen5 high,flops --set x86_pmc.driver=msr
+    expect_equal "$(column counter) / $(column config)" "0 2 / 0x1004300c9 0x430f03"
+}
+
+test_the_first_row_and_the_first_folder_that_fit_win() {
+    x86_tables
+    plan $NEW-8 A.PLAIN
+    expect_equal "$(column config)" 0xd2
+    mkdir mine && cp -r tables/x86/later mine/ && echo "$NEW,v1,later,core" >mine/mapfile.csv
+    QUIPU_EVENT_PATH=nowhere::mine:tables plan genuineintel-6-f1-0 A.PLAIN
+    expect_equal "$(column config)" 0xd2
+}
+
+test_a_cpu_without_a_table_is_named() {
+    x86_tables
+    expect_status 2 quipu plan --cpu GenuineIntel-6-F2 -e A.PLAIN
+    expect_match err "GenuineIntel-6-F2.*absent"
+    expect_status 2 quipu plan --cpu GenuineIntel-6-F -e A.PLAIN
+    expect_match err "no table for GenuineIntel-6-F-0"
+}
+
+test_a_hybrid_table_counts_on_each_kind_that_has_the_event() {
+    x86_tables
+    plan alderlake BOTH,SMALL,cpu_atom::BOTH
+    expect_equal "$(column pmu)" "cpu_core cpu_atom cpu_atom cpu_atom"
+    expect_equal "$(column config)" "0x11 0x22 0x33 0x22"
+}
+
+test_this_machines_cpu_finds_its_table_and_its_uncore_boxes() {
+    local box
+    [ "$(uname -m)" = x86_64 ] || skip "this is not an x86 machine"
+    x86_tables
+    awk -F ': ' '/^vendor_id/ { v = $2 } /^cpu family/ { f = $2 }
+        /^model\t/ { printf "%s-%d-%X,v1,new,core\n", v, f, $2; exit }' /proc/cpuinfo | put x86/mapfile.csv
+    for box in 0 1; do
+        sysfs_file bus/event_source/devices/uncore_cha_$box/type 2$box
+        sysfs_file bus/event_source/devices/uncore_cha_$box/cpumask 0
+        sysfs_file bus/event_source/devices/uncore_cha_$box/format/event config:0-7
+        sysfs_file bus/event_source/devices/uncore_cha_$box/format/umask config:8-15,32-55
+    done
+    QUIPU_SYSFS_ROOT=sys expect_status 0 quipu plan --format csv -e A.PLAIN,UNC_BOX.READS
+    expect_equal "$(column config)" "0x20d1 0xc001ff00000135 0xc001ff00000135"
+    rm -r sys/bus
+    QUIPU_SYSFS_ROOT=sys expect_status 1 quipu plan -e UNC_BOX.READS
+    expect_match out "no uncore_cha PMU"
+}
+
+test_riscv_and_its_firmware_events() {
+    put riscv/mapfile.csv <<<'# a comment
+0x5a5-0x8000000000000009-0x[[:xdigit:]]+,v1,maker/core9,core'
+    put riscv/sbi.json <<<'[{"EventName": "FW_THING", "ConfigCode": "0x8000000000000005"}]'
+    put riscv/maker/core9/a.json <<<'[{"ArchStdEvent": "FW_THING"},
+        {"EventName": "FMA_DONE", "EventCode": "0x0800000"}]'
+    for cpu in 0x5a5-0x8000000000000009-0x42 0x5a5-0x8000000000000009 maker/core9 core9; do
+        plan $cpu FW_THING,FMA_DONE
+        expect_equal "$(column config)" "0x8000000000000005 0x800000"
+    done
+}
+
+test_arm_and_its_standard_events() {
+    arm_tables
+    plan 0x414fd0c1 L1D_REFILL
+    expect_equal "$(column config)" 0x3
+    expect_status 0 quipu avail --cpu big --format csv
+    expect_equal "$(csv_get out description component=event_tables)" "Own words"
+    expect_status 2 quipu plan --cpu 0x410fd050 -e L1D_REFILL
+}
+
+test_arm_cores_of_two_kinds() {
+    arm_tables
+    sysfs_file devices/system/cpu/cpu0/regs/identification/midr_el1 0x00000000411fd050
+    sysfs_file devices/system/cpu/cpu4/regs/identification/midr_el1 0x00000000410fd0c0
+    sysfs_file bus/event_source/devices/armv8_little/cpus 0-3
+    sysfs_file bus/event_source/devices/armv8_little/type 8
+    sysfs_file bus/event_source/devices/armv8_big/cpus 4-5
+    sysfs_file bus/event_source/devices/armv8_big/type 9
+    QUIPU_SYSFS_ROOT=sys expect_status 0 quipu plan --format csv -e L1D_REFILL
+    expect_equal "$(csv_get out pmu | sort | xargs)" "armv8_big armv8_little"
+}
+
+test_a_fault_names_its_file_and_entry_and_the_rest_loads() {
+    x86_tables
+    put x86/new/bad.json <<'TABLE'
+[
+  {"EventName": "B.FIRST", "EventCode": "0x1"},
+  {"EventName": "B.WORD", "EventCode": "0xZZ"},
+  {"EventName": "B.BIG", "EventCode": "0x2", "CounterMask": "256"},
+  {"EventName": "B.SYNTAX",
+   "EventCode" "0x3"},
+  {"EventCode": "0x4"},
+  {"EventName": "B.CODELESS"},
+  {"ArchStdEvent": "NOWHERE"},
+  7,
+  {"EventName": "B.COUNTER", "EventCode": "0x2", "Counter": "0-3"},
+  {"EventName": "B.FIRST", "EventCode": "0x9"},
+  {"EventName": "B.LAST", "EventCode": "0x5"}
+TABLE
+    echo words | put x86/new/text.json
+    mkfifo tables/x86/new/pipe.json
+    sed -i '1a Genuine(Intel,v1,x,core\nshort,row' tables/x86/mapfile.csv
+    plan $NEW B.FIRST,B.LAST,A.PLAIN
+    expect_equal "$(column config)" "0x1 0x5 0x20d1"
+    expect_match err 'bad.json:3: entry 2 \(B.WORD\).*EventCode is not a number'
+    expect_match err 'bad.json:4: entry 3 \(B.BIG\).*CounterMask is too large'
+    expect_match err "bad.json:6: entry 4 .*':' expected"
+    expect_match err 'bad.json:14: .*cut short'
+    expect_match err 'mapfile.csv:2: .*not a pattern'
+    expect_equal "$(grep -o '[a-z]*\.[a-z]*:' err | uniq -c | xargs)" \
+        "2 mapfile.csv: 10 bad.json: 1 pipe.json: 1 text.json:"
+}
+
+test_a_table_is_read_only_for_a_name_that_needs_it() {
+    x86_tables
+    echo words | put x86/new/uncore-bad.json
+    plan $NEW A.PLAIN
+    expect_equal "$(cat err)" ""
+    echo words | put x86/new/bad.json
+    plan gnr cycles,PAPI_DP_OPS,slots-total,page-faults
+    expect_equal "$(cat err)" ""
+}
+
+test_files_as_other_editors_save_them() {
+    x86_tables
+    sed -i 's/UMask/ umask/; s/"0x20"/" 0X20 "/; s/"A.PLAIN"/" A.PLAIN "/' tables/x86/new/core.json
+    sed -i 's/,/ , /g; s/core$/CORE\n/' tables/x86/mapfile.csv
+    sed -i '1s/^/\xef\xbb\xbf/; s/$/\r/' tables/x86/mapfile.csv tables/x86/new/core.json
+    plan $NEW A.PLAIN
+    expect_equal "$(column config) $(cat err)" "0x20d1 "
+}
+
+test_random_damage_to_one_file_spoils_no_other() {
+    x86_tables
+    "${PYTHON:-python3}" -IS - <<'PYTHON'
+import random
+random.seed(5)
+whole = open("tables/x86/new/core.json", "rb").read().replace(b'"A.', b'"Z.')
+for number in range(500):
+    text = bytearray(whole)
+    for _ in range(random.randint(1, 4)):
+        at = random.randrange(len(text))
+        text[at:at + random.choice([0, 1, 9])] = bytes(random.choices(b'{}[]",:-9x \\\n\xff', k=1))
+    open(f"tables/x86/new/damaged{number}.json", "wb").write(text[:random.randint(1, 2 * len(text))])
+PYTHON
+    plan $NEW A.PLAIN
+    expect_equal "$(column config) $(wc -l <err)" "0x20d1 20"
+}
+
+test_encodings_agree_with_perf() {
+    need perf
+    unset QUIPU_EVENT_PATH
+    check tables_against_perf
+}
+
+test_published_tables() {
+    QUIPU_EVENT_PATH=$(public_data pmu-events) || skip "the vendors' tables are not here"
+    check published_tables
+    plan 0x489-0x8000000000000007-0x0 event_tables:::INTEGER_LOAD_RETIRED,event_tables:::FW_SET_TIMER
+    expect_equal "$(column config)" "0x200 0x8000000000000005"
+    expect_status 0 quipu avail --all --cpu graniterapids
+    expect_equal "$(cat err)" ""
+}
+
+run_tests

@@ -1,0 +1,198 @@
+"""Checks of `quipu plan --cpu` that are too large for the shell. The argument names the check."""
+
+import csv
+import glob
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+
+VECTORS = Path(__file__).parents[2] / "vectors"
+ZEN = {"zen2": "17h", "zen3": "19h", "zen4": "19h", "zen5": "1ah"}
+faults = []
+
+
+def expect(what, got, want):
+    if got != want:
+        faults.append(f"{what}: got {got}, wanted {want}")
+
+
+def quipu(*arguments):
+    done = subprocess.run(["quipu", *arguments, "--format", "csv"], capture_output=True, text=True)
+    return done, list(csv.DictReader(io.StringIO(done.stdout)))
+
+
+def plan(cpu, events, *more):
+    """Each event's rows."""
+    done, rows = quipu("plan", "--cpu", cpu, "-e", ",".join(events), *more)
+    assert rows and not done.stderr, f"{cpu}: {done.stderr}"
+    by_event = defaultdict(list)
+    for row in rows:
+        by_event[row["event"]].append(row)
+    return by_event
+
+
+def codes(row):
+    return int(row["config"], 16), int(row["config1"], 16)
+
+
+def vectors(name, key):
+    lines = [line for line in (VECTORS / name).read_text().splitlines() if line[0] != "#"]
+    by_cpu = defaultdict(list)
+    for row in csv.DictReader(lines, delimiter="\t"):
+        by_cpu[row[key]].append(row)
+    return by_cpu.items()
+
+
+def check_names():
+    for cpu, rows in vectors("x86-names.tsv", "pmu"):
+        good = [row for row in rows if row["status"] == "ok"]
+        names = [row["event"] for row in good]
+        by_kernel, by_msr = plan(cpu, names), plan(cpu, names, "--set", "x86_pmc.driver=msr")
+        for row in good:
+            name, want = row["event"], int(row["evtsel"], 16)
+            expect(f"{cpu} {name}", [codes(got) for got in by_kernel[name]], [codes(row)])
+            # The MSR driver asks for no interrupt, and a fixed counter has only domain bits.
+            fixed = int(by_msr[name][0]["counter"]) >= 32
+            want = (want >> 15 & 2 | want >> 17 & 1) if fixed else want & ~(1 << 20)
+            expect(f"{cpu} {name} by MSR", codes(by_msr[name][0])[0], want)
+        for row in rows:
+            if row["status"] != "ok":
+                done, _ = quipu("plan", "--cpu", cpu, "-e", row["event"])
+                expect(f"{cpu} {row['event']}", (done.returncode, done.stdout), (2, ""))
+                expect(done.stderr, row["event"] in done.stderr, True)
+
+
+def weights_of(rows):
+    weights = Counter()
+    for row in rows:
+        weights[int(row["config"], 16)] += int(row["weight"])
+    return weights
+
+
+def check_presets():
+    for name, rows in vectors("x86-presets.tsv", "cpu"):
+        cpu = f"amd64_fam{ZEN[name]}_{name}" if name in ZEN else name
+        others = {"skx": ["clx"], "spr": ["emr", "GenuineIntel-6-AD"]}.get(name, [])
+        mapped = [row for row in rows if row["status"] != "none"]
+        _, listed = quipu("avail", "--all", "--cpu", cpu, "PAPI_")
+        texts = {row["event"]: str(row) for row in listed if row["component"] == "x86_pmc"}
+        for each in [cpu, *others]:
+            plans = plan(each, ["PAPI_" + row["preset"] for row in mapped])
+            for row in mapped:
+                # Linux maps the generic event in this one row to 0x40.
+                configs = row["config"].replace("type3:0x0", "0x40").split()
+                terms = re.findall(r"(-?)(?:(\d+)\*)?[a-h]", row["formula"])
+                want = {int(c, 16): int(s + (w or "1")) for c, (s, w) in zip(configs, terms)}
+                expect(f"{each} {row['preset']}", weights_of(plans["PAPI_" + row["preset"]]), want)
+        for row in rows:
+            text = texts.get("PAPI_" + row["preset"])
+            if text:
+                unverified = bool(re.search("unverified|silicon", text))
+                expect(f"{cpu} {row['preset']} unverified", unverified, row["status"] != "papi")
+
+
+def group_plan(cpu, group):
+    _, rows = quipu("plan", "--cpu", cpu, "-g", group)
+    return [row for row in rows if row["config"]]
+
+
+def check_groups():
+    intel, amd = ["hsw_ep", "bdw_ep", "skx", "icx", "spr", "gnr"], list(ZEN)
+    lacks = {"FLOPS_DP": ["hsw_ep"], "FLOPS_SP": ["hsw_ep"], "TOPDOWN": ["zen2", "zen3"]}
+    inputs = {"IPC": "INS|instr", "BRANCH": "BR_|branch", "CACHE": "L1_DCM", "TLB": "TLB_DM",
+              "FLOPS_DP": "[DF]P_OPS", "FLOPS_SP": "[SF]P_OPS", "MEM": "dram", "TOPDOWN": "slots"}
+    for cpu in intel + amd:
+        for group, pattern in inputs.items():
+            rows = group_plan(cpu, group)
+            has_input = any(re.search(pattern, row["event"]) for row in rows)
+            expect(f"{cpu} {group} counts", has_input, cpu not in lacks.get(group, []))
+            if has_input and (cpu, group) != ("skx", "MEM"):
+                expect(f"{cpu} {group} groups", {row["group"] for row in rows}, {"0"})
+            if group == "TOPDOWN" and has_input and cpu in intel:
+                parts = weights_of(row for row in rows if row["event"] != "slots-total")
+                whole = weights_of(row for row in rows if row["event"] == "slots-total")
+                expect(f"{cpu} shares", {code: n for code, n in parts.items() if n}, whole)
+            if group.startswith("FLOPS") and cpu in intel[2:]:
+                # One instruction of each width: each unit mask of event 0xc7 counts 1.
+                total = sum(n * bin(code >> 8).count("1") for code, n in weights_of(rows).items()
+                            if code & 0xff == 0xc7)
+                expect(f"{cpu} {group} operations", total, 15 if group == "FLOPS_DP" else 29)
+
+
+def encode(terms):
+    """The codes of perf's terms, by the formats of the kernel's cpu PMU."""
+    shifts = {"umask": 8, "edge": 18, "any": 21, "inv": 23, "cmask": 24}
+    event = terms.get("event", 0)
+    config = event & 0xff | event >> 8 << 32 | sum(terms.get(k, 0) << s for k, s in shifts.items())
+    return config, sum(terms.get(key, 0) for key in ("offcore_rsp", "ldlat", "frontend"))
+
+
+def perf_events(cpuid):
+    """What perf's own tables say, for a machine that it is told about."""
+    os.makedirs("sys/bus/event_source/devices/cpu/format", exist_ok=True)
+    Path("sys/bus/event_source/devices/cpu/type").write_text("4\n")
+    text = subprocess.run(["perf", "list", "--details", "pmu"], capture_output=True, text=True,
+                          env={**os.environ, "PERF_CPUID": cpuid, "SYSFS_PATH": "sys"}).stdout
+    events, name = {}, None
+    for line in text.splitlines():
+        if match := re.match(r"  (\w[\w.]*)", line):
+            name = match[1]
+        elif match := re.fullmatch(r"\s+(?:cpu|default_core)/(.*)/\s*", line):
+            pairs = (term.split("=") for term in match[1].split(","))
+            events[name] = encode({key: int(value, 0) for key, value in pairs if "null" not in key})
+    return events
+
+
+def as_entry(name, config, config1):
+    return {"EventName": name, "EventCode": hex(config & 0xff | config >> 32 << 8),
+            "UMask": hex(config >> 8 & 0xff), "EdgeDetect": str(config >> 18 & 1),
+            "AnyThread": str(config >> 21 & 1), "Invert": str(config >> 23 & 1),
+            "CounterMask": str(config >> 24 & 0xff), "MSRValue": hex(config1)}
+
+
+def compare(cpu, events):
+    names = list(events)
+    for start in range(0, len(names), 200):
+        for name, rows in plan(cpu, names[start:start + 200]).items():
+            expect(f"{cpu} {name}", [codes(row) for row in rows], [events[name]])
+    print(f"{cpu}: {len(names)} events")
+
+
+def check_tables_against_perf():
+    """With QUIPU_EVENT_PATH, it holds perf's own tables. Without, they are written from its list."""
+    given = os.environ.get("QUIPU_EVENT_PATH")
+    for cpuid in ["GenuineIntel-6-55-4", "GenuineIntel-6-8F-0", "AuthenticAMD-25-1-0"]:
+        events = perf_events(cpuid)
+        if not events:
+            print("perf lists no encodings for another CPU")
+            sys.exit(77)
+        if not given:
+            os.makedirs("tables/x86/cpu", exist_ok=True)
+            Path("tables/x86/mapfile.csv").write_text(f"{cpuid},v1,cpu,core\n")
+            entries = [as_entry(name, *pair) for name, pair in events.items()]
+            Path("tables/x86/cpu/all.json").write_text(json.dumps(entries))
+            os.environ["QUIPU_EVENT_PATH"] = "tables"
+        compare(cpuid, events)
+
+
+def check_published_tables():
+    keys = {"event": "EventCode", "umask": "UMask", "edge": "EdgeDetect", "inv": "Invert",
+            "cmask": "CounterMask", "frontend": "MSRValue"}
+    fixed = {"INST_RETIRED.ANY": (0xc0, 0), "CPU_CLK_UNHALTED.THREAD": (0x3c, 0)}
+    for cpu, folder in [("amd64_fam1ah_zen5", "amdzen5"), ("GenuineIntel-6-AD", "graniterapids")]:
+        files = glob.glob(f"{os.environ['QUIPU_EVENT_PATH']}/x86/{folder}/*.json")
+        entries = [entry for file in files for entry in json.loads(Path(file).read_text())]
+        events = {entry["EventName"]: fixed.get(entry["EventName"]) or encode(
+            {term: int(entry.get(key, "0").split(",")[0], 0) for term, key in keys.items()})
+            for entry in entries if "EventName" in entry and "Unit" not in entry}
+        assert len(events) > 250
+        compare(cpu, events)
+
+
+globals()["check_" + sys.argv[1]]()
+sys.exit("\n".join(faults) or None)

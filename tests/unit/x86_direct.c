@@ -1,0 +1,433 @@
+/* The MSR driver, under the real core, on a model of the registers. */
+#include "tests/models/x86/rig.h"
+#include "tests/unit/harness.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define X "x86_pmc:::"
+
+static struct model_register before[MODEL_REGISTERS_MAX];
+static struct quipu_value values[16];
+static struct quipu_error err;
+
+static struct quipu *on_model(enum model_cpu cpu)
+{
+    rig_reset(cpu);
+    return rig_open("x86_pmc.driver=msr", NULL);
+}
+
+static void note_registers(void)
+{
+    memcpy(before, model->registers, sizeof before);
+}
+
+static void check_registers_restored(void)
+{
+    for (size_t i = 0; i < model->register_count; i++)
+        CHECK_EQUAL(model->registers[i].value, before[i].value);
+}
+
+static struct quipu_set *start(struct quipu *context, const char *events)
+{
+    struct quipu_set *set = rig_set(context, events, QUIPU_SET_STRICT);
+
+    REQUIRE(quipu_set_start(set, &err) == 0);
+    return set;
+}
+
+static const struct quipu_error *problem_of(struct quipu *context, const char *event)
+{
+    const struct quipu_error *problem = quipu_set_describe(rig_set(context, event, 0), 0)->problem;
+
+    REQUIRE(problem);
+    return problem;
+}
+
+static void seven_events_fill_fixed_and_general_counters(void)
+{
+    static const uint64_t events[] = {0x3c, 0xc0, 0x300, 0x1c7, 0x151, 0xc4, 0x412e};
+    struct quipu *context = on_model(MODEL_SKYLAKE);
+    struct quipu_set *set;
+
+    /* What an earlier user left behind, with a count too wide for the old addresses. */
+    *model_register(0x186) = 0x1300c5;
+    *model_register(0x4c1) = 0x123456789abc;
+    *model_register(0x38f) = 0x2;
+    note_registers();
+    set = start(context, "PAPI_TOT_CYC,PAPI_TOT_INS,PAPI_REF_CYC," X "r1c7,PAPI_L1_DCM," X
+                         "branches,LONGEST_LAT_CACHE.MISS");
+    for (size_t i = 0; i < 7; i++)
+        model_happen(events[i], 0, 1000 + i);
+    CHECK_EQUAL(quipu_set_stop(set, values, &err), 0);
+    for (size_t i = 0; i < 7; i++) {
+        CHECK_EQUAL(values[i].count, 1000 + i);
+        CHECK_EQUAL(values[i].quality, QUIPU_SHARED);
+    }
+    check_registers_restored();
+    quipu_set_destroy(set);
+    CHECK_EQUAL(model->open_devices, 0);
+    CHECK_EQUAL(model->rdpmcs, 0);
+}
+
+static void the_device_is_opened_only_on_request(void)
+{
+    rig_reset(MODEL_SKYLAKE);
+    rig_pmu_file("cpu", "type", "4");
+    rig_set(rig_open(NULL, NULL), "PAPI_TOT_CYC,L1D.REPLACEMENT", 0);
+    CHECK_EQUAL(model->opens, 0);
+    CHECK_CONTAINS(problem_of(rig_open("x86_pmc.driver=mrs", NULL), X "r1c7")->remedy,
+                   "perf or msr");
+    CHECK_EQUAL(model->opens, 0);
+}
+
+static void rdpmc_is_used_only_when_the_kernel_allows_it_to_all(void)
+{
+    static const char *const settings[] = {"0", "1", "2"};
+
+    for (size_t i = 0; i < 3; i++) {
+        struct quipu *context = on_model(MODEL_SKYLAKE);
+        struct quipu_set *set;
+
+        rig_pmu_file("cpu", "rdpmc", settings[i]);
+        set = start(context, "PAPI_REF_CYC,PAPI_L1_DCM");
+        model_happen(0x300, 0, 7);
+        model_happen(0x151, 0, 9);
+        quipu_set_read(set, values);
+        CHECK_EQUAL(values[0].count, 7);
+        CHECK_EQUAL(values[1].count, 9);
+        CHECK_EQUAL(model->rdpmcs > 0, i == 2);
+    }
+}
+
+static void domains_reach_both_kinds_of_counter(void)
+{
+    struct quipu_set *set = start(on_model(MODEL_SKYLAKE),
+                                  "PAPI_REF_CYC:k,PAPI_L1_DCM:u,PAPI_L1_DCM:k,L1D.REPLACEMENT");
+
+    model_happen(0x300, 0, 1);
+    model_happen(0x151, 0, 1);
+    model_happen_in_kernel(0x300, 10);
+    model_happen_in_kernel(0x151, 10);
+    quipu_set_read(set, values);
+    CHECK_EQUAL(values[0].count, 10);
+    CHECK_EQUAL(values[1].count, 1);
+    CHECK_EQUAL(values[2].count, 10);
+    CHECK_EQUAL(values[3].count, 11);
+}
+
+static void one_instruction_of_each_width_is_29_and_15_operations(void)
+{
+    struct quipu_set *set = start(on_model(MODEL_SAPPHIRE_RAPIDS), "PAPI_SP_OPS,PAPI_DP_OPS");
+
+    for (unsigned bit = 0; bit < 8; bit++)
+        model_happen(0xc7 | 0x100U << bit, 0, 1);
+    quipu_set_read(set, values);
+    CHECK_EQUAL(values[0].count, 29);
+    CHECK_EQUAL(values[1].count, 15);
+}
+
+static void counters_wrap_between_reads(void)
+{
+    struct quipu *context = on_model(MODEL_ZEN3);
+    struct quipu_set *set;
+
+    *model_register(0xc0010201) = (UINT64_C(1) << 48) - 5;
+    set = start(context, "PAPI_TOT_INS");
+    for (uint64_t i = 1; i <= 5; i++) {
+        model_happen(0xc0, 0, UINT64_C(1) << 47);
+        quipu_set_read(set, values);
+        CHECK_EQUAL(values[0].count, i << 47);
+    }
+    CHECK_BETWEEN(quipu_set_poll_interval(set), 60e9, 3600e9);
+}
+
+static void any_order_of_constrained_events_counts_them_all(void)
+{
+    uint64_t events[] = {0x151,  0x2424, 0x81d0, 0x4a4, 0x1c7, 0x4c7,
+                         0x412e, 0xc4,   0x3c,   0xc0,  0x400};
+    const size_t count = sizeof events / sizeof *events;
+    struct quipu *context = on_model(MODEL_SAPPHIRE_RAPIDS);
+
+    for (int round = 0; round < 50; round++) {
+        char list[400] = "";
+        struct quipu_set *set;
+
+        for (size_t i = 0; i < count; i++) {
+            const size_t other = i + random_below(count - i);
+            const uint64_t event = events[other];
+
+            events[other] = events[i];
+            events[i] = event;
+            snprintf(list + strlen(list), 32, X "r%llx,", (unsigned long long)event);
+        }
+        set = start(context, list);
+        for (size_t i = 0; i < count; i++)
+            model_happen(events[i], 0, events[i]);
+        quipu_set_read(set, values);
+        for (size_t i = 0; i < count; i++)
+            CHECK_EQUAL(values[i].count, events[i]);
+        quipu_set_destroy(set);
+    }
+}
+
+static void amd_operations_take_a_pair_of_counters(void)
+{
+    for (enum model_cpu cpu = MODEL_ZEN3; cpu <= MODEL_ZEN4; cpu++) {
+        struct quipu *context = on_model(cpu);
+        struct quipu_set *set;
+
+        note_registers();
+        set = rig_set(context, "PAPI_TOT_CYC," X "r103," X "r203," X "r403,PAPI_TOT_INS",
+                      QUIPU_SET_NO_ROTATION);
+        REQUIRE(quipu_set_describe(set, 3)->problem);
+        CHECK_EQUAL(quipu_set_describe(set, 3)->problem->code, QUIPU_EFULL);
+        CHECK_TEXT(quipu_set_describe(set, 3)->problem->subject, X "r403");
+        REQUIRE(quipu_set_start(set, &err) == 0);
+        model_happen(0x76, 0, 1);
+        model_happen(0x103, 0, 2);
+        model_happen(0x203, 0, 3);
+        model_happen(0xc0, 0, 5);
+        quipu_set_stop(set, values, &err);
+        CHECK(values[0].count == 1 && values[1].count == 2 && values[2].count == 3);
+        CHECK(values[3].quality & QUIPU_UNAVAILABLE);
+        CHECK_EQUAL(values[4].count, 5);
+        check_registers_restored();
+    }
+}
+
+/* The tallies are compared, because scaling them depends on the clock. */
+static void check_turns(struct quipu_set *set, const uint64_t *events, const uint64_t *extras,
+                        size_t count)
+{
+    uint64_t first[64], last[64];
+    struct quipu_tally tallies[8];
+
+    REQUIRE(quipu_set_snapshot_words(set) <= 64);
+    quipu_set_snapshot(set, first);
+    for (int turn = 0; turn < 10; turn++) {
+        for (size_t i = 0; i < count; i++)
+            model_happen(events[i], extras[i], 100 + i);
+        CHECK_EQUAL(quipu_set_poll(set), 0);
+    }
+    quipu_set_snapshot(set, last);
+    quipu_delta(set, first, last, tallies);
+    for (size_t i = 0; i < count; i++) {
+        CHECK_EQUAL(tallies[i].count, 5 * (100 + i));
+        CHECK(quipu_tally_value(&tallies[i]).quality & QUIPU_SCALED);
+    }
+    CHECK_EQUAL(quipu_set_stop(set, NULL, &err), 0);
+    check_registers_restored();
+}
+
+static void too_many_events_take_turns(void)
+{
+    static const uint64_t events[] = {0x1c7, 0x2c7, 0x4c7, 0x8c7, 0x10c7, 0x20c7}, extras[6];
+    struct quipu *context = on_model(MODEL_SKYLAKE);
+
+    note_registers();
+    check_turns(start(context, X "r1c7," X "r2c7," X "r4c7," X "r8c7," X "r10c7," X "r20c7"),
+                events, extras, sizeof events / sizeof *events);
+}
+
+static void events_that_share_a_second_register_take_turns(void)
+{
+    static const uint64_t events[] = {0x1b7, 0x1b7}, extras[] = {0x10001, 0x10002};
+    struct quipu *context = on_model(MODEL_SKYLAKE);
+
+    note_registers();
+    check_turns(start(context, X "r1b7:config1=0x10001," X "r1b7:config1=0x10002"), events, extras,
+                sizeof events / sizeof *events);
+    CHECK_CONTAINS(problem_of(context, X "r1c7:config1=1")->cause, "second register");
+    *model_register(0x189) = 0x4301b7;
+    CHECK_EQUAL(problem_of(context, X "r1b7:config1=1")->code, QUIPU_EBUSY);
+}
+
+static void the_watchdogs_counter_is_left_alone(void)
+{
+    struct quipu *context = on_model(MODEL_SKYLAKE);
+    struct quipu_set *set;
+
+    *model_register(0x38d) = 0xb0;
+    *model_register(0x38f) = UINT64_C(1) << 33;
+    set = start(context, "PAPI_L1_DCM," X "r1c7," X "r2c7,PAPI_TOT_CYC,PAPI_TOT_INS");
+    model_happen(0x3c, 0, 50);
+    model_happen(0xc0, 0, 60);
+    quipu_set_stop(set, values, &err);
+    CHECK_EQUAL(values[3].count, 50);
+    CHECK_EQUAL(values[4].count, 60);
+    CHECK_EQUAL(values[3].quality, QUIPU_SHARED);
+    CHECK_EQUAL(*model_register(0x38d), 0xb0);
+    CHECK_EQUAL(*model_register(0x38f), UINT64_C(1) << 33);
+    CHECK_EQUAL(*model_register(0x30a), 50);
+}
+
+static void a_counter_in_use_is_refused_until_it_is_free(void)
+{
+    struct quipu *context = on_model(MODEL_SKYLAKE);
+    struct quipu_set *first = rig_set(context, X "ref-cycles", 0);
+    struct quipu_set *second = start(context, X "ref-cycles");
+    const unsigned writes = model->writes;
+
+    CHECK_EQUAL(problem_of(context, X "ref-cycles")->code, QUIPU_EBUSY);
+    CHECK_EQUAL(quipu_set_start(first, &err), QUIPU_EBUSY);
+    CHECK_CONTAINS(err.remedy, "nmi_watchdog");
+    CHECK_EQUAL(model->writes, writes);
+    quipu_set_destroy(second);
+    start(context, X "ref-cycles");
+}
+
+static void a_counter_that_linux_takes_is_reported_and_kept_by_linux(void)
+{
+    struct quipu_set *set = start(on_model(MODEL_SKYLAKE), "PAPI_L1_DCM,PAPI_BR_INS");
+
+    *model_register(0x186) = 0x5300c5;
+    CHECK_EQUAL(quipu_set_read(set, values), 0);
+    CHECK(values[0].quality & QUIPU_UNAVAILABLE);
+    CHECK_EQUAL(quipu_set_stop(set, NULL, &err), QUIPU_EBUSY);
+    CHECK_EQUAL(*model_register(0x186), 0x5300c5);
+    CHECK_EQUAL(*model_register(0x187), 0);
+}
+
+static void each_failed_write_leaves_the_registers_as_they_were(void)
+{
+    struct quipu_set *set = rig_set(on_model(MODEL_ZEN4), "PAPI_FP_OPS,PAPI_TOT_CYC", 0);
+    unsigned failing = 0;
+    int rc;
+
+    note_registers();
+    do {
+        model->writes = 0;
+        model->failing_write = ++failing;
+        rc = quipu_set_start(set, &err);
+        if (rc) {
+            CHECK_CONTAINS(err.remedy, "allowlist");
+            check_registers_restored();
+        }
+    } while (rc);
+    CHECK_EQUAL(failing, 6);
+    model->failing_write = 0;
+}
+
+static void what_the_driver_cannot_do_has_a_remedy(void)
+{
+    const struct quipu_set_options whole = {
+        .size = sizeof whole, .flags = QUIPU_SET_STRICT, .target.kind = QUIPU_TARGET_PROCESS};
+    struct quipu *context = on_model(MODEL_SKYLAKE);
+    struct quipu_set *set;
+
+    CHECK_EQUAL(quipu_set_create(context, X "r1c7", &whole, &set, &err), QUIPU_EUNAVAILABLE);
+    CHECK_CONTAINS(err.cause, "only the thread that asks");
+    model->open_error = EACCES;
+    CHECK_CONTAINS(problem_of(context, X "r1c7")->remedy, "msr-safe");
+    model->open_error = ENOENT;
+    CHECK_CONTAINS(problem_of(context, X "r1c7")->remedy, "modprobe msr");
+    context = on_model(MODEL_SKYLAKE);
+    model_set_leaf(0xa, 0, (struct qp_x86_leaf){0});
+    CHECK_CONTAINS(problem_of(context, X "r1c7")->cause, "no counters");
+    CHECK_EQUAL(model->opens, 0);
+}
+
+static void a_thread_that_is_not_pinned_gets_no_number(void)
+{
+    struct quipu *context = on_model(MODEL_SKYLAKE);
+    struct quipu_set *set;
+
+    note_registers();
+    set = start(context, "PAPI_L1_DCM");
+    if (!rig_move())
+        SKIP("it needs two CPUs");
+    quipu_set_stop(set, values, &err);
+    CHECK(values[0].quality & QUIPU_READ_FAILED);
+    check_registers_restored();
+    CHECK_EQUAL(quipu_set_start(set, &err), QUIPU_ESTATE);
+    rig_unpin();
+    CHECK_CONTAINS(problem_of(context, X "r1c7")->cause, "pinned to one CPU");
+}
+
+static void in_child(struct quipu *context, const char *events)
+{
+    pid_t child;
+    int status;
+
+    fflush(NULL);
+    child = fork();
+    if (child == 0) {
+        struct quipu_set *set;
+
+        exit(events && (quipu_set_create(context, events, NULL, &set, NULL) ||
+                        quipu_set_start(set, NULL) || !*model_register(0x187)));
+    }
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void exit_restores_a_childs_registers_and_not_its_parents(void)
+{
+    struct quipu *context = on_model(MODEL_SKYLAKE);
+
+    start(context, "PAPI_L1_DCM");
+    note_registers();
+    in_child(context, NULL);
+    check_registers_restored();
+    in_child(context, "PAPI_BR_INS");
+    check_registers_restored();
+}
+
+static void three_cycles_and_six_events(void *arg, uint64_t iterations)
+{
+    (void)arg;
+    model_happen(0x3c, 0, 3 * iterations);
+    for (uint64_t bit = 0; bit < 6; bit++)
+        model_happen(0xc7 | UINT64_C(0x100) << bit, 0, (bit + 1) * iterations);
+}
+
+static void the_timer_takes_off_its_overhead_and_drops_no_event(void)
+{
+    const struct quipu_bench_options options = {.size = sizeof options,
+                                                .events = X "r1c7," X "r2c7," X "r4c7," X "r8c7," X
+                                                            "r10c7," X "r20c7",
+                                                .context = on_model(MODEL_SKYLAKE),
+                                                .iterations = 10,
+                                                .samples = 5,
+                                                .warm_up_ms = 1};
+    struct quipu_bench_result *result;
+
+    model->cycles_per_read = 40;
+    REQUIRE(quipu_bench(three_cycles_and_six_events, NULL, &options, &result, &err) == 0);
+    CHECK_BETWEEN(result->cycles->minimum, 2.999, 3.001);
+    CHECK_BETWEEN(result->cycles->median, 2.999, 3.001);
+    CHECK(result->cycles->overhead >= 40);
+    CHECK(result->core_hz > 0 && isfinite(result->core_hz));
+    for (int i = 0; i < 6; i++) {
+        CHECK_BETWEEN(result->figures[3 + i]->median, i + 0.999, i + 1.001);
+        CHECK_EQUAL(result->figures[3 + i]->quality, QUIPU_SHARED);
+    }
+    CHECK(!result->figures[9]);
+    quipu_bench_free(result);
+}
+
+CU_TestInfo unit_tests[] = {
+    TEST(seven_events_fill_fixed_and_general_counters),
+    TEST(the_device_is_opened_only_on_request),
+    TEST(rdpmc_is_used_only_when_the_kernel_allows_it_to_all),
+    TEST(domains_reach_both_kinds_of_counter),
+    TEST(one_instruction_of_each_width_is_29_and_15_operations),
+    TEST(counters_wrap_between_reads),
+    TEST(any_order_of_constrained_events_counts_them_all),
+    TEST(amd_operations_take_a_pair_of_counters),
+    TEST(too_many_events_take_turns),
+    TEST(events_that_share_a_second_register_take_turns),
+    TEST(the_watchdogs_counter_is_left_alone),
+    TEST(a_counter_in_use_is_refused_until_it_is_free),
+    TEST(a_counter_that_linux_takes_is_reported_and_kept_by_linux),
+    TEST(each_failed_write_leaves_the_registers_as_they_were),
+    TEST(what_the_driver_cannot_do_has_a_remedy),
+    TEST(a_thread_that_is_not_pinned_gets_no_number),
+    TEST(exit_restores_a_childs_registers_and_not_its_parents),
+    TEST(the_timer_takes_off_its_overhead_and_drops_no_event),
+    CU_TEST_INFO_NULL,
+};
