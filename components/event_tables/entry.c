@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define NAME_MAX_BYTES 256
+#define FIRST_FIXED 32 /* the number of "Fixed counter 0" in newer tables */
 #define SPACES " \t"
 
 const char *const qp_tables_kinds[QP_TABLES_KINDS] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
@@ -160,8 +161,10 @@ static bool read_numbers(struct fields *fields, struct qp_tables_entry *entry)
 static bool is_fixed(const json_t *counter)
 {
     const char *text = json_string_value(counter);
+    uint64_t number;
 
-    return text && quipu_text_after(text + strspn(text, SPACES), "Fixed");
+    return text && (quipu_text_after(text + strspn(text, SPACES), "Fixed") ||
+                    (take_number(text, &number) && number >= FIRST_FIXED && number < 64));
 }
 
 static bool read_counters(const json_t *counter, struct qp_tables_entry *entry)
@@ -180,8 +183,8 @@ static bool read_counters(const json_t *counter, struct qp_tables_entry *entry)
 
         if (!text || !(text = take_number(text, &number)) || number >= 64)
             return refuse(entry, COUNTER, "is not a list of counters");
-        /* From 32 up are the fixed ones, which the code implies. */
-        entry->counters |= number < 32 ? UINT32_C(1) << number : 0;
+        /* The code implies the fixed ones. */
+        entry->counters |= number < FIRST_FIXED ? UINT32_C(1) << number : 0;
     } while (*text);
     return true;
 }

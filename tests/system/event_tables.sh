@@ -42,6 +42,7 @@ TABLE
    "MSRIndex": "0x1a6,0x1a7", "MSRValue": "0x3FBFC00001"},
   {"EventName": "A.WIDE", "EventCode": "0xc4", "UMask": "0x111"},
   {"EventName": "CPU_CLK_UNHALTED.THREAD", "UMask": "0x2", "Counter": "Fixed counter 1"},
+  {"EventName": "A.FIXED", "UMask": "0x6", "Counter": "37"},
   {"MetricName": "not_an_event", "MetricExpr": "A.PLAIN / 2"}
 ]
 TABLE
@@ -75,6 +76,8 @@ test_codes_masks_and_second_registers() {
     expect_equal "$(column config)" "0x20d1 0x108401c3 0x12a 0x100000011c4 0x3c 0x28020d1"
     expect_equal "$(column config1)" "0x0 0x0 0x3fbfc00001 0x0 0x0 0x0"
     expect_equal "$(cat err)" ""
+    plan $NEW A.FIXED
+    expect_equal "$(column config) $(column counter)" "0x600 37"
     expect_status 2 quipu plan --cpu $NEW -e A.PLAIN:c=256
     expect_status 2 quipu plan --cpu $NEW -e A.PLAINN
     expect_match err 'A\.PLAIN\b'
@@ -233,7 +236,6 @@ PYTHON
 
 test_encodings_agree_with_perf() {
     need perf
-    unset QUIPU_EVENT_PATH
     check tables_against_perf
 }
 
