@@ -4,6 +4,7 @@
 #include "framework/cli/guardian.h"
 #include "framework/recorder/live.h"
 #include "framework/recorder/recover.h"
+#include "hwloc_glue/environment.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -60,27 +61,12 @@ static bool export_setting(const char *setting)
     return export(name, value + 1);
 }
 
-/* After the user's own, which may be a sanitizer that has to be first. */
-static bool export_preload(const char *library)
-{
-    const char *const others = getenv("LD_PRELOAD");
-    char *list;
-    bool done;
-
-    if (asprintf(&list, "%s%s%s", others ? others : "", others && *others ? ":" : "", library) < 0)
-        return false;
-    done = export("LD_PRELOAD", list);
-    free(list);
-    return done;
-}
-
 static int prepare_child(void *arg)
 {
     const struct qp_stat *const stat = arg;
     struct quipu_error err;
     bool done = export("QUIPU_RUN", stat->run.id) && export("QUIPU_OUTPUT", stat->run.folder) &&
-                export("QUIPU_EVENTS", stat->events) && export("QUIPU_GROUPS", stat->groups) &&
-                (!stat->preload || export_preload(stat->preload));
+                export("QUIPU_EVENTS", stat->events) && export("QUIPU_GROUPS", stat->groups);
 
     for (const char *const *setting = stat->common.settings; done && *setting; setting++)
         done = export_setting(*setting);
@@ -88,6 +74,8 @@ static int prepare_child(void *arg)
         qp_say("out of memory");
         return QP_EXIT_FAILED;
     }
+    if (stat->preload && qp_preload(stat->preload, &err) < 0)
+        return qp_say_error(&err);
     if (stat->pin && qp_places_apply(&stat->places, quipu_support_folder(), &err) < 0)
         return qp_say_error(&err);
     return 0;

@@ -39,3 +39,9 @@ install-mpi-link: uninstall-mpi-link
 
 uninstall-mpi-link:
 	rm -f '$(DESTDIR)$(libdir)/libquipu-mpi.so'
+
+TESTS += tests/system/mpi.sh
+SLOW_TESTS += tests/system/mpi_proof.sh
+BENCHMARKS += tests/bench/mpi.sh
+EXTRA_DIST += tests/system/mpi/lib.sh tests/system/mpi/known.c tests/system/mpi/bindings.f90 \
+	tests/system/mpi/melt.lmp tests/system/mpi/two-hosts tests/bench/mpi.c

@@ -16,3 +16,16 @@ bin_quipu_SOURCES += framework/cli/stat.c framework/cli/stat.h framework/cli/sta
 	framework/cli/guardian.c framework/cli/guardian.h
 
 EXTRA_DIST += doc/examples/regions.c
+
+TESTS += tests/system/regions.sh tests/system/stat.sh
+SLOW_TESTS += tests/system/regions_at_scale.sh
+BENCHMARKS += tests/bench/regions.sh
+EXTRA_DIST += tests/system/regions/lib.sh tests/system/regions/marked.c \
+	tests/system/regions/guard.cpp tests/bench/regions.c tests/bench/start_up.c
+
+if HAVE_CUNIT
+check_PROGRAMS += bin/unit/profile
+TESTS += bin/unit/profile
+bin_unit_profile_SOURCES = tests/unit/profile.c
+bin_unit_profile_LDADD = $(UNIT_LIBS) lib/libquipu.la
+endif

@@ -12,6 +12,10 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Entries of the scratch folder. Each is a link, whose target is read or written in one call. */
+#define PUBLISHED_ENTRY "published" /* when the last snapshot was begun */
+#define DRAFT_ENTRY "draft"         /* the hidden name that it was written under */
+
 /* How a `stat` saw its command end, which the command cannot say if it was killed. */
 struct witness {
     int32_t pid;
@@ -31,6 +35,13 @@ struct gathering {
     char *command;
     struct qp_run_record record;
 };
+
+/* These entries only save work, so no caller minds a failure. */
+static bool set_entry(int scratch, const char *name, const char *text)
+{
+    unlinkat(scratch, name, 0);
+    return symlinkat(text, scratch, name) == 0;
+}
 
 static int is_member(const struct dirent *entry)
 {
@@ -139,13 +150,30 @@ static int write_members(struct gathering *all, struct qp_writer *writer, struct
     return rc < 0 ? fail_member(all, rc, err) : 0;
 }
 
+/* A member that is killed while it publishes leaves half a file, for the next one to remove. */
+static void replace_draft(const struct gathering *all, const char *path)
+{
+    const struct qp_run *const run = all->run;
+    char name[NAME_MAX + 1] = "", own[NAME_MAX + 1], old[PATH_MAX + NAME_MAX + 1];
+
+    snprintf(own, sizeof own, ".%s.%s" QP_RESULT_SUFFIX ".", run->id, run->part);
+    if (readlinkat(all->scratch, DRAFT_ENTRY, name, NAME_MAX) > 0 && quipu_text_after(name, own) &&
+        !strchr(name, '/')) {
+        snprintf(old, sizeof old, "%s/%s", run->folder, name);
+        unlink(old);
+    }
+    set_entry(all->scratch, DRAFT_ENTRY, basename(path));
+}
+
 static int write_file(struct gathering *all, struct quipu_error *err)
 {
     struct qp_writer writer;
     int rc = qp_writer_create(&writer, all->run->folder, all->run->part, &all->record, err);
 
-    if (rc == 0)
+    if (rc == 0) {
+        replace_draft(all, writer.scratch_path);
         rc = write_members(all, &writer, err);
+    }
     if (rc == 0)
         return qp_writer_finish(&writer, err);
     qp_writer_abandon(&writer);
@@ -176,13 +204,12 @@ static bool any_running(const struct gathering *all)
     return false;
 }
 
-/* The time is a link's target, which is read or written in one call. */
 static uint64_t last_published_ns(int scratch)
 {
     char text[24] = "";
     uint64_t time_ns = 0;
 
-    if (readlinkat(scratch, QP_PUBLISHED_ENTRY, text, sizeof text - 1) > 0)
+    if (readlinkat(scratch, PUBLISHED_ENTRY, text, sizeof text - 1) > 0)
         quipu_text_number(text, 10, &time_ns);
     return time_ns;
 }
@@ -192,9 +219,7 @@ static void note_published(int scratch, uint64_t time_ns)
     char text[24] = "";
 
     quipu_text_append_number(text, sizeof text, time_ns);
-    unlinkat(scratch, QP_PUBLISHED_ENTRY, 0);
-    if (symlinkat(text, scratch, QP_PUBLISHED_ENTRY) != 0)
-        return; /* The next member then publishes again, which does no harm. */
+    set_entry(scratch, PUBLISHED_ENTRY, text);
 }
 
 static int publish(struct gathering *all, struct quipu_error *err)

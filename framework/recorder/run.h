@@ -20,7 +20,6 @@
 #define QP_COMMAND_MEMBER "command." /* and the rank: a `stat` */
 #define QP_MARKED_MEMBER "marked."   /* and its start and pid: a process with regions */
 #define QP_EARLIER_ENTRY "earlier"   /* what members published that had all left */
-#define QP_PUBLISHED_ENTRY "published"
 
 struct qp_run {
     char id[QP_RUN_ID_MAX];

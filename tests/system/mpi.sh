@@ -1,0 +1,79 @@
+#!/bin/bash
+# MPI jobs with known answers, under Open MPI and MPICH.
+. "$SRCDIR/tests/system/lib.sh"
+. "$SRCDIR/tests/system/regions/lib.sh"
+. "$SRCDIR/tests/system/mpi/lib.sh"
+
+expect_traffic() {
+    local rank
+    expect_mpi Send 44 1920
+    expect_mpi Recv 4 64
+    expect_mpi Startall 40 1600
+    expect_mpi Gather 4 6
+    for rank in 0 1 2 3; do
+        echo "$rank,$rank,16,61"
+        echo "$rank,$(((rank + 1) % 4)),20,880"
+        echo "$rank,$(((rank + 2) % 4)),1,5"
+        echo "$rank,$(((rank + 3) % 4)),1,16"
+    done | sort >want
+    peers | diff want -
+}
+
+check_calls_bytes_and_peers() {
+    use_known "$1"
+    launch -n 4 quipu stat -o job -- "$known" threads traffic collectives windows_and_files 2>err
+    expect_equal "$(grep -c '^Counts for' err) $(find job -type f | wc -l)" "1 1"
+    expect_no_litter job
+    expect_equal "$(states)" "0:finished 1:finished 2:finished 3:finished"
+    expect_traffic
+    expect_mpi Sendrecv_replace 60 240
+    expect_mpi Bcast 4 160
+    expect_mpi Iallreduce 4 96
+    expect_mpi Allgatherv 4 40
+    expect_mpi Alltoall 4 128
+    expect_mpi Alltoallv 4 160
+    expect_mpi Scatterv 4 40
+    expect_mpi Barrier 4 0
+    expect_mpi Put 4 96
+    expect_mpi File_write_at_all 4 224
+    expect_mpi File_read_at 4 64
+    expect_mpi Allreduce 0 0
+    report job
+    expect_equal "$(calls ring/MPI_Send rank=3)" 11
+}
+
+check_each_fortran_binding_counts_once() {
+    use_mpi "$1"
+    "mpifort.$1" -o bindings "$SRCDIR/tests/system/mpi/bindings.f90" 2>build.log ||
+        skip "mpifort.$1 cannot build a program here"
+    launch -n 2 quipu stat -o job -- env ./bindings
+    expect_equal "$(states)" "0:finished 1:finished"
+    expect_mpi Init 2 0
+    expect_mpi Isend 6 888
+    expect_mpi Recv 6 888
+    expect_mpi Wait 6 0
+    expect_mpi Barrier 6 0
+    expect_mpi Allreduce 2 800
+    expect_mpi Finalize 2 0
+    expect_equal "$(peers | xargs)" "0,1,3,444 1,0,3,444"
+}
+
+check_an_abort_keeps_what_was_measured() {
+    use_known "$1"
+    expect_status 9 launch -n 4 quipu stat -o job -- "$known" aborts
+    report job
+    expect_mpi Barrier 4 0
+    expect_match report.txt '[Uu]nfinished'
+    expect_no_litter job
+}
+
+check_a_job_that_is_measured_in_part_ends_normally() {
+    use_known "$1"
+    launch -n 2 quipu stat -o job -- "$known" finalizes_directly : -n 2 "$known" finalizes_directly
+    expect_equal "$(states)" "0:finished 1:finished"
+    report job
+    expect_match report.txt 'missing: ranks 2-3'
+}
+
+make_tests_of_checks
+run_tests

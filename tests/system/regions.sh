@@ -1,0 +1,271 @@
+#!/bin/bash
+# Marked programs on their own: right numbers, and nothing lost.
+. "$SRCDIR/tests/system/lib.sh"
+. "$SRCDIR/tests/system/without_perf_lib.sh"
+. "$SRCDIR/tests/system/regions/lib.sh"
+build_marked
+
+expect_faults_of_threads() {
+    local want=100 got
+    report quipu-out
+    for got in $(cell value touch page-faults | sort -n); do
+        expect_faults "$got" $want
+        want=$((want + 100))
+    done
+    expect_equal $want 900
+}
+
+test_each_thread_counts_its_own_faults_in_its_first_call() {
+    marked threads_fault
+    expect_faults_of_threads
+}
+
+test_faults_are_exact_without_root() {
+    as_ordinary_user marked threads_fault
+    expect_faults_of_threads
+}
+
+test_faults_are_exact_without_perf_events() {
+    need_seccomp
+    without_perf marked threads_fault
+    expect_faults_of_threads
+}
+
+test_growth_adds_no_fault_to_an_open_region() {
+    marked growth 3000
+    report quipu-out
+    expect_faults "$(cell value outer page-faults)" 50
+    expect_equal "$(grep -c '^[^,]*,[^,]*,outer/inner [0-9]*,1,page-faults,' report.csv)" 3000
+}
+
+test_set_up_stays_out_of_96_brief_regions() {
+    marked crowd 96
+    report quipu-out
+    expect_equal "$(calls brief)" 96
+    expect_faults "$(cell value brief page-faults | total)" $((96 * 3))
+}
+
+test_sleeps_are_switches_without_root() {
+    as_ordinary_user marked sleeps
+    report quipu-out
+    expect_between "$(cell value sleep context-switches)" 100 10000
+}
+
+test_writes_under_a_breakpoint_are_exact() {
+    local event
+    need nm
+    event=mem:0x$(nm "$programs/marked" | awk '$3 == "watched" { print $1 }')/4:w:u
+    QUIPU_EVENTS=$event marked writes
+    report quipu-out
+    [ "$(cell quality write "$event")" != unavailable ] || skip "there are no breakpoints here"
+    expect_equal "$(cell value write "$event")" 1000
+}
+
+test_recursion_has_a_path_for_each_level() {
+    marked recursion 3
+    report quipu-out
+    expect_equal "$(calls f) $(calls f/f) $(calls f/f/f) $(calls after)" "1 1 1 1"
+}
+
+test_recursion_past_the_limit_is_refused_and_reported() {
+    marked recursion 5000
+    quipu report quipu-out >report.txt
+    expect_match report.txt '3976 region calls were refused'
+    expect_equal "$(grep -c '^region' quipu-out/*)" 1025
+    expect_match quipu-out/* $'^region\t1025\t0\tafter\tuser\t1\t'
+}
+
+test_mistakes_are_reported_and_spoil_nothing() {
+    marked mistakes
+    report quipu-out
+    expect_faults "$(cell value sound page-faults)" 20
+    expect_equal "$(calls outer)" 1
+    expect_match report.txt stray
+    expect_match quipu-out/* $'^unmatched\tstray\t1$'
+    expect_match quipu-out/* $'\tforgotten\tuser\t0\t0\t0\t1\t'
+    expect_match quipu-out/* $'\tleft open\tuser\t0\t0\t0\t1\t'
+}
+
+test_odd_names_stay_text() {
+    marked odd_names
+    report quipu-out
+    expect_equal "$(calls 'say "hi", twice') $(calls "'=1+1")" "1 1"
+    expect_equal "$(csv_get report.csv calls event=page-faults | total)" 5
+    expect_no_match report.txt $'\x1b'
+    quipu report quipu-out --format json | python3 -m json.tool >/dev/null
+}
+
+test_calls_for_libraries() {
+    marked library_calls
+    report chosen
+    expect_equal "$(calls handled)" 2
+}
+
+test_scope_guards_end_their_regions() {
+    need "${CXX%% *}"
+    CC=$CXX build_program guard "$SRCDIR/tests/system/regions/guard.cpp" -std=c++11 -Wall -Werror
+    ./guard
+    report quipu-out
+    expect_equal "$(calls main) $(calls main/fail) $(calls 'main/step 2/handled')" "1 3 1"
+    expect_equal "$(calls "main/$(printf 'x%.0s' {1..100})")" 1
+    expect_no_match quipu-out/* '^(unmatched|note)'
+}
+
+test_a_mistyped_event_is_named_and_the_run_is_kept() {
+    expect_status 0 env QUIPU_EVENTS=page-faultss marked forks 2
+    expect_equal "$(grep -c page-faultss err)" 1
+    report quipu-out
+    expect_equal "$(calls before)" 2
+    expect_match report.txt page-faultss
+}
+
+test_groups_give_metrics_by_region() {
+    QUIPU_GROUPS=os marked sleeps
+    report quipu-out
+    expect_match report.txt switch-rate
+}
+
+test_a_forked_child_has_its_own_results() {
+    use_own_scratch
+    marked forks 3
+    expect_no_litter quipu-out
+    report quipu-out
+    expect_equal "$(calls before) $(calls child)" "2 3"
+    expect_faults "$(cell value child page-faults | total)" 1500
+    expect_faults "$(cell value after page-faults)" 30
+}
+
+test_a_fork_before_the_first_region_is_in_the_same_run() {
+    marked forks_first
+    report quipu-out
+    expect_equal "$(calls parent) $(calls child)" "2 3"
+}
+
+test_forks_from_a_threaded_program() {
+    use_own_scratch
+    marked forks_among_threads 20
+    expect_no_litter quipu-out
+    report quipu-out
+    expect_equal "$(calls child)" 20
+}
+
+test_finished_calls_outlive_each_signal() {
+    local signal
+    use_own_scratch
+    ulimit -c 0
+    for signal in 6 9 15; do
+        expect_status $((128 + signal)) env QUIPU_OUTPUT=run$signal marked dies $signal
+        report run$signal
+        expect_equal "$(calls 'done')" 1000
+        expect_match report.txt '[Uu]nfinished'
+        expect_no_litter run$signal
+    done
+}
+
+test_kills_at_random_moments_tear_no_row() {
+    use_own_scratch
+    shoot 20
+}
+
+test_a_report_of_a_running_program_leaves_it_running() {
+    use_own_scratch
+    marked lingers &
+    wait_until test -e ready
+    report quipu-out
+    expect_equal "$(calls 'done')" 7
+    expect_match quipu-out/*.quipu $'^process\tmarked\trunning'
+    kill -9 $!
+    wait $! || true
+    report quipu-out
+    expect_match quipu-out/*.quipu $'^process\tmarked\tkilled'
+    expect_no_litter quipu-out
+}
+
+test_a_flush_publishes_at_once() {
+    use_own_scratch
+    marked lingers 1 &
+    wait_until test -e ready
+    kill -9 $!
+    expect_match quipu-out/*.quipu $'\tdone\tuser\t7\t'
+}
+
+test_two_runs_into_one_folder_stay_apart() {
+    marked recursion 1 &
+    marked recursion 1
+    wait
+    expect_equal "$(find quipu-out -name '*.quipu' | wc -l)" 2
+    report quipu-out
+    expect_equal "$(calls f)" 1
+}
+
+test_an_unwritable_folder_is_said_once_and_the_program_runs_on() {
+    use_own_scratch
+    mkdir -m 555 closed
+    expect_status 0 as_ordinary_user env QUIPU_OUTPUT=closed/out marked mistakes
+    expect_equal "$(grep -c 'closed/out: cannot write' err) $(wc -l <err)" "1 1"
+    expect_no_litter closed
+}
+
+test_a_limit_on_file_size_kills_nobody() {
+    use_own_scratch
+    expect_status 0 prlimit --fsize=1000 marked sleeps
+    expect_match err 'cannot keep the counts.*not recorded'
+    expect_status 0 prlimit --fsize=100000 marked growth 3000
+    report quipu-out
+    expect_equal "$(calls outer)" 1
+    expect_match report.txt refused
+}
+
+test_counts_wait_in_memory_while_the_disk_is_full() {
+    use_own_scratch
+    mkdir small
+    unshare -rm mount -t tmpfs none small || skip "cannot mount a small file system"
+    unshare -rm bash -ec '
+        mount -t tmpfs -o size=64k none small
+        ! cat /dev/zero >small/filler 2>/dev/null
+        QUIPU_OUTPUT=small marked recursion 2 2>err
+        rm small/filler
+        quipu report small --format csv >report.csv'
+    expect_match err 'No space left'
+    expect_equal "$(calls f/f)" 1
+}
+
+test_a_program_may_close_every_descriptor() {
+    marked closes_descriptors
+    report quipu-out
+    expect_equal "$(calls before) $(calls 'later 1999')" "1 1"
+}
+
+test_exit_handlers_count_and_the_folder_stays_put() {
+    marked wanders
+    report quipu-out
+    expect_equal "$(calls here) $(calls 'at exit')" "1 1"
+}
+
+test_damaged_live_counts_do_not_crash_the_report() {
+    local seed
+    use_own_scratch
+    for seed in 1 2 3 4 5 6; do
+        expect_status 137 env QUIPU_OUTPUT=run$seed marked dies 9
+        python3 - $seed "$(readlink run$seed/.*.live)"/marked.* <<'EOF'
+import random, sys
+random.seed(sys.argv[1])
+with open(sys.argv[2], "r+b") as file:
+    for _ in range(150):
+        file.seek(random.randrange(8, 7000))
+        file.write(random.randbytes(1))
+EOF
+        quipu report run$seed >out 2>&1 || expect_equal $? 1
+    done
+}
+
+test_a_report_follows_no_link_to_another_folder() {
+    mkdir -m 700 precious
+    touch precious/marked.1
+    marked recursion 1
+    ln -s "$PWD/precious" quipu-out/.run.host.live
+    report quipu-out
+    test -e precious/marked.1
+}
+
+run_tests

@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# Sourced after lib.sh, by the tests of regions, stat and MPI.
+
+unset "${!QUIPU_@}"
+
+# Programs are built once, where an ordinary user can run them. Live counts go to a folder of this
+# script's own, so that litter shows.
+programs=$STAGE/../programs.$$
+mkdir -m 755 "$programs"
+export PATH=$programs:$PATH
+
+sanitized() {
+    [[ ${CFLAGS:-} == *-fsanitize=* ]]
+}
+
+build_marked() {
+    build_program "$programs/marked" "$SRCDIR/tests/system/regions/marked.c" \
+        "$SRCDIR/tests/unit/workloads.c" -D_GNU_SOURCE -I"$SRCDIR" -no-pie || exit 1
+    chmod 755 "$programs/marked"
+}
+
+# The rest of the test keeps its live counts in an empty folder in memory.
+use_own_scratch() {
+    QUIPU_SCRATCH=$(mktemp -d -p /dev/shm) || skip "there is no /dev/shm"
+    export QUIPU_SCRATCH
+    chmod 1777 "$QUIPU_SCRATCH"
+    trap 'rm -rf "$QUIPU_SCRATCH"' EXIT
+}
+
+expect_no_litter() { # FOLDER
+    expect_equal "$(find "$QUIPU_SCRATCH" "$1" -mindepth 1 ! -name '*.quipu')" ""
+}
+
+# Leaves the report in ./report.csv and ./report.txt.
+report() { # FOLDER [OPTION...]
+    quipu report "$@" --format csv >report.csv 2>report.err || fail "$(cat report.err)"
+    quipu report "$@" >report.txt 2>&1
+}
+
+cell() { # COLUMN REGION EVENT [COLUMN=VALUE]...
+    csv_get report.csv "$1" "region=$2" "event=$3" "${@:4}"
+}
+
+total() {
+    awk '{ sum += $1 } END { printf "%.0f\n", sum }'
+}
+
+calls() { # REGION [COLUMN=VALUE]...
+    cell calls "$1" page-faults "${@:2}" | total
+}
+
+# A sanitizer's shadow memory takes faults of its own.
+expect_faults() { # GOT WANT
+    if sanitized; then
+        expect_between "$1" "$2" $((2 * $2 + 100000))
+    else
+        expect_equal "$1" "$2"
+    fi
+}
+
+wait_until() { # COMMAND...
+    local _
+    for _ in {1..1200}; do
+        ! "$@" || return 0
+        sleep 0.05
+    done
+    fail "gave up waiting for: $*"
+}
+
+has_file() { # PATTERN
+    compgen -G "$1" >/dev/null
+}
+
+need_perf_events() {
+    quipu stat -e perf_event:::page-faults --format csv --summary probe.csv true
+    [ "$(csv_get probe.csv quality)" != unavailable ] || skip "perf events are refused here"
+}
+
+# Kills a busy program at random moments. Each row must be whole, and have every finished call.
+shoot() { # TIMES
+    local shot finished calls bytes
+    RANDOM=1
+    for ((shot = 0; shot < $1; shot++)); do
+        expect_status 142 env QUIPU_OUTPUT=shot marked is_shot $((RANDOM % 2000 + 1))
+        quipu report shot >/dev/null 2>&1
+        finished=$(od -An -tu8 finished)
+        read -r calls bytes < <(awk -F '\t' '$1 == "region" { print $6, $8 }' shot/*.quipu)
+        expect_between "$calls" $((finished)) $((finished + 1))
+        expect_equal "$bytes" $((3 * calls))
+        expect_no_litter shot
+        rm -r shot
+    done
+}

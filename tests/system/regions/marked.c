@@ -1,0 +1,334 @@
+/* marked SCENE [NUMBER]: a marked program whose counts are known. */
+#include "tests/unit/workloads.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define EXPECT(condition) ((condition) ? (void)0 : give_up(#condition, __LINE__))
+#define THREADS_MAX 256
+
+static size_t number;
+static pthread_barrier_t together;
+
+volatile uint32_t watched;
+
+__attribute__((noreturn)) static void give_up(const char *what, int line)
+{
+    printf("line %d: not so: %s\n", line, what);
+    exit(99);
+}
+
+static void fault_in(const char *region, size_t count)
+{
+    struct pages pages = pages_map(count + 1);
+
+    pages_touch(&pages, 1);
+    quipu_region_begin(region);
+    pages_touch(&pages, count);
+    quipu_region_end(region);
+    pages_unmap(&pages);
+}
+
+static void call(const char *region, size_t times)
+{
+    while (times--) {
+        quipu_region_begin(region);
+        quipu_region_end(region);
+    }
+}
+
+static void in_threads(size_t count, void *(*body)(void *))
+{
+    pthread_t threads[THREADS_MAX];
+
+    pthread_barrier_init(&together, NULL, (unsigned)count);
+    for (size_t i = 0; i < count; i++)
+        EXPECT(pthread_create(&threads[i], NULL, body, (void *)i) == 0);
+    for (size_t i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void *fault_in_thread(void *index)
+{
+    pthread_barrier_wait(&together);
+    fault_in("touch", 100 * ((size_t)index + 1));
+    return NULL;
+}
+
+static void threads_fault(void)
+{
+    in_threads(8, fault_in_thread);
+}
+
+static void *brief_thread(void *unused)
+{
+    fault_in("brief", 3);
+    pthread_barrier_wait(&together);
+    return unused;
+}
+
+static void crowd(void)
+{
+    in_threads(number, brief_thread);
+}
+
+static void procession(void)
+{
+    for (size_t i = 0; i < number; i++)
+        in_threads(1, brief_thread);
+}
+
+/* Enough new paths inside an open region that quipu has to grow many times. */
+static void growth(void)
+{
+    struct pages pages = pages_map(51);
+    char name[32];
+
+    pages_touch(&pages, 1);
+    snprintf(name, sizeof name, "inner %zu", number);
+    quipu_region_begin("outer");
+    for (size_t i = 0; i < number; i++) {
+        snprintf(name, sizeof name, "inner %zu", i);
+        call(name, 1);
+        quipu_region_add_message((int32_t)i, 8);
+        quipu_region_handle(name);
+    }
+    pages_touch(&pages, 50);
+    quipu_region_end("outer");
+}
+
+static void sleeps(void)
+{
+    quipu_region_begin("sleep");
+    sleep_often(100);
+    quipu_region_end("sleep");
+}
+
+static void writes(void)
+{
+    quipu_region_begin("write");
+    for (uint32_t i = 0; i < 1000; i++)
+        watched = i;
+    quipu_region_end("write");
+}
+
+static void recursion(void)
+{
+    for (size_t depth = 0; depth < number; depth++)
+        EXPECT(quipu_region_begin("f") == (depth < QUIPU_REGION_DEPTH_MAX ? 0 : QUIPU_ELIMIT));
+    for (size_t depth = 0; depth < number; depth++)
+        quipu_region_end("f");
+    call("after", 1);
+}
+
+static void mistakes(void)
+{
+    EXPECT(quipu_region_end("stray") == QUIPU_ESTATE);
+    quipu_region_begin("outer");
+    quipu_region_begin("forgotten");
+    EXPECT(quipu_region_end("outer") == QUIPU_ESTATE);
+    EXPECT(quipu_region_begin(NULL) == QUIPU_EINVAL && quipu_region_begin("") == QUIPU_EINVAL);
+    fault_in("sound", 20);
+    quipu_region_begin("left open");
+}
+
+static void odd_names(void)
+{
+    call("say \"hi\", twice", 1);
+    call("two\nlines", 1);
+    call("bad \xff\xfe", 1);
+    call("=1+1", 1);
+    call("\x1b[31m", 1);
+}
+
+static void library_calls(void)
+{
+    const struct quipu_regions_config config = {
+        .size = sizeof config, .events = "page-faults", .output = "chosen"};
+    const struct quipu_region *const handle = quipu_region_handle("handled");
+    struct pages pages = pages_map(40);
+    struct quipu_value so_far, last;
+
+    EXPECT(quipu_regions_configure(&config, NULL) == 0);
+    EXPECT(quipu_set_size(quipu_regions_set()) == 1 && !quipu_region_innermost());
+    EXPECT(quipu_regions_configure(&config, NULL) == QUIPU_ESTATE);
+    EXPECT(handle == quipu_region_handle("handled") && quipu_region_last(NULL, NULL) < 0);
+    pages_touch(&pages, 1);
+    errno = EDOM;
+    quipu_region_enter(handle);
+    pages_touch(&pages, 10);
+    quipu_region_read(NULL, &so_far);
+    quipu_region_exclude_begin();
+    pages_touch(&pages, 20);
+    quipu_region_exclude_end();
+    pages_touch(&pages, 5);
+    quipu_region_end("handled");
+    EXPECT(errno == EDOM && quipu_region_last(NULL, &last) == 0);
+    EXPECT(SANITIZED || (so_far.count == 10 && last.count == 15));
+    quipu_regions_pause();
+    call("handled", 5);
+    quipu_regions_resume();
+    call("handled", 1);
+}
+
+static void forks(void)
+{
+    struct pages pages = pages_map(30);
+    int status;
+
+    call("before", 2);
+    for (size_t i = 0; i < number; i++) {
+        if (fork() == 0) {
+            fault_in("child", 500);
+            exit(0);
+        }
+        EXPECT(wait(&status) > 0 && status == 0);
+    }
+    fault_in("parent", 1);
+    pages_unmap(&pages);
+    fault_in("after", 30);
+}
+
+static void forks_first(void)
+{
+    if (fork() == 0) {
+        call("child", 3);
+        exit(0);
+    }
+    wait(NULL);
+    call("parent", 2);
+}
+
+static void *mark_forever(void *unused)
+{
+    for (;;)
+        call("busy", 1);
+    return unused;
+}
+
+static void forks_among_threads(void)
+{
+    pthread_t thread;
+    int status;
+
+    EXPECT(pthread_create(&thread, NULL, mark_forever, NULL) == 0);
+    for (size_t i = 0; i < number; i++) {
+        if (fork() == 0) {
+            call("child", 1);
+            _exit(0);
+        }
+        EXPECT(wait(&status) > 0 && status == 0);
+    }
+}
+
+/* `number` is the signal. */
+static void dies(void)
+{
+    call("done", 1000);
+    quipu_region_begin("doomed");
+    raise((int)number);
+}
+
+static void lingers(void)
+{
+    call("done", 7);
+    EXPECT(!number || quipu_regions_flush(NULL) == 0);
+    close(creat("ready", 0666));
+    pause();
+}
+
+/* Is killed after `number` microseconds. ./finished says how many calls had ended by then. */
+static void is_shot(void)
+{
+    const int fd = open("finished", O_RDWR | O_CREAT | O_TRUNC, 0666);
+    const struct itimerval timer = {.it_value = {0, (suseconds_t)number}};
+    volatile uint64_t *finished;
+
+    EXPECT(fd >= 0 && ftruncate(fd, sizeof *finished) == 0);
+    finished = mmap(NULL, sizeof *finished, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    EXPECT(finished != MAP_FAILED);
+    for (;;) {
+        quipu_region_begin("step");
+        quipu_region_add_bytes(3);
+        quipu_region_end("step");
+        if (++*finished == 1)
+            setitimer(ITIMER_REAL, &timer, NULL);
+    }
+}
+
+static void closes_descriptors(void)
+{
+    char name[32];
+
+    call("before", 1);
+    for (int fd = 3; fd < 4096; fd++)
+        close(fd);
+    for (int i = 0; i < 20; i++)
+        EXPECT(open("own", O_RDWR | O_CREAT, 0666) == i + 3);
+    for (int i = 0; i < 2000; i++) {
+        snprintf(name, sizeof name, "later %d", i);
+        call(name, 1);
+    }
+    for (int fd = 3; fd < 23; fd++)
+        EXPECT(lseek(fd, 0, SEEK_END) == 0);
+}
+
+static void mark_at_exit(void)
+{
+    call("at exit", 1);
+}
+
+static void wanders(void)
+{
+    atexit(mark_at_exit);
+    call("here", 1);
+    EXPECT(chdir("/") == 0);
+}
+
+int main(int argc, char **argv)
+{
+#define SCENE(function)                                                                            \
+    {                                                                                              \
+#function, function                                                                        \
+    }
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = {
+        SCENE(threads_fault),
+        SCENE(crowd),
+        SCENE(procession),
+        SCENE(growth),
+        SCENE(sleeps),
+        SCENE(writes),
+        SCENE(recursion),
+        SCENE(mistakes),
+        SCENE(odd_names),
+        SCENE(library_calls),
+        SCENE(forks),
+        SCENE(forks_first),
+        SCENE(forks_among_threads),
+        SCENE(dies),
+        SCENE(lingers),
+        SCENE(is_shot),
+        SCENE(closes_descriptors),
+        SCENE(wanders),
+    };
+
+    number = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
+    for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
+        if (strcmp(argv[1], scenes[i].name) == 0) {
+            scenes[i].play();
+            return 0;
+        }
+    return 2;
+}

@@ -1,0 +1,232 @@
+#!/bin/bash
+# quipu stat, with the ranks of a launch played by variables.
+. "$SRCDIR/tests/system/lib.sh"
+. "$SRCDIR/tests/system/without_perf_lib.sh"
+. "$SRCDIR/tests/system/regions/lib.sh"
+build_marked
+
+stat_csv() { # ARGUMENT...
+    quipu stat --format csv --summary stat.csv "$@"
+}
+
+value() { # EVENT [COLUMN]
+    csv_get stat.csv "${2:-value}" "event=$1"
+}
+
+expect_near() { # GOT WANT: within 2 %
+    expect_between "$1" $(($2 * 98 / 100)) $(($2 * 102 / 100))
+}
+
+test_the_default_events_all_count() {
+    stat_csv true
+    expect_equal "$(csv_get stat.csv event | head -n 3 | xargs)" \
+        "task-clock page-faults context-switches"
+    expect_no_match stat.csv unavailable
+    expect_between "$(value page-faults)" 10 10000
+}
+
+test_stdout_and_stdin_are_the_commands_and_nothing_is_left() {
+    use_own_scratch
+    echo hello >in
+    expect_status 0 quipu stat cat <in
+    expect_equal "$(cat out)" hello
+    expect_match err 'wall-time +[0-9.]+ +ms'
+    expect_equal "$(find . "$QUIPU_SCRATCH" -mindepth 1 | sort | xargs)" "./err ./in ./out"
+}
+
+test_the_command_inherits_no_descriptor_or_blocked_signal() {
+    local look='ls /proc/self/fd; grep -E "Sig(Blk|Ign)" /proc/self/status'
+    expect_equal "$(quipu stat -o saved --summary s -- sh -c "$look")" "$(sh -c "$look")"
+}
+
+test_json_has_numbers() {
+    quipu stat --format json -g OS true 2>stat.json
+    python3 -c 'import json; rows = {row["event"]: row for row in json.load(open("stat.json"))}
+assert rows["page-faults"]["value"] > 10 and rows["fault-rate"]["group"] == "OS"'
+}
+
+test_it_exits_as_the_command_did() {
+    expect_status 7 quipu stat -- sh -c 'exit 7'
+    expect_status 127 quipu stat -o saved no-such-command
+    expect_equal "$(ls -A saved)" ""
+    touch plain
+    expect_status 126 quipu stat ./plain
+    python3 -c 'import subprocess
+assert subprocess.run(["quipu", "stat", "sh", "-c", "kill -9 $$"]).returncode == -9'
+}
+
+test_mistakes_stop_it_before_the_command_starts() {
+    expect_status 2 quipu stat -e page-faultss -o saved touch ran
+    expect_match err 'page-faultss.*page-faults'
+    expect_status 2 quipu stat -g NOSUCH touch ran
+    expect_status 2 quipu stat -r 0 touch ran
+    expect_status 2 quipu stat -e '' touch ran
+    expect_status 2 quipu stat --pin nowhere:1 touch ran
+    expect_status 2 quipu stat --set no.such=1 touch ran
+    expect_status 2 quipu stat --mpi lam touch ran
+    expect_status 1 quipu stat --summary no/such/file touch ran
+    expect_status 2 quipu stat
+    expect_equal "$(echo *)" "err out"
+}
+
+test_an_event_that_is_lacking_does_not_stop_the_others() {
+    need_seccomp
+    without_perf quipu stat -e cycles,page-faults --format csv --summary stat.csv true
+    expect_equal "$(value cycles),$(value cycles quality)" ,unavailable
+    [ -n "$(value cycles reason)" ]
+    expect_between "$(value page-faults)" 10 10000
+}
+
+test_counts_agree_with_perf() {
+    need perf
+    [ "$(id -u)" = 0 ] || skip "perf counts the kernel's share only for root"
+    perf stat -x, -e page-faults -o perf.csv marked threads_fault || skip "perf cannot count here"
+    stat_csv marked threads_fault
+    expect_near "$(value page-faults)" "$(awk -F, '/page-faults/ { print $1 }' perf.csv)"
+}
+
+test_an_ordinary_user_gets_switches_and_is_told_what_is_missing() {
+    as_ordinary_user quipu stat --format csv --summary stat.csv -- sh -c 'marked sleeps; true'
+    expect_between "$(value context-switches)" 100 10000
+    as_ordinary_user quipu stat -e perf_event:::page-faults --format csv --summary user.csv true
+    if [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ]; then
+        expect_match user.csv ',(user-only|unavailable),'
+    fi
+}
+
+test_repeats_give_the_mean_and_the_spread() {
+    # shellcheck disable=SC2016
+    stat_csv -r 3 -o saved -e page-faults -- \
+        sh -c 'echo >>ran; dd if=/dev/zero of=/dev/null count=1 bs=$(wc -l <ran)M status=none'
+    awk -F '[\t/]' '$1 == "totals" { n++; sum += $2; squares += $2 * $2 }
+        END { print n, sum / n, sqrt((squares - sum * sum / n) / (n - 1)) }' saved/* >want
+    read -r runs mean deviation <want
+    expect_equal "$runs $(value page-faults runs)" "3 3"
+    expect_near "$(value page-faults)" "${mean%.*}"
+    expect_between "$(value page-faults stddev)" "${deviation%.*}" $((${deviation%.*} + 1))
+}
+
+test_a_failure_ends_the_repeats() {
+    expect_status 3 quipu stat -r 5 -- sh -c 'echo >>ran; exit 3'
+    expect_equal "$(wc -l <ran)" 1
+    expect_match err 'stopped after 1 of 5'
+}
+
+test_regions_follow_the_totals_and_are_saved() {
+    use_own_scratch
+    expect_status 0 quipu stat -e page-faults marked forks 2
+    expect_match err '^child +2 '
+    expect_match err 'quipu report quipu-out'
+    expect_no_litter quipu-out
+    expect_equal "$(grep -c '^process' quipu-out/*)" 4
+    report quipu-out
+    expect_no_match report.csv task-clock
+}
+
+test_a_run_without_regions_has_a_valid_report() {
+    quipu stat -o saved true
+    report saved
+    expect_match report.txt page-faults
+}
+
+test_regions_are_shown_though_the_folder_is_unwritable() {
+    use_own_scratch
+    mkdir -m 555 closed
+    expect_status 0 as_ordinary_user quipu stat -o closed marked recursion 1
+    expect_equal "$(grep -c 'cannot write' err)" 1
+    expect_match err '^after +1 '
+    cd closed
+    as_ordinary_user quipu stat marked recursion 1 2>../err
+    expect_equal "$(grep -c 'cannot write' ../err)" 1
+    expect_match ../err '^after +1 '
+    expect_no_litter .
+}
+
+test_a_killed_command_keeps_its_regions() {
+    use_own_scratch
+    expect_status 137 quipu stat -o saved marked dies 9
+    expect_match err '^done +1,?000 '
+    expect_no_litter saved
+    expect_match saved/* $'^process\tmarked\tkilled\t9\t'
+}
+
+test_signals_are_passed_on() {
+    quipu stat -- sh -c 'trap "touch got" USR1; trap "exit 5" TERM; touch ready
+        while :; do sleep 0.05; done' &
+    wait_until test -e ready
+    kill -USR1 $!
+    wait_until test -e got
+    kill -TERM $!
+    expect_status 5 wait $!
+}
+
+test_snapshots_come_while_it_runs() {
+    use_own_scratch
+    quipu stat -o saved marked lingers &
+    wait_until grep -qs $'\tdone\tuser\t7\t' -r saved
+    kill $!
+    expect_status 143 wait $!
+    expect_no_litter saved
+}
+
+test_the_whole_machine() {
+    stat_csv -a -e cpu-clock sleep 0.1
+    [ "$(value cpu-clock quality)" != unavailable ] || skip "$(value cpu-clock reason)"
+    expect_between "$(value cpu-clock)" $(($(nproc) * 90000000)) 1e15
+}
+
+as_slurm_task() { # RANK COMMAND...
+    SLURM_JOB_ID=$$ SLURM_STEP_ID=0 SLURM_NTASKS=3 SLURM_PROCID=$1 SLURM_LOCALID=$1 \
+        SLURM_NODEID=1 SLURM_STEP_TASKS_PER_NODE='1,2(x2)' "${@:2}"
+}
+
+test_ranks_that_come_late_join_the_nodes_one_file() {
+    use_own_scratch
+    as_slurm_task 2 quipu stat -o saved marked recursion 1 2>err2
+    as_slurm_task 0 quipu stat -o ./saved/ marked recursion 2 2>err0
+    as_slurm_task 1 env QUIPU_OUTPUT=saved marked recursion 3
+    expect_equal "$(find saved -type f | wc -l) $(wc -c <err2)" "1 0"
+    expect_match err0 'rank 0'
+    expect_no_litter saved
+    report saved
+    expect_equal "$(cell rank f page-faults | sort | xargs) $(cell rank f/f/f page-faults)" "0 1 2 1"
+}
+
+test_a_second_command_in_one_launch_is_a_second_run() {
+    local rank
+    for rank in 0 1 0 1; do
+        as_slurm_task $rank quipu stat -o saved marked recursion 1
+    done
+    expect_equal "$(find saved -type f | wc -l)" 2
+    report saved
+    expect_equal "$(calls f rank=0) $(calls f rank=1)" "1 1"
+}
+
+test_a_batch_script_is_no_launch() {
+    SLURM_JOB_ID=1 SLURM_PROCID=0 SLURM_NTASKS=8 quipu stat true 2>err
+    expect_no_match err rank
+    test ! -e quipu-out
+}
+
+test_ranks_get_separate_places() {
+    local rank
+    (($(nproc) > 1)) || skip "there is only one CPU"
+    for rank in 0 1; do
+        as_slurm_task $rank quipu stat --pin compact grep Cpus_allowed_list /proc/self/status
+    done >masks
+    expect_equal "$(sort -u masks | wc -l)" 2
+}
+
+test_xz_as_root_and_as_an_ordinary_user() {
+    local runner
+    need xz
+    seq 300000 >data
+    for runner in env as_ordinary_user; do
+        $runner quipu stat --format csv -- xz -T2 -1 --block-size=500KiB -c data 2>stat.csv >data.xz
+        xz -dc data.xz | cmp - data
+        expect_between "$(value page-faults)" 500 1e6
+        expect_between "$(value context-switches)" 1 1e6
+    done
+}
+
+run_tests
