@@ -1,0 +1,1 @@
+EXTRA_DIST += %D%/examples/component/uptime.c %D%/examples/sets.c

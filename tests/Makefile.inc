@@ -46,3 +46,19 @@ clean-local:
 
 .PHONY: stage check-all bench
 EXTRA_DIST += %D%/stage.sh %D%/summary.sh %D%/system/lib.sh %D%/system/csv_get.py $(filter %.sh,$(TESTS) $(SLOW_TESTS) $(BENCHMARKS))
+
+# The tests of the core, the host, and the command's common parts.
+if HAVE_CUNIT
+CORE_UNIT_TESTS = bin/unit/core_assign bin/unit/core_names bin/unit/core_sets bin/unit/core_values
+check_PROGRAMS += $(CORE_UNIT_TESTS)
+TESTS += $(CORE_UNIT_TESTS)
+bin_unit_core_assign_SOURCES = %D%/unit/core_assign.c
+bin_unit_core_assign_LDADD = lib/libqp_core.la $(UNIT_LIBS)
+bin_unit_core_names_SOURCES = %D%/unit/core_names.c
+bin_unit_core_names_LDADD = lib/libqp_core.la $(UNIT_LIBS)
+bin_unit_core_sets_SOURCES = %D%/unit/core_sets.c %D%/models/toy_pmu.c %D%/models/toy_pmu.h
+bin_unit_core_sets_LDADD = lib/libquipu.la $(UNIT_LIBS)
+bin_unit_core_values_SOURCES = %D%/unit/core_values.c %D%/models/toy_pmu.c
+bin_unit_core_values_LDADD = lib/libquipu.la $(UNIT_LIBS)
+endif
+TESTS += %D%/system/bootstrap.sh %D%/system/components.sh %D%/system/layers.sh %D%/system/watch.sh

@@ -9,6 +9,9 @@
 
 #define COLUMN_GAP 2
 
+/* A longer cell pushes the rest of its own row aside, and leaves the other rows narrow. */
+#define COLUMN_WIDTH_MAX 64
+
 static const char *or_empty(const char *cell)
 {
     return cell ? cell : "";
@@ -114,11 +117,12 @@ static void write_text_row(const struct qp_table *table, const size_t *widths, c
     for (size_t c = 0; c < table->column_count; c++) {
         const char *cell = cells ? cells[c] : table->columns[c].name;
         const bool right_aligned = table->columns[c].type == QP_CELL_NUMBER;
-        size_t spare;
+        size_t width, spare;
 
         if (widths[c] == 0)
             continue;
-        spare = widths[c] - qp_write_plain_text(NULL, cell);
+        width = qp_write_plain_text(NULL, cell);
+        spare = width < widths[c] ? widths[c] - width : 0;
         padding += right_aligned ? spare : 0;
         if (*cell) {
             fprintf(table->out, "%*s", (int)padding, "");
@@ -138,6 +142,8 @@ static size_t column_width(const struct qp_table *table, size_t column)
     for (size_t r = 0; r < table->row_count; r++) {
         size_t width = qp_write_plain_text(NULL, table->held[r * table->column_count + column]);
 
+        if (width > COLUMN_WIDTH_MAX)
+            width = heading;
         widest = width > widest ? width : widest;
     }
     return widest > 0 && heading > widest ? heading : widest;

@@ -1,0 +1,171 @@
+#!/bin/bash
+# Modules, settings, and the verbs that look at components: avail, doctor and verify.
+. "$SRCDIR/tests/system/lib.sh"
+. "$SRCDIR/tests/system/without_perf_lib.sh"
+
+example=$SRCDIR/doc/examples/component/uptime.c
+
+# Builds the example, after a sed script if there is one, against the installed header alone.
+build_module() { # NAME [SED-SCRIPT]
+    mkdir -p -m 755 modules
+    sed "${2:-}" "$example" >"$1.c"
+    [ -z "${2:-}" ] || ! cmp -s "$example" "$1.c" || fail "'$2' changed nothing"
+    # shellcheck disable=SC2046
+    $CC -std=c11 -shared -fPIC -Wl,--no-undefined $(pkg-config --cflags quipu) "$1.c" \
+        -o "modules/$1.so" "${@:3}"
+    chmod 755 "modules/$1.so"
+    export QUIPU_COMPONENT_PATH=$PWD/modules
+}
+
+test_the_example_component_counts_beside_others() {
+    build_module any-file-name '' -Wall -Wextra -Wconversion -Werror
+    quipu stat -e Seconds-Up,page-faults --format csv --summary stat.csv -- sleep 0.3
+    expect_between "$(csv_get stat.csv value event=Seconds-Up)" 0.29 60
+    expect_equal "$(csv_get stat.csv unit event=Seconds-Up)" s
+    expect_equal "$(csv_get stat.csv quality event=Seconds-Up)" shared
+    expect_between "$(csv_get stat.csv value event=page-faults)" 10 100000
+    expect_status 0 quipu verify uptime --format csv
+    expect_equal "$(csv_get out verdict | sort -u)" pass
+}
+
+test_broken_modules_are_skipped_with_their_reasons() {
+    build_module good
+    build_module future 's/\.abi = QUIPU_COMPONENT_ABI/.abi = 99/'
+    build_module lacking '/\.close = /d'
+    build_module silent '/^QUIPU_COMPONENT_EXPORT/d'
+    echo 'not a library' >modules/text.so
+    head -c 5000 modules/good.so >modules/short.so
+    chmod 644 modules/text.so modules/short.so
+    expect_status 0 quipu doctor --format csv
+    expect_equal "$(csv_get out available component=uptime)" yes
+    local name words
+    while read -r name words; do
+        expect_equal "$(csv_get out available "component=$name.so")" no
+        csv_get out reason "component=$name.so" >reason
+        expect_match reason "$words"
+    done <<'END'
+future another component ABI
+lacking lacks enable or close
+silent exports no component
+text too short|invalid ELF
+short not a whole shared object
+END
+    expect_status 0 quipu stat -e seconds-up -- true
+}
+
+test_no_module_loads_from_a_folder_that_anyone_can_write_to() {
+    build_module uptime
+    chmod 777 modules
+    expect_status 2 quipu stat -e seconds-up -- true
+    expect_match err 'anyone can write to it; run chmod o-w'
+}
+
+test_verify_finds_what_a_component_gets_wrong() {
+    local rule script
+    while IFS='|' read -r rule script; do
+        build_module faulty "$script"
+        expect_status 1 quipu verify uptime --format csv
+        expect_equal "$(csv_get out verdict "event=rule: $rule")" fail
+    done <<'END'
+letter case does not matter|s/!quipu_text_equal(/__builtin_strcmp(/
+no descriptor, thread or signal handler is left|s/opened->self = bank;/&dup(0);/
+a counter never runs backwards|s/(void)now;/static uint64_t down; (void)now;/; s/COUNTS + i\] = .*/COUNTS + i] = --down;/
+END
+    build_module faulty 's/"seconds-up"/"page-faults"/'
+    expect_status 1 quipu verify uptime --format csv
+    expect_equal "$(csv_get out verdict event=page-faults)" fail
+}
+
+test_verify_passes_on_this_machine() {
+    expect_status 0 quipu verify --format csv
+    expect_equal "$(csv_get out measured event=page-faults)" 1000
+    expect_equal "$(csv_get out verdict event=task-clock)" pass
+    expect_status 0 quipu verify os
+    expect_status 2 quipu verify nonesuch
+}
+
+each_available_event_counts() { # [WRAPPER...]
+    local events
+    "$@" quipu avail --format csv >avail.csv
+    # Closing a tracepoint takes the kernel a while, and there are thousands: take a sample.
+    events=$(csv_get avail.csv event available=yes | awk 'NR <= 80 || NR % 100 == 0')
+    grep -qx page-faults <<<"$events"
+    for event in $events; do
+        "$@" quipu stat -e "$event" --format csv -- true 2>stat.csv
+        expect_between "$(csv_get stat.csv value "event=$event")" 0 1e19
+    done
+}
+
+test_each_available_event_counts() {
+    each_available_event_counts
+}
+
+test_each_available_event_counts_for_an_ordinary_user() {
+    each_available_event_counts as_ordinary_user
+}
+
+test_each_available_event_counts_where_perf_is_refused() {
+    each_available_event_counts without_perf
+    expect_equal "$(csv_get avail.csv component event=page-faults)" os
+    without_perf quipu doctor --format csv >doctor.csv
+    expect_equal "$(csv_get doctor.csv available component=perf_event)" no
+}
+
+test_avail_says_why_not() {
+    without_perf quipu avail --all --format csv >all.csv
+    expect_equal "$(csv_get all.csv available event=cycles)" no
+    expect_equal "$(csv_get all.csv reason available=no | grep -c '^$')" 0
+    expect_equal "$(csv_get all.csv event | tr '[:upper:]' '[:lower:]' | sort | uniq -d)" ''
+    quipu avail --all --format json | python3 -m json.tool >/dev/null
+    quipu avail --format csv 'M*-FAULTS' >some.csv
+    expect_equal "$(csv_get some.csv event | xargs)" 'minor-faults major-faults'
+    expect_status 1 quipu avail nonesuch
+    expect_match err "no name matches 'nonesuch'"
+}
+
+test_avail_shows_presets_and_groups() {
+    quipu avail --presets --cpu u74 --format csv >presets.csv
+    expect_equal "$(csv_get presets.csv native name=PAPI_BR_MSP)" hpm/config=0x2001/
+    without_perf quipu avail --presets --format csv >presets.csv
+    expect_equal "$(csv_get presets.csv available | sort -u)" no
+    quipu avail --groups --format csv >groups.csv
+    expect_equal "$(csv_get groups.csv available group=OS)" yes
+}
+
+test_plan_works_for_another_cpu_and_refuses_an_unknown_one() {
+    quipu plan --cpu u74 -e PAPI_TOT_CYC,PAPI_BR_MSP --format csv >plan.csv
+    expect_equal "$(csv_get plan.csv counter | xargs)" '0 3'
+    expect_equal "$(csv_get plan.csv config event=PAPI_BR_MSP)" 0x2001
+    expect_status 2 quipu plan --cpu abacus -e cycles
+    expect_match err "no component has a table for CPU 'abacus'"
+}
+
+test_a_mistyped_setting_is_an_error() {
+    expect_status 2 quipu doctor --set snitch.bsae=1
+    expect_match err 'no such setting; its keys are .*base'
+    expect_status 2 quipu doctor --set snitch.base
+    quipu doctor --settings --format csv >settings.csv
+    csv_get settings.csv description setting=snitch.base
+}
+
+test_each_verb_has_help_with_an_example() {
+    local verb verbs
+    verbs=$(quipu --help | sed -n 's/^  \([a-z]*\)  .*/\1/p')
+    grep -qx stat <<<"$verbs"
+    for verb in $verbs; do
+        expect_status 0 quipu "$verb" --help
+        expect_match out '^Examples?:'
+        expect_status 2 quipu "$verb" --nonesuch
+    done
+    expect_status 2 quipu nonesuch
+    if quipu doctor >/dev/full 2>err; then fail "a lost write went unnoticed"; fi
+    expect_match err 'cannot write the output'
+}
+
+test_the_example_of_sets() {
+    build_program sets "$SRCDIR/doc/examples/sets.c"
+    ./sets >out
+    expect_between "$(awk '$1 == "page-faults" { print $2 }' out)" 8 10000
+}
+
+run_tests

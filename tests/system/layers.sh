@@ -1,0 +1,73 @@
+#!/bin/bash
+# The arrows of doc/architecture.md: what each folder may include, and what the core may call.
+. "$SRCDIR/tests/system/lib.sh"
+
+# Prints each private header that FOLDER includes from outside itself and the ALLOWED folders.
+trespasses() { # ROOT FOLDER [ALLOWED...]
+    local root=$1 allowed
+    shift
+    allowed=$(printf '%s/|' "$@" generated)
+    grep -rHo --include='*.[ch]' --include='*.[ch]pp' '^#include "[^"]*/[^"]*"' "$root/$1" |
+        grep -Ev "#include \"(${allowed%|})" || true
+}
+
+test_folders_follow_the_arrows() {
+    local folder allowed
+    while read -r folder allowed; do
+        # shellcheck disable=SC2086
+        expect_equal "$(trespasses "$SRCDIR" "$folder" $allowed)" ''
+    done <<'END'
+framework/include
+framework/core
+framework/bare framework/core
+framework/host framework/core hwloc_glue
+framework/results
+framework/recorder framework/core framework/results hwloc_glue
+framework/bench
+framework/cli framework/results framework/recorder hwloc_glue
+framework/papi framework/results framework/recorder hwloc_glue
+framework/sde
+framework/fortran
+framework/mpi
+hwloc_glue
+END
+    for folder in "$SRCDIR"/components/*/; do
+        expect_equal "$(trespasses "$SRCDIR" "components/$(basename "$folder")")" ''
+    done
+}
+
+test_a_trespass_would_be_seen() {
+    mkdir -p components/a
+    echo '#include "framework/core/set.h"' >components/a/a.c
+    trespasses . components/a >out
+    expect_match out core/set.h
+}
+
+test_the_core_needs_no_libc_heap_or_floating_point() {
+    local flags=(-std=c11 -O1 -ffreestanding -fno-stack-protector -fno-pic -nostdinc -w)
+    case $($CC -dumpmachine) in x86_64-* | aarch64-*) flags+=(-mgeneral-regs-only) ;; esac
+    $CC "${flags[@]}" -isystem "$($CC -print-file-name=include)" -include "$BUILDDIR/config.h" \
+        -I"$SRCDIR" -I"$SRCDIR/framework/include" -nostdlib -r "$SRCDIR"/framework/core/*.c -o core.o
+    nm -u core.o | awk '{ print $NF }' >undefined
+    expect_equal "$(grep -Ev '^(mem(cpy|set|cmp|move)|__u?(div|mod)di3)$' undefined)" ''
+    nm core.o >symbols
+    expect_match symbols ' T quipu_set_read$'
+}
+
+test_components_do_not_call_the_library() {
+    local archive
+    for archive in "$BUILDDIR"/components/*/.libs; do
+        nm -u "$archive"/*libqp_*.o 2>/dev/null || true
+    done >undefined
+    expect_match undefined ' U '
+    expect_no_match undefined ' U quipu_'
+}
+
+test_the_library_exports_its_api_alone() {
+    [ -e "$STAGE/lib/libquipu.so" ] || skip "this build is static"
+    nm -D --defined-only "$STAGE/lib/libquipu.so" | awk '$2 != "A" { print $NF }' >exported
+    expect_match exported '^quipu_open'
+    expect_equal "$(grep -Ev '^(quipu_|__odr_asan)' exported)" ''
+}
+
+run_tests

@@ -1,0 +1,130 @@
+#!/bin/bash
+. "$SRCDIR/tests/system/lib.sh"
+
+wait_for_lines() { # FILE COUNT
+    for _ in $(seq 600); do
+        [ "$(wc -l <"$1")" -lt "$2" ] || return 0
+        sleep 0.05
+    done
+    fail "$1 never got $2 lines"
+}
+
+sum() {
+    awk '{ total += $1 } END { print total }'
+}
+
+# Ten bursts of 1,000 fresh pages.
+bursts() {
+    cat >bursts.c <<'END'
+#include <sys/mman.h>
+#include <unistd.h>
+int main(void) {
+    long page = sysconf(_SC_PAGESIZE);
+    for (int burst = 0; burst < 10; burst++) {
+        volatile char *memory = mmap(0, 1000 * page, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        madvise((void *)memory, 1000 * page, MADV_NOHUGEPAGE);
+        for (long i = 0; i < 1000; i++) memory[i * page] = 1;
+        usleep(20000);
+    }
+    return 7;
+}
+END
+    $CC bursts.c -o bursts
+}
+
+test_intervals_add_up_to_the_whole() {
+    bursts
+    expect_status 7 quipu watch -I 20 -e page-faults --format csv -- ./bursts
+    expect_between "$(csv_get out value | sum)" 10000 10500
+    expect_between "$(csv_get out value | wc -l)" 2 10000
+    csv_get out timestamp >stamps
+    expect_match stamps '^20[0-9-]{8}T[0-9:.]{12}Z$'
+    expect_status 7 quipu watch -I 20 -e page-faults --format csv --cumulative -- ./bursts
+    csv_get out value | sort -nc
+    expect_between "$(csv_get out value | tail -n 1)" 10000 10500
+    expect_status 7 quipu watch -I 20 -e page-faults --format csv --totals -- ./bursts
+    expect_equal "$(wc -l <out)" 2
+    expect_between "$(csv_get out value)" 10000 10500
+}
+
+# Load may delay any one sample, but a drifting clock would leave few of them on the grid.
+test_samples_stay_on_their_grid() {
+    quipu watch -I 20 -n 60 -e duration_time --format csv -p $$ >out
+    csv_get out time | awk '{ slot = int($1 / 0.02) } slot <= last { exit 1 } { last = slot }'
+    expect_equal "$(csv_get out time | wc -l)" 60
+}
+
+test_a_signal_takes_a_last_sample_and_is_no_failure() {
+    local signal watcher
+    for signal in INT TERM; do
+        : >out
+        quipu watch -I 100000 -e duration_time --format csv -p $$ >out &
+        watcher=$!
+        wait_for_lines out 1
+        kill -"$signal" "$watcher"
+        wait "$watcher"
+        expect_between "$(csv_get out value event=duration_time)" 1 1e11
+    done
+}
+
+test_hpm_lines_are_cumulative_without_zeros_and_none_is_lost() {
+    quipu watch --format hpm -I 2 -n 45 -e duration_time,major-faults -- sleep 60 >out
+    expect_equal "$(grep -Ec '^##  duration_time = [1-9][0-9]*$' out)" 45
+    expect_no_match out ' = 0$'
+    awk '$2 == "duration_time" { print $4 }' out | sort -nc
+}
+
+test_hpm_lines_come_thirty_at_a_time() {
+    local watcher
+    : >out
+    quipu watch --format hpm -I 10 -e duration_time -p $$ >out &
+    watcher=$!
+    wait_for_lines out 1
+    kill -STOP "$watcher"
+    cp out held
+    kill -TERM "$watcher"
+    kill -CONT "$watcher"
+    wait "$watcher"
+    expect_equal "$(($(wc -l <held) % 30))" 0
+    (($(wc -l <out) > $(wc -l <held)))
+}
+
+test_a_closed_pipe_ends_it_quietly() {
+    quipu watch -I 1 -e page-faults --format json -p $$ 2>err | head -n 2 >out
+    expect_equal "$(cat err)" ''
+    head -n 1 out | python3 -c 'import json, sys; assert json.load(sys.stdin)["time"] > 0'
+}
+
+test_it_ends_with_the_process_that_it_watches() {
+    sleep 0.5 &
+    expect_status 0 timeout 60 quipu watch -p $! -e task-clock
+    expect_match out '^ +time \(s\) +task-clock \(ns\)$'
+}
+
+test_the_machine_by_cpu_core_and_package() {
+    quipu watch -a -n 1 -I 1 -e cpu-clock >/dev/null 2>err || skip "$(head -n 1 err)"
+    quipu watch --by cpu -n 1 -I 50 -e cpu-clock --format csv >cpus.csv
+    expect_equal "$(csv_get cpus.csv instance | grep -c '^cpu')" "$(getconf _NPROCESSORS_ONLN)"
+    quipu watch --by package -n 1 -I 50 -e cpu-clock --format csv >packages.csv
+    expect_between "$(csv_get packages.csv value | sum)" "$(($(getconf _NPROCESSORS_ONLN) * 45000000))" 1e14
+    quipu watch --by core -n 1 -I 1 -g OS --format csv >cores.csv
+    csv_get cores.csv value instance=core0 event=switch-rate
+}
+
+test_a_series_is_kept_for_report() {
+    quipu watch -I 5 -n 4 -e duration_time -o results -p $$ >/dev/null
+    quipu report --view series --format csv results >series.csv
+    expect_equal "$(csv_get series.csv value event=duration_time | wc -l)" 4
+}
+
+test_mistakes_stop_it_before_the_command_starts() {
+    expect_status 2 quipu watch -e page-fault -- touch started
+    expect_match err 'did you mean page-faults'
+    expect_status 1 quipu watch -e snitch:::cycle -- touch started
+    [ ! -e started ]
+    expect_status 127 quipu watch -- no-such-command
+    expect_status 2 quipu watch -I 0 -a
+    expect_status 2 quipu watch
+}
+
+run_tests
