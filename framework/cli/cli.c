@@ -172,16 +172,17 @@ int qp_next_option(int argc, char **argv, const char *letters, const struct opti
 static bool knows_cpu(struct quipu *context, const char *cpu)
 {
     const struct quipu_component_info *component;
-    const struct quipu_error *bad_file = NULL;
+    const struct quipu_error *mistake = NULL;
 
     for (size_t i = 0; (component = quipu_component_describe(context, i)); i++) {
         if (!component->problem)
             return true;
-        if (component->problem->code == QUIPU_EFORMAT && !component->origin)
-            bad_file = component->problem;
+        /* Anything but "not mine" means that it knows the CPU, and has a bad file or setting. */
+        if (component->problem->code != QUIPU_EUNAVAILABLE && !component->origin && !mistake)
+            mistake = component->problem;
     }
-    if (bad_file)
-        qp_say_error(bad_file);
+    if (mistake)
+        qp_say_error(mistake);
     else
         qp_say("no component has a table for CPU '%s'; 'quipu plan --help' gives the forms of a "
                "name, and QUIPU_EVENT_PATH adds vendors' tables",

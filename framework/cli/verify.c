@@ -75,6 +75,11 @@ static void judge_kernel(struct quipu_set *set, const struct qp_kernel *kernel, 
     struct trial trial = {.quality = event->quality}, best = {0};
     bool ran = false;
 
+    if (event->scope != QUIPU_SCOPE_THREAD && !event->problem) {
+        finding.detail = "it does not follow this thread, which runs the kernel";
+        print_finding(&finding, score);
+        return;
+    }
     for (int i = 0; i < TRIALS && !event->problem; i++)
         if (run_trial(set, kernel, &trial) && (!ran || error_of(&trial) < error_of(&best))) {
             best = trial;

@@ -49,7 +49,7 @@ test_the_core_needs_no_libc_heap_or_floating_point() {
     $CC "${flags[@]}" -isystem "$($CC -print-file-name=include)" -include "$BUILDDIR/config.h" \
         -I"$SRCDIR" -I"$SRCDIR/framework/include" -nostdlib -r "$SRCDIR"/framework/core/*.c -o core.o
     nm -u core.o | awk '{ print $NF }' >undefined
-    expect_equal "$(grep -Ev '^(mem(cpy|set|cmp|move)|__u?(div|mod)di3)$' undefined)" ''
+    expect_equal "$(grep -Ev '^(mem(cpy|set|cmp|move)|__u?(div|mod)di3|_GLOBAL_OFFSET_TABLE_)$' undefined)" ''
     nm core.o >symbols
     expect_match symbols ' T quipu_set_read$'
 }

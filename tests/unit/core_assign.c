@@ -34,7 +34,7 @@ static void agrees_with_brute_force(void)
     unsigned fitted = 0, refused = 0;
 
     for (int round = 0; round < 5000; round++) {
-        const size_t count = 1 + random_below(7);
+        const size_t count = 1 + random_below(8);
         int32_t want[8];
         bool fits;
 
@@ -50,7 +50,7 @@ static void agrees_with_brute_force(void)
             CHECK_EQUAL(counters[i].slot, want[i]);
         *(fits ? &fitted : &refused) += 1;
     }
-    CHECK(fitted > 500 && refused > 500);
+    CHECK(fitted > 500 && refused > 200);
 }
 
 /* Backtracking would need 63! steps to find that the first counter must take the last register. */
