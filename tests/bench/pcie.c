@@ -1,5 +1,6 @@
-/* pcie SMALL_SYSFS LARGE_SYSFS: how a PCIe sample, and setting it up, grow from 2 sockets to 16.
- * The kernel is a model, so only the ratios mean anything. */
+/* pcie LARGE_SYSFS SMALL_SYSFS...: a PCIe sample, and setting it up, on one machine of 16 sockets
+ * against eight machines of 2. Both sides touch as much memory, so only a cost that grows faster
+ * than the sockets shows. The kernel is a model, so only the ratios mean anything. */
 #include "tests/bench/bench.h"
 
 #include <quipu.h>
@@ -8,14 +9,14 @@
 #include <stdlib.h>
 
 #define EVENTS "pcie-read-bytes,pcie-write-bytes,pcie-cpu-accesses"
-#define SOCKET_RATIO 8
+#define SMALL_MACHINES 8
 #define SLACK 1.25
 #define VALUES_MAX 64
 
 struct machine {
     struct quipu *context;
     struct quipu_set *set;
-    size_t repeats; /* to make up 16 sockets: load would stretch a longer turn more often */
+    struct machine *next;
 };
 
 static void check(int rc, const struct quipu_error *err)
@@ -32,53 +33,49 @@ static void set_up(void *arg, size_t count)
 {
     const struct quipu_set_options options = {.size = sizeof options,
                                               .flags = QUIPU_SET_STRICT | QUIPU_SET_BY_INSTANCE};
-    struct machine *machine = arg;
     struct quipu_error err;
 
-    for (count *= machine->repeats; count > 0; count--) {
-        quipu_set_destroy(machine->set);
-        check(quipu_set_create(machine->context, EVENTS, &options, &machine->set, &err), &err);
-        check(quipu_set_start(machine->set, &err), &err);
-    }
+    while (count--)
+        for (struct machine *machine = arg; machine; machine = machine->next) {
+            quipu_set_destroy(machine->set);
+            check(quipu_set_create(machine->context, EVENTS, &options, &machine->set, &err), &err);
+            check(quipu_set_start(machine->set, &err), &err);
+        }
 }
 
 static void sample(void *arg, size_t count)
 {
-    const struct machine *machine = arg;
     struct quipu_value values[VALUES_MAX];
 
-    for (count *= machine->repeats; count > 0; count--)
-        if (quipu_set_lap(machine->set, values) != 0 || values->quality & QUIPU_UNAVAILABLE)
-            abort();
+    while (count--)
+        for (const struct machine *machine = arg; machine; machine = machine->next)
+            if (quipu_set_lap(machine->set, values) != 0 || values->quality & QUIPU_UNAVAILABLE)
+                abort();
 }
 
-static struct machine open_machine(const char *sysfs_root, size_t repeats)
+static void compare(const char *measure, bench_body *body, struct machine *machines, size_t rounds)
 {
-    struct machine machine = {.repeats = repeats};
-    struct quipu_error err;
-
-    setenv("QUIPU_SYSFS_ROOT", sysfs_root, 1);
-    check(quipu_open(NULL, &machine.context, &err), &err);
-    set_up(&machine, 1);
-    return machine;
+    bench_report_ratio(measure,
+                       bench_compare((struct bench_side){body, machines},
+                                     (struct bench_side){body, machines + 1}, 1, rounds),
+                       SLACK, "8 x 2 sockets");
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
-        return EXIT_FAILURE;
-    struct machine small = open_machine(argv[1], SOCKET_RATIO);
-    struct machine large = open_machine(argv[2], 1);
+    struct machine machines[1 + SMALL_MACHINES] = {0};
+    struct quipu_error err;
 
-    bench_report_ratio("PCIe sample, a socket of 16",
-                       bench_compare((struct bench_side){sample, &large},
-                                     (struct bench_side){sample, &small}, 2, 101),
-                       SLACK, "a socket of 2");
-    bench_report_ratio("PCIe set-up, a socket of 16",
-                       bench_compare((struct bench_side){set_up, &large},
-                                     (struct bench_side){set_up, &small}, 1, 11),
-                       SLACK, "a socket of 2");
-    quipu_close(small.context);
-    quipu_close(large.context);
+    if (argc != 2 + SMALL_MACHINES)
+        return EXIT_FAILURE;
+    for (size_t i = 0; i <= SMALL_MACHINES; i++) {
+        setenv("QUIPU_SYSFS_ROOT", argv[1 + i], 1);
+        check(quipu_open(NULL, &machines[i].context, &err), &err);
+        machines[i].next = i > 0 && i < SMALL_MACHINES ? &machines[i + 1] : NULL;
+    }
+    compare("PCIe set-up, 16 sockets", set_up, machines, 11);
+    compare("PCIe sample, 16 sockets", sample, machines, 101);
+    for (size_t i = 0; i <= SMALL_MACHINES; i++)
+        quipu_close(machines[i].context);
     return bench_status();
 }

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs bench/pcie.c on two made-up Sapphire Rapids machines.
+# Runs bench/pcie.c on made-up Sapphire Rapids machines.
 set -euo pipefail
 
 if [ "$(ulimit -Hn)" != unlimited ] && (($(ulimit -Hn) < 8192)); then
@@ -11,11 +11,13 @@ ulimit -Sn 8192
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# One model has both machines: sockets 0 and 1 are the small one, and the other 16 the large one.
 cd "$scratch"
-eval "$(python3 -BS "$SRCDIR/tests/models/uncore/machine.py" spr 18 32)"
+eval "$(python3 -BS "$SRCDIR/tests/models/uncore/machine.py" spr 16 20)"
 unset UNCORE_MODEL_CLOCK
-cp -r sys large
-echo 0,2 | tee sys/bus/event_source/devices/*/cpumask >/dev/null
-seq -s, 4 2 34 | tee large/bus/event_source/devices/*/cpumask >/dev/null
-"$BUILDDIR/bin/bench/pcie" sys large
+
+# Each small machine is two sockets of the large one.
+for pair in {0..7}; do
+    cp -r sys "small$pair"
+    echo $((4 * pair)),$((4 * pair + 2)) | tee "small$pair"/bus/event_source/devices/*/cpumask >/dev/null
+done
+"$BUILDDIR/bin/bench/pcie" sys small?
