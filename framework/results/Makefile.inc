@@ -29,3 +29,33 @@ lib_libqp_reading_la_SOURCES = %D%/reader.c %D%/reader.h %D%/block.c %D%/block.h
 include framework/cli/report/Makefile.inc
 
 dist_doc_DATA += doc/result-format.md doc/groups.md
+
+check_PROGRAMS += bin/test/make-job
+bin_test_make_job_SOURCES = tests/results/make_job.c
+bin_test_make_job_LDADD = lib/libqp_results.la lib/libquipu.la
+TESTS += tests/system/report.sh tests/system/diff.sh
+SLOW_TESTS += tests/system/report_page.sh
+EXTRA_DIST += tests/results/README.md tests/results/job tests/results/threads tests/results/series \
+	tests/results/later tests/results/recorded
+
+EXTRA_PROGRAMS += bin/bench/report
+BENCHMARKS += bin/bench/report
+bin_bench_report_SOURCES = tests/bench/report.c
+bin_bench_report_LDADD = $(BENCH_LIBS)
+EXTRA_bin_bench_report_DEPENDENCIES = bin/test/make-job$(EXEEXT)
+
+if HAVE_CUNIT
+SCARCE_MEMORY = tests/unit/scarce_memory.c tests/unit/scarce_memory.h
+SCARCE_MEMORY_FLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=strndup
+
+check_PROGRAMS += bin/unit/formulas bin/unit/groups bin/unit/results
+TESTS += bin/unit/formulas bin/unit/groups bin/unit/results
+bin_unit_formulas_SOURCES = tests/unit/formulas.c
+bin_unit_formulas_LDADD = lib/libqp_results.la $(UNIT_LIBS) lib/libquipu.la
+bin_unit_groups_SOURCES = tests/unit/groups.c $(SCARCE_MEMORY)
+bin_unit_groups_LDADD = lib/libqp_results.la $(UNIT_LIBS) lib/libquipu.la
+bin_unit_groups_LDFLAGS = $(AM_LDFLAGS) $(SCARCE_MEMORY_FLAGS)
+bin_unit_results_SOURCES = tests/unit/results.c $(SCARCE_MEMORY)
+bin_unit_results_LDADD = lib/libqp_reading.la lib/libqp_results.la $(UNIT_LIBS) lib/libquipu.la
+bin_unit_results_LDFLAGS = $(AM_LDFLAGS) $(SCARCE_MEMORY_FLAGS)
+endif

@@ -74,7 +74,12 @@ static void find_unavailable_events(struct qp_findings *findings,
         const struct qp_block_event *event = &profile->measures.items[i].event;
 
         if (event->occurrence == 1 && *first_reason(analysis, i))
-            add_reason(&reasons, &findings->pool, names_of, qp_event_label(&event->record).text,
+            add_reason(&reasons, &findings->pool, names_of,
+                       qp_word("%s%s", qp_event_label(&event->record).text,
+                               qp_flags_in_regions(analysis, i) & QUIPU_UNAVAILABLE
+                                   ? ""
+                                   : " (where it is n/a)")
+                           .text,
                        first_reason(analysis, i));
     }
     for (size_t i = 0; i < reasons.keys.count; i++)

@@ -64,7 +64,7 @@ static struct qp_word fate_of(const struct qp_rank *rank, bool several)
     switch (rank->state) {
     case QP_STATE_RUNNING:
         return qp_word("%s still running at the last snapshot, %s ago", several ? "were" : "was",
-                       qp_human_time(now > then ? (double)(now - then) : 0).text);
+                       qp_human_age(now > then ? now - then : 0).text);
     case QP_STATE_UNFINALIZED:
         return qp_word("ended without MPI_Finalize");
     case QP_STATE_KILLED:

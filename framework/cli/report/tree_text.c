@@ -64,7 +64,7 @@ static void add_range(struct qp_grid *grid, const struct qp_range *range, bool o
     qp_grid_cell(grid, several ? qp_human_time((double)range->least).text : "");
     qp_grid_cell(grid, several ? qp_human_time(other).text : "");
     qp_grid_cell(grid, several ? qp_word("%.0f%%", 100 * qp_range_imbalance(range)).text : "");
-    qp_grid_cell(grid, several ? qp_rank_text(range->most_at).text : "");
+    qp_grid_cell(grid, range->most > range->least ? qp_rank_text(range->most_at).text : "");
 }
 
 static void add_time_row(struct qp_grid *grid, const struct qp_analysis *analysis,

@@ -94,6 +94,15 @@ struct qp_word qp_human_time(double ns)
     return in_units(ns, (const char *const[]){"ns", "us", "ms", "s", NULL});
 }
 
+struct qp_word qp_human_age(uint64_t ns)
+{
+    const uint64_t minutes = ns / NS_A_SECOND / 60;
+
+    if (minutes >= 60)
+        return qp_word("%" PRIu64 " h %" PRIu64 " min", minutes / 60, minutes % 60);
+    return minutes >= 2 ? qp_word("%" PRIu64 " min", minutes) : qp_human_time((double)ns);
+}
+
 struct qp_word qp_human_bytes(double bytes)
 {
     return in_units(bytes, (const char *const[]){"B", "kB", "MB", "GB", "TB", "PB", NULL});

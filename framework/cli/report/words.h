@@ -24,6 +24,7 @@ struct qp_word qp_exact_coverage(uint32_t coverage);
 struct qp_word qp_human_count(uint64_t count);
 struct qp_word qp_human_number(double number);
 struct qp_word qp_human_time(double ns);
+struct qp_word qp_human_age(uint64_t ns);
 struct qp_word qp_human_bytes(double bytes);
 struct qp_word qp_human_share(double share);
 struct qp_word qp_human_amount(double amount, const char *unit);

@@ -1,0 +1,74 @@
+#!/bin/bash
+# quipu diff, on a stored run and changed copies of it.
+# shellcheck source=tests/system/lib.sh
+. "$SRCDIR/tests/system/lib.sh"
+
+before=$SRCDIR/tests/results/job
+
+change() { # SED-SCRIPT: makes ./after
+    local file
+    mkdir -p after
+    for file in "$before"/*; do
+        sed "$1" "$file" >"after/${file##*/}"
+    done
+}
+
+test_equal_runs_pass() {
+    expect_status 0 quipu diff "$before" "$before" --fail-above 0%
+    expect_match out '^solve/compute +time +8.00 s +8.00 s +same +ok$'
+}
+
+test_the_gate_fails_above_the_limit_and_not_at_it() {
+    change '/compute/s/\t8000\//\t9000\//'
+    expect_status 0 quipu diff "$before" after --format csv
+    expect_match out '^solve/compute,instructions,20000,21000,5,'
+    expect_status 0 quipu diff "$before" after --fail-above 5%
+    expect_status 1 quipu diff "$before" after --fail-above 4.9%
+    expect_match err 'instructions in solve/compute: \+5.0%'
+    expect_status 0 quipu diff "$before" after --fail-above 1% -e cycles,Time
+    expect_status 0 quipu diff "$before" after --fail-above 1% --noise-count 1001
+    expect_status 0 quipu diff after "$before" --fail-above 0
+}
+
+test_time_is_that_of_the_slowest_rank() {
+    change '/compute/s/\t8000000000\t/\t8800000000\t/'
+    expect_status 1 quipu diff "$before" after --fail-above 5% --format csv
+    expect_equal "$(csv_get out region verdict=FAIL)" solve/compute
+    expect_equal "$(csv_get out change_percent verdict=FAIL)" 10
+    expect_status 0 quipu diff "$before" after --fail-above 5% --noise-ms 900
+}
+
+test_regions_that_come_and_go_are_listed() {
+    change 's/\thalo\t/\tswap\t/'
+    expect_status 0 quipu diff "$before" after --fail-above 5% --format csv -e time
+    expect_equal "$(csv_get out region verdict=new | paste -sd ' ')" "solve/swap solve/swap/MPI_Sendrecv"
+    expect_equal "$(csv_get out region verdict=gone | paste -sd ' ')" "solve/halo solve/halo/MPI_Sendrecv"
+}
+
+test_a_gate_that_cannot_see_does_not_pass() {
+    change 's/\tcycles\t/\tother\t/'
+    expect_status 1 quipu diff "$before" after --fail-above 5%
+    expect_match err 'did not count alike'
+    expect_status 0 quipu diff "$before" after --fail-above 5% -e instructions
+    expect_status 1 quipu diff "$before" "$before" --fail-above 5% -e IPC
+    expect_status 2 quipu diff "$before" after --fail-above 5% -e instruction
+    expect_match err "neither run has 'instruction'"
+    change 's/\tfinished\t0/\tkilled\t9/'
+    expect_status 1 quipu diff "$before" after --fail-above 5%
+    expect_match err 'cannot judge a run that is unfinished'
+    expect_status 2 quipu diff "$before" after --fail-above five
+}
+
+test_one_folder_compares_its_last_two_runs() {
+    change '2s/job-1\t1/job-2\t2/; /compute/s/\t8000\//\t9000\//'
+    expect_status 1 quipu diff after
+    expect_match err 'no earlier run'
+    cat "$before"/*n1* >after/1.quipu
+    cat "$before"/*n2* >after/2.quipu
+    expect_status 0 quipu diff after
+    expect_match out '20,000 +21,000 +\+5.0%'
+    expect_status 0 quipu diff after --run-a job-2 --run-b job-1
+    expect_match out '21,000 +20,000 +-4.8%'
+}
+
+run_tests

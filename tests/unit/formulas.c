@@ -1,0 +1,233 @@
+/* Formulas, and the built-in groups on known counts. */
+#include "framework/results/catalog.h"
+#include "framework/results/formula.h"
+#include "tests/unit/harness.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define FULL QUIPU_FULL_COVERAGE
+
+static const struct qp_input inputs[] = {
+    {"a", 1, QUIPU_ALL, 1, {12, QUIPU_USER_ONLY, FULL}, NULL},
+    {"b", 1, QUIPU_ALL, 1, {4, QUIPU_SCALED, FULL / 2}, NULL},
+    {"a", 2, QUIPU_ALL, 1, {20, QUIPU_EXACT, FULL}, NULL},
+    {"zero", 1, QUIPU_ALL, 1, {0, QUIPU_EXACT, FULL}, NULL},
+    {"denied", 1, QUIPU_ALL, 1, {QUIPU_NO_COUNT, QUIPU_UNAVAILABLE, 0}, "not for you"},
+    {"pmu/x=1,y=2/", 1, 0, 0.5, {10, QUIPU_EXACT, FULL}, NULL},
+    {"pmu/x=1,y=2/", 1, 1, 0.5, {30, QUIPU_EXACT, FULL}, NULL}};
+
+static struct qp_metric_value evaluate_at(const char *formula, int32_t instance)
+{
+    struct qp_metric_value value;
+
+    qp_formula_value(
+        formula, &(struct qp_inputs){inputs, COUNT_OF(inputs), instance, 2000000000, 0}, &value);
+    return value;
+}
+
+static struct qp_metric_value evaluate(const char *formula)
+{
+    return evaluate_at(formula, QUIPU_ALL);
+}
+
+static void arithmetic_is_the_usual(void)
+{
+    CHECK_TEXT(evaluate("1 + 2 * 3 - 8 / 4 / 2").text, "6");
+    CHECK_TEXT(evaluate("-(1 - 3) * -2.5e1").text, "-50");
+    CHECK_TEXT(evaluate("-[zero]").text, "0");
+    CHECK_TEXT(evaluate("MIN([a], [b]) + max( [ A ] ,[b]) / Time").text, "10");
+    CHECK_TEXT(evaluate("[a]@2 - [a]").text, "8");
+}
+
+static void instances_are_scaled_and_added(void)
+{
+    CHECK_TEXT(evaluate("[pmu/x=1,y=2/]").text, "20");
+    CHECK_TEXT(evaluate_at("[pmu/x=1,y=2/]", 1).text, "15");
+    CHECK_EQUAL(evaluate_at("[pmu/x=1,y=2/] / [a]", 1).quality, QUIPU_UNAVAILABLE);
+}
+
+static void flags_are_ored(void)
+{
+    CHECK_EQUAL(evaluate("[a]@2 / time").quality, QUIPU_EXACT);
+    CHECK_EQUAL(evaluate("[a] / [b]").quality, QUIPU_USER_ONLY | QUIPU_SCALED);
+    CHECK_EQUAL(evaluate("[a] / [b]").coverage, FULL / 2);
+    CHECK_EQUAL(evaluate("estimate(64 * [a]@2)").quality, QUIPU_ESTIMATE);
+}
+
+static void a_missing_input_or_a_zero_divisor_gives_no_number(void)
+{
+    static const char *const cases[][2] = {
+        {"0 * [denied]", "denied: not for you"},   {"max(1, [denied])", "denied: not for you"},
+        {"[a] / [denied]", "denied: not for you"}, {"[absent]", "absent: no such event"},
+        {"[zero] / [zero]", "divisor is 0"},       {"min(1, 1 / ([b] - 4))", "divisor is 0"},
+        {"1 / (1e300 * 1e300)", "too large"},      {"1 +", "malformed"}};
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct qp_metric_value value = evaluate(cases[i][0]);
+
+        CHECK_EQUAL(value.quality, QUIPU_UNAVAILABLE);
+        CHECK_TEXT(value.text, "");
+        CHECK_CONTAINS(value.reason, cases[i][1]);
+    }
+}
+
+static void malformed_formulas_are_refused(void)
+{
+    static const char *const formulas[] = {"",      "1 2",    "(1",       "1)",    "[a",    "[]",
+                                           "a / b", "min(1)", "1,5",      "0x10",  "1e999", "timer",
+                                           "[a]@",  "nan",    "[a / [b]", "1 ** 2"};
+    char deep[100001] = "";
+    const char *place;
+
+    for (size_t i = 0; i < COUNT_OF(formulas); i++)
+        CHECK(qp_formula_problem(formulas[i], &place));
+    memset(deep, '(', sizeof deep - 1);
+    CHECK_CONTAINS(qp_formula_problem(deep, &place), "too deeply");
+}
+
+/* Writes a random expression with no more parentheses than it needs, and returns its value. */
+static double write_expression(FILE *out, unsigned depth, bool is_sum)
+{
+    double value = 0;
+
+    for (uint64_t i = 0, count = 1 + random_below(3); i < count; i++) {
+        const bool inverse = i > 0 && random_below(2);
+        const bool nested = depth > 0 && random_below(3) == 0;
+        double term = (double)(1 + random_below(9));
+
+        fputs(i == 0 ? "" : is_sum ? (inverse ? "-" : " + ") : (inverse ? " / " : "*"), out);
+        fputs(!is_sum && nested ? "(" : "", out);
+        if (is_sum || nested)
+            term = write_expression(out, depth - !is_sum, !is_sum);
+        else
+            fprintf(out, "%.0f", term);
+        fputs(!is_sum && nested ? ")" : "", out);
+        if (i == 0 || is_sum)
+            value += inverse ? -term : term;
+        else
+            value = !inverse ? value * term : term != 0 ? value / term : NAN;
+    }
+    return value;
+}
+
+static void random_formulas_agree_with_c(void)
+{
+    for (int round = 0; round < 2000; round++) {
+        char *text;
+        size_t size;
+        FILE *out = open_memstream(&text, &size);
+        double want;
+
+        REQUIRE(out);
+        want = write_expression(out, 3, true);
+        fclose(out);
+        CHECK(isnan(want) ? evaluate(text).quality == QUIPU_UNAVAILABLE
+                          : fabs(evaluate(text).value - want) <= 1e-9 * (1 + fabs(want)));
+        text[random_below(size)] = (char)random_bits();
+        CHECK(isfinite(evaluate(text).value) != !!*evaluate(text).reason);
+        free(text);
+    }
+}
+
+static double amount_of(const char *event)
+{
+    static const struct {
+        const char *names;
+        double amount;
+    } amounts[] = {{" instructions PAPI_TOT_INS ", 6e9},
+                   {" cycles PAPI_TOT_CYC ", 3e9},
+                   {" task-clock ", 1e9},
+                   {" branches PAPI_BR_INS ", 1.2e9},
+                   {" branch-misses PAPI_BR_MSP ", 6e7},
+                   {" PAPI_L1_DCM L1-dcache-load-misses ", 1.8e8},
+                   {" PAPI_L2_DCM ", 3e7},
+                   {" PAPI_L3_TCM cache-misses ", 6e6},
+                   {" PAPI_L3_TCA cache-references ", 2.4e7},
+                   {" PAPI_TLB_DM dTLB-load-misses ", 1.2e7},
+                   {" PAPI_TLB_IM iTLB-load-misses ", 3e6},
+                   {" PAPI_DP_OPS PAPI_SP_OPS PAPI_FP_OPS ", 1.2e10},
+                   {" dram-read-bytes ", 4e9},
+                   {" LLC-load-misses ", 4e9 / 64},
+                   {" uncore_imc/cas_count_read/ ", 4e9 / 1048576},
+                   {" slots-total ", 1000},
+                   {" slots-retiring ", 400},
+                   {" slots-bad-speculation ", 100},
+                   {" slots-frontend-bound ", 200},
+                   {" slots-backend-bound power/energy-pkg/ ", 300},
+                   {" power/energy-ram/ context-switches ", 40},
+                   {" page-faults ", 5000}};
+    char word[QUIPU_NAME_MAX];
+
+    snprintf(word, sizeof word, " %s ", event);
+    for (size_t i = 0; i < COUNT_OF(amounts); i++)
+        if (strstr(amounts[i].names, word))
+            return amounts[i].amount;
+    return 0;
+}
+
+static void check_variant(const struct qp_variant *variant)
+{
+    /* For two seconds of the counts above. */
+    static const char answers[] =
+        " IPC=2 CPI=0.5 clock=3 branch-miss-ratio=5 branch-MPKI=10 branch-share=20 L1-MPKI=30"
+        " L2-MPKI=5 LLC-MPKI=1 cache-MPKI=1 LLC-miss-ratio=25 cache-miss-ratio=25 dTLB-MPKI=2"
+        " iTLB-MPKI=0.5 DP-rate=6000 SP-rate=6000 FP-rate=6000 DP-per-cycle=4 SP-per-cycle=4"
+        " FP-per-cycle=4 read-bandwidth=2000 write-bandwidth=0 intensity=3 retiring=40"
+        " bad-speculation=10 frontend-bound=20 backend-bound=30 package-energy=300"
+        " package-power=150 memory-energy=40 memory-power=20 CPU-use=50 fault-rate=2500"
+        " switch-rate=20 ";
+    struct qp_input items[8];
+    struct qp_metric_value value;
+    char answer[200];
+
+    REQUIRE(variant->events.count <= COUNT_OF(items));
+    for (size_t i = 0; i < variant->events.count; i++)
+        items[i] = (struct qp_input){variant->events.items[i].name,
+                                     1,
+                                     QUIPU_ALL,
+                                     amount_of(variant->events.items[i].name),
+                                     {1, 0, FULL},
+                                     NULL};
+    for (size_t i = 0; i < variant->metrics.count; i++) {
+        qp_formula_value(
+            variant->metrics.items[i].formula,
+            &(struct qp_inputs){items, variant->events.count, QUIPU_ALL, 2000000000, 0}, &value);
+        snprintf(answer, sizeof answer, " %s=%s ", variant->metrics.items[i].name, value.text);
+        CHECK_CONTAINS(answers, answer);
+        CHECK(*variant->metrics.items[i].help);
+    }
+}
+
+static void every_variant_of_the_built_in_groups_gives_the_known_answers(void)
+{
+    static const char *const names[] = {"IPC",      "BRANCH", "CACHE",   "TLB",    "FLOPS_DP",
+                                        "FLOPS_SP", "MEM",    "TOPDOWN", "ENERGY", "OS"};
+    struct qp_catalog catalog = {0};
+
+    unsetenv("QUIPU_GROUP_PATH");
+    REQUIRE(qp_catalog_load(&catalog) == 0);
+    for (size_t i = 0; i < catalog.groups.count; i++) {
+        CHECK_TEXT(catalog.groups.items[i].problem.cause, "");
+        CHECK(*catalog.groups.items[i].summary);
+    }
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const struct qp_group *group = qp_catalog_find(&catalog, names[i]);
+
+        REQUIRE(group);
+        for (size_t k = 0; k < group->variants.count; k++)
+            check_variant(&group->variants.items[k]);
+    }
+    qp_catalog_free(&catalog);
+}
+
+CU_TestInfo unit_tests[] = {TEST(arithmetic_is_the_usual),
+                            TEST(instances_are_scaled_and_added),
+                            TEST(flags_are_ored),
+                            TEST(a_missing_input_or_a_zero_divisor_gives_no_number),
+                            TEST(malformed_formulas_are_refused),
+                            TEST(random_formulas_agree_with_c),
+                            TEST(every_variant_of_the_built_in_groups_gives_the_known_answers),
+                            CU_TEST_INFO_NULL};

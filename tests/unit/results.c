@@ -1,0 +1,289 @@
+/* Result files from the writer to the merged profile, whole and damaged. */
+#include "framework/results/profile.h"
+#include "framework/results/walk.h"
+#include "framework/results/writer.h"
+#include "tests/unit/harness.h"
+#include "tests/unit/scarce_memory.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define RANKS 5
+#define PATHS 12
+
+static const struct qp_run_record heading = {.id = "run", .host = "n1", .command = "app"};
+
+/* A random job, and the sums that its profile must have. Path 0 is the root. */
+struct job {
+    char *text;
+    size_t size;
+    char names[PATHS][8];
+    uint32_t parents[PATHS];
+    uint64_t inclusive[PATHS], exclusive[PATHS], of_rank[PATHS][RANKS];
+};
+
+struct merged {
+    struct qp_folder folder;
+    struct qp_walk walk;
+    struct qp_profile profile;
+};
+
+static void write_thread(struct qp_writer *writer, struct job *job, int32_t rank, uint32_t index)
+{
+    uint64_t counts[PATHS] = {0};
+
+    qp_write_thread(writer, &(struct qp_thread_record){.index = index});
+    for (uint32_t path = PATHS - 1; path > 0; path--) {
+        const uint64_t own = counts[path] || random_below(2) ? 1 + random_below(1000000) : 0;
+
+        job->exclusive[path] += own;
+        counts[path] += own;
+        counts[job->parents[path]] += counts[path];
+    }
+    for (uint32_t path = 1; path < PATHS; path++) {
+        const struct quipu_tally tally = {counts[path], counts[path], counts[path], 0, 0};
+
+        if (counts[path])
+            qp_write_region(writer, &(struct qp_region_record){
+                                        path, job->parents[path], job->names[path], .calls = 1,
+                                        .wall_ns = counts[path], .tallies = &tally});
+        job->inclusive[path] += counts[path];
+        job->of_rank[path][rank] += counts[path];
+    }
+}
+
+static void write_process(struct qp_writer *writer, int32_t pid, int32_t rank)
+{
+    qp_write_process(writer, &(struct qp_process_record){.pid = pid, .rank = rank});
+    qp_write_event(writer, &(struct qp_event_record){.name = "faults", .instance = QUIPU_ALL});
+}
+
+static void make_job(struct job *job)
+{
+    struct qp_writer writer;
+    FILE *out;
+
+    *job = (struct job){0};
+    for (uint32_t path = 1; path < PATHS; path++) {
+        job->parents[path] = (uint32_t)random_below(path);
+        job->names[path][0] = (char)path;
+        for (size_t i = 1; i + 1 < sizeof job->names[path]; i++)
+            job->names[path][i] = (char)(random_below(4) ? (char)random_bits() : "\\x4"[i % 3]);
+    }
+    REQUIRE((out = open_memstream(&job->text, &job->size)));
+    qp_writer_begin(&writer, out, &heading);
+    for (int32_t pid = 1; pid < 8; pid++) {
+        const int32_t rank = (int32_t)random_below(RANKS);
+
+        write_process(&writer, pid, rank);
+        for (uint32_t thread = (uint32_t)random_below(3); thread < 3; thread++)
+            write_thread(&writer, job, rank, thread);
+    }
+    CHECK_EQUAL(qp_writer_finish(&writer, NULL), 0);
+    fclose(out);
+}
+
+static int add_block(struct qp_block *block, void *profile)
+{
+    return qp_profile_add(profile, block);
+}
+
+static int finish_merge(struct merged *merged)
+{
+    int rc = qp_profile_begin(&merged->profile);
+
+    rc = rc < 0 ? rc : qp_walk_blocks(&merged->walk, add_block, &merged->profile);
+    return rc < 0 ? rc : qp_profile_end(&merged->profile);
+}
+
+static int merge(struct merged *merged, char *text, size_t size)
+{
+    FILE *in = fmemopen(text, size, "r");
+    int rc;
+
+    REQUIRE(in);
+    *merged = (struct merged){0};
+    rc = qp_folder_of_stream(&merged->folder, in, NULL);
+    rc = rc < 0 ? rc : qp_walk_open(&merged->walk, merged->folder.runs.items, NULL, NULL);
+    rc = rc < 0 ? rc : finish_merge(merged);
+    fclose(in);
+    return rc;
+}
+
+static void release(struct merged *merged)
+{
+    qp_profile_free(&merged->profile);
+    qp_walk_close(&merged->walk);
+    qp_folder_close(&merged->folder);
+}
+
+static uint32_t node_of(const struct qp_profile *profile, const struct job *job, uint32_t path)
+{
+    return path == 0 ? QP_WHOLE_PROGRAM
+                     : qp_profile_child(profile, node_of(profile, job, job->parents[path]),
+                                        job->names[path]);
+}
+
+static void check_path(const struct qp_profile *profile, const struct job *job, uint32_t path)
+{
+    const uint32_t node = node_of(profile, job, path);
+    const struct qp_range *range;
+    uint64_t least = UINT64_MAX, most = 0;
+
+    REQUIRE((node != QP_NO_ID) == (job->inclusive[path] > 0));
+    if (node == QP_NO_ID)
+        return;
+    for (size_t rank = 0; rank < RANKS; rank++) {
+        const uint64_t count = job->of_rank[path][rank];
+
+        least = count && count < least ? count : least;
+        most = count > most ? count : most;
+    }
+    range = &qp_figures_of(profile, node, 1)->sides[QP_INCLUSIVE].ranks;
+    CHECK_EQUAL(qp_profile_value(profile, node, 1, QP_INCLUSIVE).count, job->inclusive[path]);
+    CHECK_EQUAL(qp_profile_value(profile, node, 1, QP_EXCLUSIVE).count, job->exclusive[path]);
+    CHECK_EQUAL(qp_profile_value(profile, node, 1, QP_EXCLUSIVE).quality, QUIPU_EXACT);
+    CHECK_EQUAL(range->least, least);
+    CHECK_EQUAL(range->most, most);
+    CHECK_EQUAL(job->of_rank[path][range->most_at], most);
+}
+
+static void random_jobs_merge_to_their_sums(void)
+{
+    for (int round = 0; round < 200; round++) {
+        struct merged merged;
+        struct job job;
+
+        make_job(&job);
+        REQUIRE(merge(&merged, job.text, job.size) == 0);
+        CHECK(!merged.walk.files.items[0].damage);
+        for (uint32_t path = 1; path < PATHS; path++)
+            check_path(&merged.profile, &job, path);
+        release(&merged);
+        free(job.text);
+    }
+}
+
+static void a_cut_at_any_byte_is_noticed_and_adds_nothing(void)
+{
+    struct merged merged;
+    struct job job;
+
+    make_job(&job);
+    for (size_t size = 1; size < job.size; size++) {
+        const int rc = merge(&merged, job.text, size);
+
+        CHECK(rc == QUIPU_EFORMAT || (rc == 0 && merged.walk.files.items[0].damage));
+        for (uint32_t path = 1; rc == 0 && path < PATHS; path++) {
+            const uint32_t node =
+                job.parents[path] ? QP_NO_ID : node_of(&merged.profile, &job, path);
+
+            CHECK(node == QP_NO_ID ||
+                  qp_profile_value(&merged.profile, node, 1, QP_INCLUSIVE).count <=
+                      job.inclusive[path]);
+        }
+        release(&merged);
+    }
+    free(job.text);
+}
+
+static void mangled_files_still_give_a_sound_tree(void)
+{
+    for (int round = 0; round < 1000; round++) {
+        struct merged merged;
+        struct job job;
+        size_t count;
+        int rc;
+
+        make_job(&job);
+        for (uint64_t i = random_below(6); i < 6; i++)
+            job.text[random_below(job.size)] = job.text[random_below(job.size + 1)];
+        rc = merge(&merged, job.text, job.size);
+        CHECK(rc == 0 || rc == QUIPU_EFORMAT);
+        if (rc == 0) {
+            free(qp_profile_order(&merged.profile, QP_WHOLE_PROGRAM, &count));
+            CHECK_EQUAL(count, merged.profile.nodes.count - 2);
+        }
+        release(&merged);
+        free(job.text);
+    }
+}
+
+static void every_failed_allocation_is_an_error(void)
+{
+    struct merged merged;
+    struct job job;
+    long count = 0;
+
+    make_job(&job);
+    for (bool failed = true; failed; count++) {
+        int rc;
+
+        fail_allocation_after(count);
+        rc = merge(&merged, job.text, job.size);
+        failed = allocation_failed();
+        CHECK_EQUAL(rc, failed ? QUIPU_ENOMEM : 0);
+        release(&merged);
+    }
+    CHECK(count > 50);
+    free(job.text);
+}
+
+static void publish(const char *folder, const char *part, uint32_t regions)
+{
+    struct qp_writer writer;
+
+    REQUIRE(qp_writer_create(&writer, folder, part, &heading, NULL) == 0);
+    for (int32_t rank = 0; rank < 2; rank++) {
+        write_process(&writer, rank, rank);
+        qp_write_thread(&writer, &(struct qp_thread_record){0});
+        for (uint32_t id = 1; id <= regions; id++)
+            qp_write_region(&writer, &(struct qp_region_record){id, id - 1, "r", .calls = regions});
+    }
+    REQUIRE(qp_writer_finish(&writer, NULL) == 0);
+}
+
+static void the_latest_snapshot_wins_even_during_a_merge(void)
+{
+    char folder[] = "/tmp/quipu-test-XXXXXX";
+    struct merged merged = {0};
+
+    REQUIRE(mkdtemp(folder));
+    publish(folder, "old", 1);
+    publish(folder, "../new", 2);
+    REQUIRE(qp_folder_open(&merged.folder, folder, NULL) == 0);
+    REQUIRE(qp_walk_open(&merged.walk, merged.folder.runs.items, NULL, NULL) == 0);
+    publish(folder, "../new", 3);
+    REQUIRE(finish_merge(&merged) == 0);
+    CHECK_EQUAL(merged.profile.nodes.items[QP_ALL_MPI + 1].calls, 2 * 3);
+    for (size_t i = 0; i < merged.walk.files.count; i++) {
+        CHECK(!merged.walk.files.items[i].damage);
+        unlink(merged.walk.files.items[i].file->path);
+    }
+    CHECK_EQUAL(rmdir(folder), 0);
+    release(&merged);
+}
+
+static void a_full_disk_is_an_error(void)
+{
+    FILE *out = fopen("/dev/full", "w");
+    struct qp_writer writer;
+    struct quipu_error err;
+
+    if (!out)
+        SKIP("there is no /dev/full");
+    qp_writer_begin(&writer, out, &heading);
+    CHECK_EQUAL(qp_writer_finish(&writer, &err), QUIPU_ESYSTEM);
+    CHECK_EQUAL(err.os_error, ENOSPC);
+    CHECK_CONTAINS(err.remedy, "make room");
+    fclose(out);
+}
+
+CU_TestInfo unit_tests[] = {TEST(random_jobs_merge_to_their_sums),
+                            TEST(a_cut_at_any_byte_is_noticed_and_adds_nothing),
+                            TEST(mangled_files_still_give_a_sound_tree),
+                            TEST(every_failed_allocation_is_an_error),
+                            TEST(the_latest_snapshot_wins_even_during_a_merge),
+                            TEST(a_full_disk_is_an_error),
+                            CU_TEST_INFO_NULL};
