@@ -40,6 +40,8 @@ install-mpi-link: uninstall-mpi-link
 uninstall-mpi-link:
 	rm -f '$(DESTDIR)$(libdir)/libquipu-mpi.so'
 
+dist_doc_DATA += doc/mpi.md
+
 TESTS += tests/system/mpi.sh
 SLOW_TESTS += tests/system/mpi_proof.sh
 BENCHMARKS += tests/bench/mpi.sh

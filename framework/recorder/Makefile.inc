@@ -15,6 +15,7 @@ bin_quipu_SOURCES += framework/cli/stat.c framework/cli/stat.h framework/cli/sta
 	framework/cli/stat_table.c framework/cli/mpi_choice.c framework/cli/mpi_choice.h \
 	framework/cli/guardian.c framework/cli/guardian.h
 
+dist_doc_DATA += doc/regions.md doc/stat.md
 EXTRA_DIST += doc/examples/regions.c
 
 TESTS += tests/system/regions.sh tests/system/stat.sh

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -19,6 +20,12 @@
 #define BLOCK_MAX ((size_t)64 << 10)
 
 enum stage { UNUSED, RECORDING, FAILED, ENDED };
+
+struct shelter {
+    sigset_t mask;
+    int cancel_state;
+    int saved_errno;
+};
 
 QP_THREAD_LOCAL struct quipu_profile *qp_thread_profile;
 
@@ -69,6 +76,30 @@ static void complain_once(bool *done, const struct quipu_error *err)
     if (!*done)
         complain(err, "");
     *done = true;
+}
+
+/* A signal handler that calls exit, or a cancelled thread, must find no lock of quipu's held. */
+static struct shelter take_shelter(void)
+{
+    struct shelter shelter = {.saved_errno = errno};
+    sigset_t signals;
+
+    sigfillset(&signals);
+    sigdelset(&signals, SIGSEGV);
+    sigdelset(&signals, SIGBUS);
+    sigdelset(&signals, SIGILL);
+    sigdelset(&signals, SIGSYS);
+    sigdelset(&signals, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals, &shelter.mask);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shelter.cancel_state);
+    return shelter;
+}
+
+static void leave_shelter(const struct shelter *shelter)
+{
+    pthread_setcancelstate(shelter->cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &shelter->mask, NULL);
+    errno = shelter->saved_errno;
 }
 
 static const char *setting(const char *variable)
@@ -243,20 +274,17 @@ static bool grow_profile(struct quipu_profile *profile, size_t least)
     const size_t in_proportion =
         profile->row_count * qp_profile_path_size(profile, USUAL_NAME_LENGTH);
     const size_t size = least + (in_proportion < BLOCK_MAX ? in_proportion : BLOCK_MAX);
-    const int saved_errno = errno;
+    const struct shelter shelter = take_shelter();
     char *memory;
-    int cancel_state;
 
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&lock);
     memory = allocate(size);
     pthread_mutex_unlock(&lock);
-    pthread_setcancelstate(cancel_state, NULL);
     if (memory) {
         profile->free = memory;
         profile->room = size;
     }
-    errno = saved_errno;
+    leave_shelter(&shelter);
     return memory;
 }
 
@@ -317,23 +345,21 @@ static struct quipu_profile *set_up(void)
 
 struct quipu_profile *qp_thread_set_up(void)
 {
-    const int saved_errno = errno;
     struct quipu_profile *profile;
-    int cancel_state;
+    struct shelter shelter;
 
     if (thread_barred)
         return NULL;
+    shelter = take_shelter();
     thread_barred = true;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&lock);
     profile = set_up();
     pthread_mutex_unlock(&lock);
     if (profile)
         qp_warm_thread(profile->set);
-    pthread_setcancelstate(cancel_state, NULL);
     qp_thread_profile = profile;
     thread_barred = !profile;
-    errno = saved_errno;
+    leave_shelter(&shelter);
     return profile;
 }
 
@@ -392,11 +418,12 @@ void quipu_regions_leave_job(void)
 
 int quipu_regions_flush(struct quipu_error *err)
 {
-    const int saved_errno = errno;
+    struct shelter shelter;
     enum stage stage;
     int rc = 0;
 
     quipu_region_exclude_begin();
+    shelter = take_shelter();
     pthread_mutex_lock(&lock);
     stage = process.stage;
     pthread_mutex_unlock(&lock);
@@ -405,8 +432,8 @@ int quipu_regions_flush(struct quipu_error *err)
     if (stage == FAILED)
         rc = quipu_fail(err, process.failure.code, process.failure.subject, process.failure.cause,
                         process.failure.remedy);
+    leave_shelter(&shelter);
     quipu_region_exclude_end();
-    errno = saved_errno;
     return rc;
 }
 
@@ -440,10 +467,9 @@ __attribute__((destructor(101))) static void end_process(void)
     struct quipu_error err;
     bool recording;
 
-    if (process.pid != getpid() || (thread_barred && pthread_mutex_trylock(&lock) != 0))
+    if (process.pid != getpid())
         return;
-    if (!thread_barred)
-        pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&lock);
     recording = process.stage == RECORDING;
     process.stage = ENDED;
     pthread_mutex_unlock(&lock);

@@ -57,6 +57,7 @@ check_ranks_are_pinned_apart_or_left_alone() {
 }
 
 # Each host has its own name, /dev/shm and /tmp. The job's network has only a loopback.
+# MPICH 4.0 often hangs in MPI_Finalize over TCP, so its ranks talk through System V memory.
 launch_on_two_hosts() { # ARGUMENT...
     local options=(-launcher ssh -launcher-exec "$PWD/agent" -hosts "east:2,west:2")
     [ "$kind" = mpich ] ||
@@ -64,7 +65,7 @@ launch_on_two_hosts() { # ARGUMENT...
             --mca rtc ^hwloc --host "east:2,west:2")
     install "$SRCDIR/tests/system/mpi/two-hosts" agent
     # shellcheck disable=SC2016
-    env -u QUIPU_SCRATCH KEPT_FOLDERS="$PWD ${STAGE%/*}" UCX_TLS=self,tcp UCX_NET_DEVICES=lo \
+    env -u QUIPU_SCRATCH KEPT_FOLDERS="$PWD ${STAGE%/*}" UCX_TLS=self,sysv \
         unshare -rn sh -c 'ip link set lo up && exec timeout -k 5 120 "$@"' - \
         "mpirun.$kind" "${options[@]}" -n 4 "$@"
 }

@@ -230,6 +230,13 @@ test_counts_wait_in_memory_while_the_disk_is_full() {
     expect_equal "$(calls f/f)" 1
 }
 
+test_regions_in_a_signal_handler_spoil_no_other() {
+    marked is_interrupted 100000
+    report quipu-out
+    expect_equal "$(calls step)" 100000
+    expect_no_match report.txt 'unclosed|unmatched'
+}
+
 test_a_program_may_close_every_descriptor() {
     marked closes_descriptors
     report quipu-out

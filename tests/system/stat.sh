@@ -202,6 +202,47 @@ test_a_second_command_in_one_launch_is_a_second_run() {
     expect_equal "$(calls f rank=0) $(calls f rank=1)" "1 1"
 }
 
+# A PMU of the package, as its cpumask says, which the kernel counts as its CPU clock.
+make_shared_pmu() {
+    local pmu=sys/bus/event_source/devices/uncore_box
+    mkdir -p $pmu/{format,events} sys/devices/system
+    ln -s /sys/devices/system/cpu sys/devices/system/cpu
+    echo 1 >$pmu/type
+    echo 0 >$pmu/cpumask
+    echo config:0-63 >$pmu/format/event
+    echo event=0 >$pmu/events/ticks
+    export QUIPU_SYSFS_ROOT=$PWD/sys
+}
+
+test_one_rank_and_one_thread_count_what_the_node_shares() {
+    local event=uncore_box/ticks/ first
+    make_shared_pmu
+    stat_csv -e $event true
+    [ "$(value $event quality)" != unavailable ] || skip "$(value $event reason)"
+    as_slurm_task 0 quipu stat -o saved -e $event -- sh -c 'echo $$ >pid; exec marked lingers' &
+    first=$!
+    wait_until test -e ready
+    as_slurm_task 1 quipu stat -o saved -e $event marked recursion 1
+    kill "$(cat pid)"
+    wait $first || true
+    report saved
+    expect_between "$(cell value 'done' $event rank=0)" 1 1e12
+    expect_equal "$(cell value f $event rank=1 | tr -d '\n')" ""
+    expect_equal "$(grep -c $'^totals\t[1-9]' saved/*)" 1
+    quipu stat -o threads -e $event marked crowd 4 2>err
+    report threads
+    expect_equal "$(cell value brief $event | grep -c .)" 1
+    expect_no_match err unavailable
+}
+
+test_the_example_shows_what_it_says() {
+    build_program example "$SRCDIR/doc/examples/regions.c"
+    expect_status 0 quipu stat ./example
+    expect_match err '^  smooth +80 '
+    report quipu-out
+    expect_between "$(cell value solve/rest context-switches | total)" 80 8000
+}
+
 test_a_batch_script_is_no_launch() {
     SLURM_JOB_ID=1 SLURM_PROCID=0 SLURM_NTASKS=8 quipu stat true 2>err
     expect_no_match err rank

@@ -56,12 +56,13 @@ static void send_persistently(void)
 {
     for (int round = 0; round < 2; round++) {
         MPI_Request requests[2];
+        MPI_Status statuses[2];
 
         MPI_Recv_init(in, 10, MPI_INT, previous, 1, WORLD, &requests[0]);
         MPI_Send_init(out, 10, MPI_INT, next, 1, WORLD, &requests[1]);
         for (int i = 0; i < 5; i++) {
             MPI_Startall(2, requests);
-            MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+            MPI_Waitall(2, requests, statuses);
         }
         MPI_Request_free(&requests[0]);
         MPI_Request_free(&requests[1]);

@@ -67,15 +67,6 @@ wait_until() { # COMMAND...
     fail "gave up waiting for: $*"
 }
 
-has_file() { # PATTERN
-    compgen -G "$1" >/dev/null
-}
-
-need_perf_events() {
-    quipu stat -e perf_event:::page-faults --format csv --summary probe.csv true
-    [ "$(csv_get probe.csv quality)" != unavailable ] || skip "perf events are refused here"
-}
-
 # Kills a busy program at random moments. Each row must be whole, and have every finished call.
 shoot() { # TIMES
     local shot finished calls bytes

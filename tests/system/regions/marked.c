@@ -182,7 +182,6 @@ static void library_calls(void)
 
 static void forks(void)
 {
-    struct pages pages = pages_map(30);
     int status;
 
     call("before", 2);
@@ -193,8 +192,6 @@ static void forks(void)
         }
         EXPECT(wait(&status) > 0 && status == 0);
     }
-    fault_in("parent", 1);
-    pages_unmap(&pages);
     fault_in("after", 30);
 }
 
@@ -282,6 +279,24 @@ static void closes_descriptors(void)
         EXPECT(lseek(fd, 0, SEEK_END) == 0);
 }
 
+static void mark_on_signal(int signal)
+{
+    (void)signal;
+    quipu_region_begin("handler"); /* NOLINT(bugprone-signal-handler) */
+    quipu_region_end("handler");   /* NOLINT(bugprone-signal-handler) */
+}
+
+static void is_interrupted(void)
+{
+    const struct itimerval often = {{0, 50}, {0, 50}};
+
+    call("step", 1);
+    signal(SIGALRM, mark_on_signal);
+    setitimer(ITIMER_REAL, &often, NULL);
+    call("step", number - 1);
+    signal(SIGALRM, SIG_IGN);
+}
+
 static void mark_at_exit(void)
 {
     call("at exit", 1);
@@ -322,6 +337,7 @@ int main(int argc, char **argv)
         SCENE(is_shot),
         SCENE(closes_descriptors),
         SCENE(wanders),
+        SCENE(is_interrupted),
     };
 
     number = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
