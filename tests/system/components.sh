@@ -41,8 +41,8 @@ test_broken_modules_are_skipped_with_their_reasons() {
     local name words
     while read -r name words; do
         expect_equal "$(csv_get out available "component=$name.so")" no
-        csv_get out reason "component=$name.so" >reason
-        expect_match reason "$words"
+        csv_get out reason "component=$name.so" >why
+        expect_match why "$words"
     done <<'END'
 future another component ABI
 lacking lacks enable or close
