@@ -10,6 +10,7 @@ AC_DEFUN([QUIPU_CHECK_PAPI], [
     AS_IF([test "$with_papi" != no && test "$hosted" = yes], [QUIPU_FIND_PAPI])
 
     AS_IF([test "$have_papi" = yes], [
+        AS_IF([test "$with_libpfm" != no], [AC_CHECK_HEADERS([perfmon/pfmlib.h])])
         AC_DEFINE([HAVE_PAPI], [1], [Define if papi.h is there.])
         AC_DEFINE_UNQUOTED([QP_PAPI_SONAME], ["$PAPI_SONAME"], [The SONAME of that PAPI.])
         AC_DEFINE_UNQUOTED([QP_PAPI_LIBRARY], ["$PAPI_LIBDIR/$PAPI_SONAME"], [Its library.])

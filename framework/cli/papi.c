@@ -1,5 +1,6 @@
 /* quipu papi: runs a program that was built for PAPI on the drop-in library. */
 #include "framework/cli/cli.h"
+#include "hwloc_glue/environment.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -10,17 +11,15 @@
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 #ifdef HAVE_PAPI
-static bool extend(const char *variable, const char *item, bool in_front)
+static bool search_first(const char *folder)
 {
-    const char *old = getenv(variable);
+    const char *old = getenv("LD_LIBRARY_PATH");
     char *joined;
     bool done;
 
-    if (!old || !*old)
-        return setenv(variable, item, 1) == 0;
-    if (asprintf(&joined, "%s:%s", in_front ? item : old, in_front ? old : item) < 0)
+    if (asprintf(&joined, "%s%s%s", folder, old && *old ? ":" : "", old ? old : "") < 0)
         return false;
-    done = setenv(variable, joined, 1) == 0;
+    done = setenv("LD_LIBRARY_PATH", joined, 1) == 0;
     free(joined);
     return done;
 }
@@ -29,20 +28,15 @@ static bool extend(const char *variable, const char *item, bool in_front)
 static bool offer_drop_in(void)
 {
     char folder[PATH_MAX], library[PATH_MAX + sizeof "/" QP_PAPI_SONAME];
+    struct quipu_error err;
 
     snprintf(folder, sizeof folder, "%s/papi", quipu_support_folder());
     snprintf(library, sizeof library, "%s/" QP_PAPI_SONAME, folder);
-    if (access(library, R_OK) != 0) {
-        qp_say("%s: %s; run 'make install', from a build with shared libraries", library,
-               strerror(errno));
+    if (qp_preload(library, &err) != 0) {
+        qp_say_error(&err);
         return false;
     }
-    if (strpbrk(library, " :")) {
-        qp_say("%s: LD_PRELOAD cannot hold a space or a colon; install quipu elsewhere", library);
-        return false;
-    }
-    if (extend("LD_LIBRARY_PATH", folder, true) && extend("LD_PRELOAD", library, false) &&
-        extend("ASAN_OPTIONS", "verify_asan_link_order=0", false))
+    if (search_first(folder))
         return true;
     qp_say("out of memory");
     return false;

@@ -39,5 +39,32 @@ install-papi-link:
 
 uninstall-papi-link:
 	rm -f '$(DESTDIR)$(dropindir)/libpapi.so'
+
+TESTS += tests/system/papi.sh tests/system/papi_high_level.sh
+SLOW_TESTS += tests/system/papi_programs.sh tests/system/papi_conda.sh
+BENCHMARKS += tests/bench/papi.sh
+
+if HAVE_CUNIT
+TESTS += bin/unit/papi_counts bin/unit/papi_misuse bin/unit/papi_formula
+check_PROGRAMS += bin/unit/papi_counts bin/unit/papi_misuse bin/unit/papi_formula
+PAPI_TEST_SOURCES = tests/unit/papi_sets.c tests/unit/papi_sets.h tests/unit/workloads.c
+bin_unit_papi_counts_SOURCES = tests/unit/papi_counts.c $(PAPI_TEST_SOURCES)
+bin_unit_papi_counts_CPPFLAGS = $(AM_CPPFLAGS) $(PAPI_CPPFLAGS)
+bin_unit_papi_counts_LDFLAGS = -pthread -Wl,-z,now
+bin_unit_papi_counts_LDADD = $(dropin_LTLIBRARIES) $(UNIT_LIBS)
+bin_unit_papi_misuse_SOURCES = tests/unit/papi_misuse.c $(PAPI_TEST_SOURCES)
+bin_unit_papi_misuse_CPPFLAGS = $(AM_CPPFLAGS) $(PAPI_CPPFLAGS)
+bin_unit_papi_misuse_LDFLAGS = -pthread -Wl,-z,now
+bin_unit_papi_misuse_LDADD = $(dropin_LTLIBRARIES) $(UNIT_LIBS)
+bin_unit_papi_formula_SOURCES = tests/unit/papi_formula.c %D%/formula.c
+bin_unit_papi_formula_LDADD = $(UNIT_LIBS)
 endif
 endif
+endif
+
+dist_doc_DATA += doc/coming-from-papi.md
+EXTRA_DIST += tests/bench/papi_calls.c tests/papi/conda.sh
+EXTRA_DIST += doc/examples/papi5.c tests/lab/papi.test.sh tests/papi/any_cpu.c \
+	tests/papi/calls.f90 tests/papi/clock-presets.csv tests/papi/json_get.py tests/papi/lib.sh \
+	tests/papi/programs.mk tests/papi/programs.txt tests/papi/read_cost.c tests/papi/regions.c \
+	tests/papi/run-programs.sh tests/papi/transcript.c

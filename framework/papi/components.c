@@ -240,6 +240,7 @@ static void describe_cpu_component(PAPI_component_info_t *info)
     info->num_preset_events = count_presets();
     info->available_granularities = QP_PAPI_GRANULARITIES;
     info->hardware_intr = info->kernel_multiplex = info->attach = info->cpu = info->inherit = 1;
+    info->attach_must_ptrace = 1; /* it takes that right; and some programs hang if told not */
     info->fast_counter_read = qp_papi_has_user_reads();
     qp_papi_list_pmus(info->pmu_names);
 }

@@ -143,9 +143,9 @@ SLOW_WAY static int read_any(struct qp_papi_set *set, enum action action, long l
     return rc == PAPI_OK ? rc : qp_papi_result(rc);
 }
 
-SLOW_WAY static int give_no_values(const struct qp_papi_set *set, long long *values)
+SLOW_WAY static int give_no_values(long long *values, size_t count)
 {
-    for (size_t i = 0; i < set->count; i++)
+    for (size_t i = 0; i < count; i++)
         values[i] = NO_VALUE;
     return qp_papi_result(PAPI_ECLOST);
 }
@@ -160,16 +160,30 @@ INLINE int copy_plain(const struct quipu_value *terms, size_t count, long long *
     return any >= 0 ? PAPI_OK : qp_papi_result(PAPI_ECLOST);
 }
 
-QP_PAPI_COUNTING int PAPI_read(int EventSet, long long *values)
+SLOW_WAY static int read_several(int handle, long long *values)
 {
-    struct qp_papi_set *const set = qp_papi_set_of(EventSet);
+    struct qp_papi_set *const set = qp_papi_set_of(handle);
     struct quipu_value terms[QP_PAPI_PLAIN_MAX];
 
     if (!set || !set->plain_count || !values)
         return read_any(set, READ, values);
     if (quipu_set_read(set->counters, terms) != 0)
-        return give_no_values(set, values);
+        return give_no_values(values, set->count);
     return copy_plain(terms, set->count, values);
+}
+
+/* A set of one event is the commonest, and has a way of its own. */
+QP_PAPI_COUNTING int PAPI_read(int EventSet, long long *values)
+{
+    const struct qp_papi_set *const set = qp_papi_set_of(EventSet);
+    struct quipu_value value;
+
+    if (!set || set->plain_count != 1 || !values)
+        return read_several(EventSet, values);
+    if (quipu_set_read(set->counters, &value) != 0 || (long long)value.count < 0)
+        return give_no_values(values, 1);
+    *values = (long long)value.count;
+    return PAPI_OK;
 }
 
 QP_PAPI_COUNTING int PAPI_read_ts(int EventSet, long long *values, long long *cyc)

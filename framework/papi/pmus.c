@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#ifdef HAVE_LIBPFM
+#ifdef HAVE_PERFMON_PFMLIB_H
 #include <perfmon/pfmlib.h>
 #endif
 
@@ -26,7 +26,7 @@ static bool is_listed(const char *name)
     return false;
 }
 
-#ifdef HAVE_LIBPFM
+#ifdef HAVE_PERFMON_PFMLIB_H
 static void note_pmu(const pfm_pmu_info_t *pmu)
 {
     if (!is_listed(pmu->name) && pmu_count + 1 < PAPI_PMU_MAX)

@@ -1,0 +1,162 @@
+#!/bin/bash
+# The drop-in libpapi under PAPI's own tools and programs, and beside stock PAPI.
+# shellcheck source=tests/papi/lib.sh
+. "$SRCDIR/tests/papi/lib.sh"
+
+exported() { # LIBRARY
+    nm -D --defined-only "$1" | awk '{ print $3 }' | sort
+}
+
+test_it_exports_all_of_papi_under_papis_soname_and_shadows_nothing() {
+    need nm readelf
+    exported "$STAGE/lib/quipu/papi/libpapi.so" >ours
+    exported "$PAPI_LIBDIR/libpapi.so" | grep -E '^(PAPI|papif)' >stock
+    expect_equal "$(comm -13 ours stock)" ""
+    expect_equal "$(grep -Ev '^(PAPI|papif)' ours)" quipu_papi_drop_in
+    expect_equal "$(grep -c '^PAPI_' ours)" $((89 + 7))
+    expect_equal "$(grep -c '^papif_.*__$' ours)" $((73 + 7))
+    expect_equal "$(readelf -d "$STAGE/lib/quipu/papi/libpapi.so" | grep SONAME)" \
+        "$(readelf -d "$PAPI_LIBDIR/libpapi.so" | grep SONAME)"
+    expect_equal "$(find "$STAGE/lib" -maxdepth 1 -name 'libpapi*')" ""
+}
+
+test_the_verb_exits_as_its_command_does() {
+    expect_status 7 on_quipu sh -c 'exit 7'
+    expect_status 127 quipu papi -- ./missing
+    expect_match err 'cannot run ./missing'
+    expect_status 2 quipu papi
+}
+
+test_a_program_for_another_papi_is_told_so() {
+    echo 'int PAPI_library_init(int); int main(void) { return PAPI_library_init(5 << 24) != -1; }' >old.c
+    build_on_stock old old.c
+    expect_status 0 on_quipu ./old
+    expect_match err 'for PAPI 5.0.*--with-papi'
+}
+
+test_the_example_for_papi_5_builds_unedited_and_counts() {
+    need_perf_events
+    # shellcheck disable=SC2046,SC2086
+    $CC $CFLAGS -Werror=implicit-function-declaration -include papi_removed.h -o old \
+        "$SRCDIR/doc/examples/papi5.c" $(pkg-config --cflags --libs quipu-papi)
+    expect_status 0 as_ordinary_user ./old
+    expect_between "$(cut -d ' ' -f 1 out)" 1 4000
+}
+
+test_calls_return_what_stock_papi_returns() {
+    need_stock_to_count
+    build_on_stock transcript "$PAPI_TESTS/transcript.c"
+    export PAPI_CSV_EVENT_FILE=$PAPI_TESTS/clock-presets.csv
+    on_stock timeout 20 sh -c './transcript && ./transcript rates' >stock
+    on_quipu sh -c './transcript && ./transcript rates' >ours
+    expect_match ours '^PAPI_hl_region_end.* = 0$'
+    diff stock ours
+}
+
+test_papi_avail_agrees_with_quipu_avail() {
+    need papi_avail
+    on_quipu papi_avail >table
+    quipu avail --presets --format csv >presets.csv
+    expect_match table '^Of 108 possible events'
+    expect_equal "$(awk '/^PAPI_/ && $3 == "Yes" { print $1 }' table | sort)" \
+        "$(csv_get presets.csv event available=yes | sort)"
+}
+
+test_each_native_event_that_is_listed_can_be_counted() {
+    need papi_native_avail papi_command_line
+    need_perf_events
+    on_quipu papi_native_avail >table
+    expect_match table '^\| perf::PAGE-FAULTS '
+    expect_match table '^\| os:::'
+    on_quipu papi_native_avail -c >checked
+    expect_no_match checked '<NA>'
+    expect_equal "$(tail -n 1 checked)" "$(tail -n 1 table)"
+    on_quipu papi_command_line perf::TASK-CLOCK os:::peak-memory no-such-event >out
+    expect_match out '^perf::TASK-CLOCK : .[1-9]'
+    expect_match out '^os:::peak-memory : .[1-9]'
+    expect_match out '^Failed adding: no-such-event'
+}
+
+test_the_other_tools_run() {
+    need papi_component_avail
+    need_perf_events
+    PAPI_DISABLE_COMPONENTS=os on_quipu papi_component_avail >out
+    expect_match out 'Disabled: .*PAPI_DISABLE_COMPONENTS'
+    on_quipu papi_event_chooser NATIVE perf::TASK-CLOCK >out
+    expect_match out '^perf::PAGE-FAULTS'
+    on_quipu papi_error_codes >out
+    expect_match out '-7: No such event'
+    on_quipu papi_xml_event_info | python3 -c 'import sys, xml.dom.minidom as x; x.parse(sys.stdin)'
+}
+
+test_without_perf_events_the_tools_say_why() {
+    need papi_component_avail
+    # shellcheck source=tests/system/without_perf_lib.sh
+    . "$SRCDIR/tests/system/without_perf_lib.sh"
+    need_seccomp
+    on_quipu "$BUILDDIR/bin/test/without-perf" EACCES papi_component_avail >out
+    expect_match out 'Disabled: .*(perf_event_paranoid|seccomp|denied|refuse)'
+    on_quipu "$BUILDDIR/bin/test/without-perf" EACCES papi_command_line PAPI_TOT_CYC >out || true
+    expect_match out '^Failed adding: PAPI_TOT_CYC'
+}
+
+test_hardware_information_comes_from_hwloc() {
+    need papi_hardware_avail
+    quipu topology >/dev/null 2>&1 || skip "built without hwloc"
+    export HWLOC_SYNTHETIC='package:2 numa:2(memory=1073741824) l2:3(size=1048576) core:1 pu:2'
+    on_quipu papi_hardware_avail | tr -s ' ' >out
+    expect_match out '^Sockets : 2$'
+    expect_match out '^Numa regions : 4$'
+    expect_match out '^Cores per socket : 6$'
+    expect_match out '^SMT threads per core : 2$'
+    expect_match out '^L2 Cache .* 1024KB'
+    expect_match out '^Numa Node 3 Memory : 1024MB'
+    expect_match out '^Numa Node 1 Threads : 6 7 8 9 10 11 $'
+}
+
+test_an_event_file_means_the_same_however_it_was_saved() {
+    need papi_avail
+    need_perf_events
+    printf '%s\n' CPU,perf 'PRESET,PAPI_L1_DCM,DERIVED_ADD,perf::FAULTS,perf::CS,NOTE,"a, b"' >plain
+    printf '\xef\xbb\xbf cpu , PERF \r\n\r\n # x\r\n%s' \
+        " preset , papi_l1_dcm , derived_add , perf::FAULTS , perf::CS , note , 'a, b' ,," >messy
+    for file in plain messy; do
+        PAPI_CSV_EVENT_FILE=$file on_quipu papi_avail -a 2>"$file.err" | grep '^PAPI_' >"$file.out"
+        expect_equal "$(cat "$file.err")" ""
+    done
+    expect_match plain.out '^PAPI_L1_DCM .* Yes .*\(a, b\)'
+    expect_equal "$(wc -l <plain.out)" 1
+    cmp plain.out messy.out
+}
+
+test_mistakes_in_an_event_file_are_named_with_their_line() {
+    need papi_command_line
+    need_perf_events
+    printf '%s\n' EVENT,A,DERIVED_INFIX,N0+N1,perf::FAULTS EVENT,B,DERIVED_MUL,perf::FAULTS \
+        EVENT,GOOD,NOT_DERIVED,perf::TASK-CLOCK 'EVNT,C' >events
+    PAPI_USER_EVENTS_FILE=events expect_status 0 on_quipu papi_command_line GOOD
+    expect_match out '^GOOD : .[1-9]'
+    expect_match err 'events:1: the formula uses more events'
+    expect_match err 'events:2: the type is none of'
+    expect_match err 'events:4: a line starts with'
+    PAPI_USER_EVENTS_FILE=missing on_quipu papi_command_line GOOD >out 2>err || true
+    expect_match err 'missing: No such file'
+}
+
+test_fortran_routines() {
+    need gfortran
+    need_perf_events
+    [ -e "$PAPI_INCLUDEDIR/f90papi.h" ] || skip "this PAPI has no f90papi.h"
+    for spelling in -funderscoring -fno-underscoring -fsecond-underscore; do
+        # shellcheck disable=SC2046
+        gfortran $spelling -o calls "$PAPI_TESTS/calls.f90" $(pkg-config --cflags --libs quipu-papi) \
+            -Wl,--allow-shlib-undefined
+        expect_equal "$(on_quipu ./calls)" "all right"
+    done
+}
+
+test_the_quick_ones_of_papis_own_programs_pass() {
+    expect_programs_to_pass quick
+}
+
+run_tests

@@ -1,0 +1,111 @@
+/* The formulas of PAPI's event files. */
+#include "framework/papi/formula.h"
+#include "tests/unit/harness.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#define TEXT_MAX 2048
+
+static const long long terms[] = {7, 11, 100};
+
+static long long value_of(const char *infix)
+{
+    struct qp_papi_formula formula;
+    long long value = LLONG_MIN;
+
+    REQUIRE(!qp_papi_parse_infix(infix, 3, &formula));
+    qp_papi_evaluate(&formula, terms, &value);
+    return value;
+}
+
+static void operators_bind_as_in_arithmetic(void)
+{
+    CHECK_EQUAL(value_of("N0+N1*3"), 40);
+    CHECK_EQUAL(value_of(" ( n0 + N1 ) * 3 "), 54);
+    CHECK_EQUAL(value_of("N2-N1-N0"), 82);
+    CHECK_EQUAL(value_of("N2/5/2"), 10);
+    CHECK_EQUAL(value_of("N0/2*2"), 7);
+    CHECK_EQUAL(value_of("N2*0.25"), 25);
+}
+
+static void there_is_no_answer_after_division_by_zero_or_past_64_bits(void)
+{
+    CHECK_EQUAL(value_of("N0/(N1-11)"), LLONG_MIN);
+    CHECK_EQUAL(value_of("N2*1000000000000000000"), LLONG_MIN);
+}
+
+static void malformed_formulas_are_refused(void)
+{
+    static const char *const infix[] = {"", "N3", "N0+", "+N0", "(N0", "N0)", "N0 N1", "()", "x"};
+    static const char *const postfix[] = {"", "N3|", "N0|+|", "N0|N1|", "+|N0|N1|", "N|"};
+    struct qp_papi_formula formula;
+
+    for (size_t i = 0; i < sizeof infix / sizeof *infix; i++)
+        CHECK(qp_papi_parse_infix(infix[i], 3, &formula));
+    for (size_t i = 0; i < sizeof postfix / sizeof *postfix; i++)
+        CHECK(qp_papi_parse_postfix(postfix[i], 3, &formula));
+}
+
+/* Appends a random expression, and returns its value. */
+static long long grow(char *text, int depth)
+{
+    const uint64_t pick = random_below(3);
+    long long left, right;
+
+    if (depth == 0 || random_below(4) == 0) {
+        snprintf(text + strlen(text), 8, "N%d", (int)pick);
+        return terms[pick];
+    }
+    snprintf(text + strlen(text), 2, "(");
+    left = grow(text, depth - 1);
+    snprintf(text + strlen(text), 2, "%c", "+-*"[pick]);
+    right = grow(text, depth - 1);
+    snprintf(text + strlen(text), 2, ")");
+    if (pick == 2)
+        return left * right;
+    return pick ? left - right : left + right;
+}
+
+static void infix_and_its_postfix_text_agree_with_c(void)
+{
+    for (int i = 0; i < 2000; i++) {
+        char infix[TEXT_MAX] = "", postfix[TEXT_MAX];
+        const long long wanted = grow(infix, 3);
+        struct qp_papi_formula formula;
+        long long got = 0;
+
+        CHECK_EQUAL(value_of(infix), wanted);
+        qp_papi_parse_infix(infix, 3, &formula);
+        qp_papi_postfix_text(&formula, postfix, sizeof postfix);
+        REQUIRE(!qp_papi_parse_postfix(postfix, 3, &formula));
+        CHECK(qp_papi_evaluate(&formula, terms, &got) && got == wanted);
+    }
+}
+
+static void random_text_is_refused_or_well_formed(void)
+{
+    static const char alphabet[] = "N012N+-*/()|. #";
+
+    for (int i = 0; i < 50000; i++) {
+        char text[400] = "", postfix[4 * TEXT_MAX];
+        struct qp_papi_formula formula;
+
+        for (uint64_t at = random_below(i % 100 ? 10 : sizeof text); at-- > 0;)
+            text[at] = alphabet[random_below(sizeof alphabet - 1)];
+        if ((i % 2 ? qp_papi_parse_infix : qp_papi_parse_postfix)(text, 3, &formula))
+            continue;
+        qp_papi_postfix_text(&formula, postfix, sizeof postfix);
+        CHECK(!qp_papi_parse_postfix(postfix, 3, &formula));
+    }
+}
+
+CU_TestInfo unit_tests[] = {
+    TEST(operators_bind_as_in_arithmetic),
+    TEST(there_is_no_answer_after_division_by_zero_or_past_64_bits),
+    TEST(malformed_formulas_are_refused),
+    TEST(infix_and_its_postfix_text_agree_with_c),
+    TEST(random_text_is_refused_or_well_formed),
+    CU_TEST_INFO_NULL,
+};
