@@ -62,7 +62,9 @@ test_papis_programs_pass_wherever_they_do_on_stock_papi() {
     expect_between "$(grep -c ' PASS$' ours)" 50 200
     programs=$(awk '$2 != "PASS" { printf "%s ", $1 }' ours)
     in_guest guest "LD_LIBRARY_PATH=\$PWD sh run-programs.sh 10 $programs" >stock
-    expect_equal "$(grep ' PASS$' stock)" ""
+
+    # The emulator has no branch events. Stock PAPI offers them even so, and compares the zeros.
+    expect_equal "$(grep ' PASS$' stock | grep -v '^ctests/branches ')" ""
 }
 
 run_tests

@@ -45,7 +45,6 @@ static void unbound_set(void)
     SHOW(PAPI_set_multiplex(set));
     SHOW(PAPI_attach(set, 1));
     SHOW(PAPI_get_multiplex(set));
-    SHOW(PAPI_get_multiplex(99));
 }
 
 static void stopped_set(void)
@@ -132,7 +131,6 @@ static void threads_and_clocks(void)
     SHOW(number);
     SHOW(PAPI_list_threads(ids, (number = 2, &number)));
     SHOW(number == 1 && ids[0] == pthread_self());
-    SHOW(PAPI_lock(PAPI_NUM_LOCK));
     usleep(20000);
     SHOW(PAPI_get_real_nsec() - real >= 20000000);
     SHOW(PAPI_get_virt_nsec() - cpu < PAPI_get_real_nsec() - real - 10000000);

@@ -149,8 +149,8 @@ test_fortran_routines() {
     [ -e "$PAPI_INCLUDEDIR/f90papi.h" ] || skip "this PAPI has no f90papi.h"
     for spelling in -funderscoring -fno-underscoring -fsecond-underscore; do
         # shellcheck disable=SC2046
-        gfortran $spelling -o calls "$PAPI_TESTS/calls.f90" $(pkg-config --cflags --libs quipu-papi) \
-            -Wl,--allow-shlib-undefined
+        gfortran $spelling -I"$PAPI_INCLUDEDIR" -o calls "$PAPI_TESTS/calls.f90" \
+            $(pkg-config --libs quipu-papi) -Wl,--allow-shlib-undefined
         expect_equal "$(on_quipu ./calls)" "all right"
     done
 }
