@@ -115,12 +115,8 @@ static bool is_someone_elses(const char *name)
 static const struct qp_tables_event *look_up(struct qp_tables_table *table,
                                              const struct typed *typed)
 {
-    const struct qp_tables_event *event;
-
-    while (!(event = qp_tables_find(table, typed->event, typed->length, typed->kind)) &&
-           qp_tables_read_more(table))
-        ;
-    return event;
+    qp_tables_read_for(table, typed->event, typed->length);
+    return qp_tables_find(table, typed->event, typed->length, typed->kind);
 }
 
 static int add_uncore(const struct qp_tables_event *event, struct quipu_query *query,
@@ -191,6 +187,15 @@ static int add_raw(const struct tables *tables, size_t core, const struct qp_tab
     return query->add_counter(query, &counter, 1, err);
 }
 
+static int explain_miss(const struct tables *tables, struct quipu_error *err)
+{
+    *err = tables->absence;
+    if (tables->of_core[0] && !err->cause[0])
+        snprintf(err->cause, sizeof err->cause, "no such event, not even in the table %.200s",
+                 tables->of_core[0]->place.folder);
+    return QUIPU_ENOEVENT;
+}
+
 static int tables_resolve(void *state, struct quipu_query *query, struct quipu_event *answer,
                           struct quipu_error *err)
 {
@@ -218,9 +223,7 @@ static int tables_resolve(void *state, struct quipu_query *query, struct quipu_e
                                : add_x86(event, typed.modifiers, false, query, err);
         rc = add_raw(tables, i, event, rc == 0, query, err);
     }
-    if (rc == QUIPU_ENOEVENT && may_read)
-        *err = tables->absence;
-    return rc;
+    return rc == QUIPU_ENOEVENT && may_read ? explain_miss(tables, err) : rc;
 }
 
 /* A name that several kinds of core have is listed once. */
@@ -246,8 +249,8 @@ static int tables_list(void *state, quipu_name_visitor *visit, void *arg)
     for (size_t i = 0; i < tables->count && rc == 0; i++) {
         struct qp_tables_table *table = tables->of_core[i];
 
-        while (table && qp_tables_read_more(table))
-            ;
+        if (table)
+            qp_tables_read_all(table);
         if (tables->reader.out_of_memory)
             return out_of_memory(tables, NULL);
         for (const struct qp_tables_event *event = table ? table->first : NULL; event && rc == 0;

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define SPACES " \t\r\n"
 
@@ -58,6 +59,20 @@ static const char *walk_entry(struct qp_tables_walk *walk, const char *text, con
     return advance(walk, text, rest);
 }
 
+/* Passes over the entries that do not matter, as far as `end`. */
+static const char *next_that_matters(struct qp_tables_walk *walk, const char *text, const char *end)
+{
+    while (walk->matters && *text == '{') {
+        const char *next = next_opening(text, end);
+
+        if (walk->matters(walk, text, next))
+            break;
+        walk->entry++;
+        text = advance(walk, text, next);
+    }
+    return text;
+}
+
 static void walk_list(struct qp_tables_walk *walk, const struct qp_tables_file *file)
 {
     const char *end = file->text + file->length;
@@ -74,10 +89,11 @@ static void walk_list(struct qp_tables_walk *walk, const struct qp_tables_file *
     }
     for (text++; !walk->reader->out_of_memory; text = walk_entry(walk, text, end)) {
         text = advance(walk, text, text + strspn(text, SPACES ","));
+        text = next_that_matters(walk, text, end);
         if (*text == ']' && !text[1 + strspn(text + 1, SPACES)])
             return;
         if (text == end) {
-            if (faults == walk->reader->faults)
+            if (faults == walk->reader->faults && !walk->matters)
                 qp_tables_warn(walk->reader, file->path, walk->line,
                                "the file is cut short after entry %zu", walk->entry);
             return;
@@ -100,6 +116,13 @@ static int by_name(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
+static size_t size_of(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 ? (size_t)status.st_size : 0;
+}
+
 void qp_tables_walk_folder(struct qp_tables_walk *walk, const char *folder)
 {
     struct dirent **files;
@@ -114,8 +137,8 @@ void qp_tables_walk_folder(struct qp_tables_walk *walk, const char *folder)
         struct qp_tables_file file;
         char path[PATH_MAX];
 
-        if ((!walk->wants || walk->wants(files[i]->d_name)) &&
-            qp_tables_join(path, folder, files[i]->d_name) &&
+        if (qp_tables_join(path, folder, files[i]->d_name) &&
+            (!walk->wants || walk->wants(files[i]->d_name, size_of(path))) &&
             qp_tables_read(walk->reader, path, &file)) {
             walk_list(walk, &file);
             qp_tables_release(walk->reader, &file);

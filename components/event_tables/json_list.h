@@ -8,7 +8,11 @@
 
 struct qp_tables_walk {
     struct qp_tables_reader *reader;
-    bool (*wants)(const char *file_name); /* NULL: every *.json */
+    bool (*wants)(const char *file_name, size_t size); /* NULL: every *.json */
+
+    /* Whether the entry in this text is worth parsing. NULL: all are. */
+    bool (*matters)(const struct qp_tables_walk *walk, const char *text, const char *end);
+
     void (*visit)(struct qp_tables_walk *walk, json_t *object);
     void *arg;
 

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define SPACES " \t"
+#define BULKY_BYTES (128 << 10)
+#define SEARCHES_MAX 16 /* about as costly as parsing it all */
 
 static int fold(char c)
 {
@@ -21,12 +23,17 @@ static size_t bucket_of(const char *name, size_t length)
     return hash % QP_TABLES_BUCKETS;
 }
 
-static bool is_called(const struct qp_tables_event *event, const char *name, size_t length)
+static bool starts_with(const char *text, const char *name, size_t length)
 {
     for (size_t i = 0; i < length; i++)
-        if (fold(event->name[i]) != fold(name[i]))
+        if (fold(text[i]) != fold(name[i]))
             return false;
-    return !event->name[length];
+    return true;
+}
+
+static bool is_called(const struct qp_tables_event *event, const char *name, size_t length)
+{
+    return starts_with(event->name, name, length) && !event->name[length];
 }
 
 const struct qp_tables_event *qp_tables_find(const struct qp_tables_table *table, const char *name,
@@ -127,36 +134,70 @@ static void visit_entry(struct qp_tables_walk *walk, json_t *object)
         keep(walk, &entry);
 }
 
-/* These are most of a server's bytes, and seldom have the name that is wanted. */
-static bool is_remote(const char *file_name)
+/* These are most of a server's bytes, and parsing them takes longer than all of `perf stat true`.
+ */
+static bool is_bulky(const char *file_name, size_t size)
 {
-    return quipu_text_after(file_name, "uncore") || strstr(file_name, "metrics");
+    return size > BULKY_BYTES || quipu_text_after(file_name, "uncore") ||
+           strstr(file_name, "metrics");
 }
 
-static bool is_core(const char *file_name)
+static bool is_small(const char *file_name, size_t size)
 {
-    return !is_remote(file_name);
+    return !is_bulky(file_name, size);
 }
 
-bool qp_tables_read_more(struct qp_tables_table *table)
+static bool quotes_sought_name(const struct qp_tables_walk *walk, const char *text, const char *end)
+{
+    const struct qp_tables_table *table = walk->arg;
+
+    while ((text = memchr(text, '"', (size_t)(end - text)))) {
+        const char *word = text + 1 + strspn(text + 1, SPACES);
+
+        if (starts_with(word, table->sought, table->sought_length) &&
+            strchr("\"" SPACES, word[table->sought_length]))
+            return true;
+        text++;
+    }
+    return false;
+}
+
+/* False when memory ran out. Reading the same files again adds only what is missing. */
+static bool read_files(struct qp_tables_table *table, bool bulky)
 {
     struct qp_tables_walk walk = {.reader = table->reader,
-                                  .wants =
-                                      table->progress == QP_TABLES_UNREAD ? is_core : is_remote,
+                                  .wants = bulky ? is_bulky : is_small,
+                                  .matters = table->sought ? quotes_sought_name : NULL,
                                   .visit = visit_entry,
                                   .arg = table};
 
-    if (table->progress == QP_TABLES_ALL_READ)
-        return false;
     qp_tables_walk_folder(&walk, table->place.folder);
-    /* Reading the same part again adds only what is missing. */
     if (table->reader->out_of_memory) {
         json_decref(table->standard_events);
         table->standard_events = NULL;
-        return false;
     }
-    table->progress++;
-    return true;
+    return !table->reader->out_of_memory;
+}
+
+void qp_tables_read_all(struct qp_tables_table *table)
+{
+    table->small_files_read = table->small_files_read || read_files(table, false);
+    table->bulky_files_read = table->bulky_files_read || read_files(table, true);
+}
+
+void qp_tables_read_for(struct qp_tables_table *table, const char *name, size_t length)
+{
+    table->small_files_read = table->small_files_read || read_files(table, false);
+    if (table->bulky_files_read || qp_tables_find(table, name, length, NULL))
+        return;
+    if (++table->searches > SEARCHES_MAX) {
+        qp_tables_read_all(table);
+        return;
+    }
+    table->sought = name;
+    table->sought_length = length;
+    read_files(table, true);
+    table->sought = NULL;
 }
 
 void qp_tables_clear(struct qp_tables_table *table)

@@ -17,12 +17,13 @@ struct qp_tables_event {
     char name[];
 };
 
-enum qp_tables_progress { QP_TABLES_UNREAD, QP_TABLES_CORE_READ, QP_TABLES_ALL_READ };
-
 struct qp_tables_table {
     struct qp_tables_reader *reader;
     struct qp_tables_place place;
-    enum qp_tables_progress progress;
+    bool small_files_read, bulky_files_read;
+    unsigned searches; /* of the bulky files, each for one name */
+    const char *sought;
+    size_t sought_length;
     json_t *standard_events; /* by name in lower case; NULL until an entry refers to one */
     struct qp_tables_event *first, *last;
     struct qp_tables_event *buckets[QP_TABLES_BUCKETS];
@@ -33,8 +34,9 @@ struct qp_tables_table {
 const struct qp_tables_event *qp_tables_find(const struct qp_tables_table *table, const char *name,
                                              size_t length, const char *kind);
 
-/* Reads the next part of the table; false when there was none. */
-bool qp_tables_read_more(struct qp_tables_table *table);
+/* These two read files: enough to find that name if the table has it, or all. */
+void qp_tables_read_for(struct qp_tables_table *table, const char *name, size_t length);
+void qp_tables_read_all(struct qp_tables_table *table);
 
 /* Frees all that was read, but not the table. */
 void qp_tables_clear(struct qp_tables_table *table);

@@ -208,6 +208,19 @@ test_a_table_is_read_only_for_a_name_that_needs_it() {
     expect_equal "$(cat err)" ""
 }
 
+test_a_large_file_is_searched_for_the_names_that_are_wanted() {
+    x86_tables
+    seq 3000 | awk '{ printf "%s{\"EventName\": \"BIG.N%d\", \"EventCode\": \"%d\"}\n", NR == 1 ? "[" : ",", $1, $1 }
+        END { print ",{\"EventName\": \"BIG.BAD\"}]" }' | put x86/new/big.json
+    plan $NEW big:n1,BIG.N30,BIG.N3000
+    expect_equal "$(column config) $(cat err)" "0x1 0x1e 0xb000000b8 "
+    expect_status 2 quipu plan --cpu $NEW -e BIG.BAD
+    expect_match err 'big.json:3001: entry 3001 \(BIG.BAD\)'
+    expect_match err 'not even in the table tables/x86/new'
+    plan $NEW "$(seq -s, -f BIG.N%g 40)"
+    expect_equal "$(column config)" "$(seq 40 | xargs printf '0x%x\n' | xargs)"
+}
+
 test_files_as_other_editors_save_them() {
     x86_tables
     sed -i 's/UMask/ umask/; s/"0x20"/" 0X20 "/; s/"A.PLAIN"/" A.PLAIN "/' tables/x86/new/core.json

@@ -164,19 +164,16 @@ def compare(cpu, events):
 
 
 def check_tables_against_perf():
-    """With QUIPU_EVENT_PATH, it holds perf's own tables. Without, they are written from its list."""
-    given = os.environ.get("QUIPU_EVENT_PATH")
+    """perf has its tables compiled in, so they are written out again from its list."""
     for cpuid in ["GenuineIntel-6-55-4", "GenuineIntel-6-8F-0", "AuthenticAMD-25-1-0"]:
         events = perf_events(cpuid)
         if not events:
             print("perf lists no encodings for another CPU")
             sys.exit(77)
-        if not given:
-            os.makedirs("tables/x86/cpu", exist_ok=True)
-            Path("tables/x86/mapfile.csv").write_text(f"{cpuid},v1,cpu,core\n")
-            entries = [as_entry(name, *pair) for name, pair in events.items()]
-            Path("tables/x86/cpu/all.json").write_text(json.dumps(entries))
-            os.environ["QUIPU_EVENT_PATH"] = "tables"
+        os.makedirs("tables/x86/cpu", exist_ok=True)
+        Path("tables/x86/mapfile.csv").write_text(f"{cpuid},v1,cpu,core\n")
+        entries = [as_entry(name, *pair) for name, pair in events.items()]
+        Path("tables/x86/cpu/all.json").write_text(json.dumps(entries))
         compare(cpuid, events)
 
 
