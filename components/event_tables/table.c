@@ -187,8 +187,12 @@ void qp_tables_read_all(struct qp_tables_table *table)
 
 void qp_tables_read_for(struct qp_tables_table *table, const char *name, size_t length)
 {
+    const struct qp_tables_event *found;
+
     table->small_files_read = table->small_files_read || read_files(table, false);
-    if (table->bulky_files_read || qp_tables_find(table, name, length, NULL))
+    found = qp_tables_find(table, name, length, NULL);
+    /* On a hybrid, another file may have it for another kind of core. */
+    if (table->bulky_files_read || (found && !found->kind))
         return;
     if (++table->searches > SEARCHES_MAX) {
         qp_tables_read_all(table);

@@ -11,6 +11,7 @@ struct qp_x86_core {
     uint32_t bit; /* in each `cores` mask below */
     bool amd;
     uint32_t general, fixed; /* counters; 0 general ones: the core is unknown */
+    bool has_all_presets;    /* one without a mapping cannot be counted */
 };
 
 struct qp_x86_cpu {

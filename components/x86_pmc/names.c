@@ -48,6 +48,17 @@ static uint32_t flags_of(const struct qp_x86_mapping *mapping)
            (mapping->unverified ? QUIPU_EVENT_UNVERIFIED : 0U);
 }
 
+/* A generic event would hide why it cannot be counted, or go round the driver that was asked for.
+ * Where sysfs shows no PMU, though, the kernel may know better. */
+static bool has_last_word(const struct qp_x86_machine *machine,
+                          const struct qp_x86_mapping *mapping)
+{
+    if (machine->kind_count == 0 || machine->direct)
+        return machine->kind_count > 0;
+    return (machine->host->cpu || machine->kernel_has_pmu) &&
+           (mapping || machine->kinds[0].core->has_all_presets);
+}
+
 static int resolve_preset(const struct qp_x86_machine *machine, const struct qp_x86_preset *preset,
                           struct quipu_query *query, struct quipu_event *event,
                           struct quipu_error *err)
@@ -59,13 +70,14 @@ static int resolve_preset(const struct qp_x86_machine *machine, const struct qp_
 
     event->summary = mapping ? mapping->summary : preset->summary;
     event->unit = preset->unit;
+    event->flags = has_last_word(machine, mapping) ? QUIPU_EVENT_FINAL : 0;
     if (!mapping) {
         snprintf(text, sizeof text, "no event of %s is known to count this",
                  machine->kind_count ? machine->id : "this CPU");
         return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, text,
                           "pick a native event from `quipu avail`");
     }
-    event->flags = flags_of(mapping);
+    event->flags |= flags_of(mapping);
     event->quality = mapping->rough ? QUIPU_ESTIMATE : 0;
     for (size_t i = 0; i < machine->kind_count; i++)
         every_kind &= (mapping->cores & machine->kinds[i].core->bit) != 0;

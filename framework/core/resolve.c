@@ -185,6 +185,8 @@ static int ask_each(struct question *question, struct qp_entry *only, bool accep
         *event = answer;
         if (rc && err)
             *err = *later_error;
+        if (answer.flags & QUIPU_EVENT_FINAL)
+            break;
     }
     question->entry = answered;
     qp_release(context, later_error);

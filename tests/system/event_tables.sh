@@ -51,8 +51,8 @@ TABLE
     put x86/later/core.json <<<'[{"EventName": "A.PLAIN", "EventCode": "0xd2"}]'
     put x86/zen/core.json <<<'[{"EventName": "high", "EventCode": "0x1c9"},
         {"EventName": "flops", "EventCode": "0x03", "UMask": "0x0f"}]'
+    put x86/hybrid/uncore.json <<<'[{"EventName": "BOTH", "EventCode": "0x11", "Unit": "cpu_core"}]'
     put x86/hybrid/core.json <<<'[{"EventName": "BOTH", "EventCode": "0x22", "Unit": "cpu_atom"},
-        {"EventName": "BOTH", "EventCode": "0x11", "Unit": "cpu_core"},
         {"EventName": "SMALL", "EventCode": "0x33", "Unit": "cpu_atom"}]'
 }
 

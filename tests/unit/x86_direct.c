@@ -273,7 +273,7 @@ static void a_counter_in_use_is_refused_until_it_is_free(void)
     struct quipu_set *second = start(context, X "ref-cycles");
     const unsigned writes = model->writes;
 
-    CHECK_EQUAL(problem_of(context, X "ref-cycles")->code, QUIPU_EBUSY);
+    CHECK_EQUAL(problem_of(context, "PAPI_REF_CYC")->code, QUIPU_EBUSY);
     CHECK_EQUAL(quipu_set_start(first, &err), QUIPU_EBUSY);
     CHECK_CONTAINS(err.remedy, "nmi_watchdog");
     CHECK_EQUAL(model->writes, writes);

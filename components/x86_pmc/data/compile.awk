@@ -96,11 +96,12 @@ function print_table(type, table) {
 /^#/ || NF == 0 { next }
 
 $1 == "core" {
-    need_fields(5)
+    need_fields(6)
     core_index[$2] = core_count + 0
     core_vendor[$2] = $3
     members[$2] = $2
-    add("cores", "\"" $2 "\", 1U << " core_count++ ", " ($3 == "amd") ", " $4 ", " $5)
+    add("cores", "\"" $2 "\", 1U << " core_count++ ", " ($3 == "amd") ", " $4 ", " $5 ", " \
+        ($6 == "all"))
     next
 }
 

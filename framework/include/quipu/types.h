@@ -127,7 +127,8 @@ enum quipu_event_flags {
     QUIPU_EVENT_DERIVED = 1 << 0,    /* a weighted sum of other events */
     QUIPU_EVENT_UNVERIFIED = 1 << 1, /* nobody has checked this mapping on silicon */
     QUIPU_EVENT_PATTERN = 1 << 2,    /* in listings: a form to fill in, such as rNNN */
-    QUIPU_EVENT_ALIAS = 1 << 3       /* in listings: another name for an event that is listed */
+    QUIPU_EVENT_ALIAS = 1 << 3,      /* in listings: another name for an event that is listed */
+    QUIPU_EVENT_FINAL = 1 << 4       /* from resolve: if it fails, no later component is asked */
 };
 
 /* A setting is given as `component.key=value`, or as QUIPU_COMPONENT_KEY in the environment. */

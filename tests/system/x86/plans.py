@@ -80,7 +80,8 @@ def check_presets():
         others = {"skx": ["clx"], "spr": ["emr", "GenuineIntel-6-AD"]}.get(name, [])
         mapped = [row for row in rows if row["status"] != "none"]
         _, listed = quipu("avail", "--all", "--cpu", cpu, "PAPI_")
-        texts = {row["event"]: str(row) for row in listed if row["component"] == "x86_pmc"}
+        texts = {row["event"]: str(row) for row in listed
+                 if row["component"] == "x86_pmc" and not row["reason"]}
         for each in [cpu, *others]:
             plans = plan(each, ["PAPI_" + row["preset"] for row in mapped])
             for row in mapped:
@@ -89,6 +90,9 @@ def check_presets():
                 terms = re.findall(r"(-?)(?:(\d+)\*)?[a-h]", row["formula"])
                 want = {int(c, 16): int(s + (w or "1")) for c, (s, w) in zip(configs, terms)}
                 expect(f"{each} {row['preset']}", weights_of(plans["PAPI_" + row["preset"]]), want)
+        lacking = ["PAPI_" + row["preset"] for row in rows if "PAPI_" + row["preset"] not in texts]
+        for preset, got in plan(cpu, [*lacking, "PAPI_TOT_INS"]).items():
+            expect(f"{cpu} {preset} has a reason", bool(got[0]["reason"]), preset in lacking)
         for row in rows:
             text = texts.get("PAPI_" + row["preset"])
             if text:
