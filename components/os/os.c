@@ -96,6 +96,8 @@ static int list(void *state, quipu_name_visitor *visit, void *arg)
 
     (void)state;
     for (const struct event *it = events; !rc && it < events + COUNT(events); it++) {
+        if (it->source == SCHEDULER)
+            continue; /* it cannot be counted for a command */
         rc = visit(arg, it->name, it->summary, 0);
         if (!rc && it->alias)
             rc = visit(arg, it->alias, it->summary, QUIPU_EVENT_ALIAS);

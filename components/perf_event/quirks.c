@@ -1,4 +1,4 @@
-/* RISC-V kernels have a legacy mode, kernel.perf_user_access=2, that is not what it seems. */
+/* Where RISC-V kernels do other than they say, mostly at kernel.perf_user_access=2. */
 #include "components/perf_event/bank.h"
 
 #include <stdio.h>
@@ -24,10 +24,14 @@ bool qp_perf_ignores_domain(const struct perf_event_attr *attr)
            in_legacy_mode();
 }
 
-/* The kernel takes any event with the config of those two for them. Its page then names a register
- * that the program may not read. */
+/* A firmware event has no register, yet its page names the cycle counter. And in legacy mode any
+ * event with the config of those two is taken for them, and names a register that traps. */
 bool qp_perf_grant_is_false(const struct perf_event_attr *attr)
 {
+#ifdef __riscv
+    if (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE && attr->config >> 63)
+        return true;
+#endif
     return attr->type != PERF_TYPE_HARDWARE && attr->config <= PERF_COUNT_HW_INSTRUCTIONS &&
            in_legacy_mode();
 }

@@ -63,8 +63,13 @@ int qp_perf_resolve_tracepoint(struct qp_perf *perf, struct quipu_query *query,
         !qp_perf_copy_word(name, colon + 1, strlen(colon + 1)))
         return QUIPU_ENOEVENT;
     rc = find_events(perf, &folder, err);
+    if (rc && is_familiar(subsystem))
+        return rc;
+    /* The error stays as a hint, unless the name looks like a vendor's. */
+    if (rc && (perf->host->cpu || strpbrk(subsystem, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")))
+        return quipu_fail(err, QUIPU_ENOEVENT, NULL, NULL, NULL);
     if (rc)
-        return is_familiar(subsystem) ? rc : QUIPU_ENOEVENT;
+        return QUIPU_ENOEVENT;
     if (!qp_perf_sysfs_find(perf, subsystem, "%s", folder) ||
         !qp_perf_sysfs_find(perf, name, "%s/%s", folder, subsystem))
         return QUIPU_ENOEVENT;
