@@ -186,8 +186,12 @@ static const struct name *find_name(const struct state *state, const struct quip
 static int choose_plm(const struct state *state, const struct quipu_query *query,
                       const char *modifier, uint32_t *plm, struct quipu_error *err)
 {
-    const char *given = quipu_text_after(modifier, ":plm=");
+    const char *given;
 
+    /* The core takes :u and :k only from a name's end. */
+    while (quipu_text_after(modifier, ":u:") || quipu_text_after(modifier, ":k:"))
+        modifier += 2;
+    given = quipu_text_after(modifier, ":plm=");
     if (given)
         return parse_plm(given, "plm", plm, err);
     if (*modifier)

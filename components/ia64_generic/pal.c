@@ -212,7 +212,7 @@ __attribute__((nonnull)) static int fail_to_read(const char *path, int os_error,
 {
     char text[QUIPU_ERROR_TEXT_MAX];
 
-    fail_about(path, os_error == ENOMEM ? QUIPU_ENOMEM : QUIPU_EUNAVAILABLE,
+    fail_about(path, os_error == ENOMEM ? QUIPU_ENOMEM : QUIPU_ESYSTEM,
                strerror_r(os_error, text, sizeof text), err);
     err->os_error = os_error;
     return err->code;

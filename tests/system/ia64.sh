@@ -21,7 +21,7 @@ test_the_inline_instructions_assemble() {
 
 test_a_plan_has_pmc_numbers_and_values() {
     local c=CPU_CYCLES:u i=IA64_INST_RETIRED:u
-    expect_equal "$(plan --cpu ia64 -e CPU_CYCLES,PAPI_TOT_INS:k,cycles:plm=6)" \
+    expect_equal "$(plan --cpu ia64 -e CPU_CYCLES,PAPI_TOT_INS:k,cycles:u:plm=6)" \
         '0:4:0x1229:0x0 0:5:0x821:0x0 0:6:0x1226:0x0'
     expect_equal "$(plan --cpu ia64 -a --set ia64_generic.reserved=4,6 -e $c,$i)" \
         '0:5:0x1268:0x0 0:7:0x868:0x0'
