@@ -42,8 +42,8 @@ test_mistakes_are_named() {
 test_elsewhere_it_is_unavailable_and_takes_no_common_name() {
     [ "$(uname -m)" != ia64 ] || skip "this is an IA-64"
     quipu doctor --format csv >out || true
-    csv_get out reason component=ia64_generic >reason
-    expect_match reason 'not an IA-64'
+    csv_get out reason component=ia64_generic >why
+    expect_match why 'not an IA-64'
     quipu stat --summary out --set ia64_generic.pal_info=defaults \
         -e IA64_INST_RETIRED,ia64_generic:::CPU_CYCLES,cycles,PAPI_TOT_CYC,PAPI_TOT_INS -- true
     expect_equal "$(grep -c 'not an IA-64' out)" 2

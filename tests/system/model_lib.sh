@@ -25,7 +25,7 @@ plan() { # ARGUMENT...
     local column
     expect_status 0 quipu plan --format csv "$@"
     for column in group counter config config1; do
-        csv_get out $column >$column
+        csv_get out $column >$column.txt
     done
-    paste -d : group counter config config1 | paste -sd ' '
+    paste -d : {group,counter,config,config1}.txt | paste -sd ' '
 }

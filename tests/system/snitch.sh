@@ -69,7 +69,7 @@ test_a_plan_has_each_variants_words() {
     expect_equal "$(plan --cpu snitch-2026 --set snitch.dma_channels=2 -e dma_busy:channel=1)" \
         '0:0:0x1:0x190001'
     plan --cpu snitch-2026 -e issue_fpu:hart=all,icache_hit:hart=all >/dev/null
-    expect_equal "$(sort -u group | paste -sd ' ')" '0 1'
+    expect_equal "$(sort -u group.txt | paste -sd ' ')" '0 1'
     expect_status 1 quipu plan --cpu snitch-2026 -e dma_aw_bw
     expect_match out 'grows while the DMA is idle'
     expect_status 2 quipu plan --cpu snitch-2023 -e issue_fpu:hart=9
@@ -79,8 +79,8 @@ test_a_plan_has_each_variants_words() {
 test_without_a_device_it_takes_no_common_name() {
     quipu stat --format csv --summary out -e issue_fpu,snitch:::cycle,cycles,PAPI_TOT_CYC -- true
     expect_equal "$(grep -c 'no Snitch cluster is named' out)" 2
-    csv_get out reason event=PAPI_TOT_CYC >reason
-    expect_no_match reason Snitch
+    csv_get out reason event=PAPI_TOT_CYC >why
+    expect_no_match why Snitch
 }
 
 # The installed driver, with nothing in place of its loads and stores.
