@@ -4,6 +4,7 @@
 #include <quipu/text.h>
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,7 +12,11 @@ PAPI_debug_option_t qp_papi_debug;
 
 static QP_THREAD_LOCAL int last_code;
 static QP_THREAD_LOCAL bool has_reason;
-static _Thread_local char reason[QUIPU_MESSAGE_MAX];
+
+/* On the heap: a library that is opened with dlopen gets little room for thread-local data. */
+static QP_THREAD_LOCAL char *reason;
+static pthread_key_t reason_key;
+static bool has_key;
 
 static const char *const texts[PAPI_NUM_ERRORS] = {
     [-PAPI_OK] = "No error",
@@ -110,12 +115,27 @@ int qp_papi_result(int code)
     return report(code);
 }
 
+static void free_reason(void *text)
+{
+    has_reason = false;
+    reason = NULL;
+    free(text);
+}
+
+__attribute__((constructor)) static void make_key(void)
+{
+    has_key = pthread_key_create(&reason_key, free_reason) == 0;
+}
+
 int qp_papi_failure(const struct quipu_error *err)
 {
     int code;
 
-    quipu_error_text(err, reason, sizeof reason);
-    has_reason = true;
+    if (!reason && has_key && (reason = malloc(QUIPU_MESSAGE_MAX)))
+        pthread_setspecific(reason_key, reason);
+    has_reason = reason != NULL;
+    if (has_reason)
+        quipu_error_text(err, reason, QUIPU_MESSAGE_MAX);
     code = report(qp_papi_code_of(err->code));
     if (err->os_error)
         errno = err->os_error;

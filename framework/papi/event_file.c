@@ -226,6 +226,20 @@ static const char *build(const struct line *line, const struct derivation *how,
     return take_texts(line->fields + end, line->count - end, event);
 }
 
+/* A slip in a preset's name would otherwise make a user event, and leave the preset undefined. */
+static const char *check_name(const char *command, const char *name)
+{
+    if (strlen(name) >= PAPI_MAX_STR_LEN)
+        return "the name is longer than 127 bytes";
+    for (const char *at = name; *at; at++)
+        if ((unsigned char)*at <= ' ' || (unsigned char)*at > '~')
+            return "the name has a space, or something other than ASCII, in it";
+    if (quipu_text_equal(command, "PRESET") && quipu_text_after(name, "PAPI_") &&
+        !qp_papi_derived_event(name))
+        return "no preset has this name, and a new event takes EVENT";
+    return NULL;
+}
+
 static const char *define(const struct line *line)
 {
     const struct derivation *how = derivations;
@@ -235,8 +249,9 @@ static const char *define(const struct line *line)
 
     if (line->count < 4 || !*line->fields[1])
         return "a definition needs a name, a type and a base event";
-    if (strlen(line->fields[1]) >= PAPI_MAX_STR_LEN)
-        return "the name is longer than 127 bytes";
+    problem = check_name(line->fields[0], line->fields[1]);
+    if (problem)
+        return problem;
     while (!quipu_text_equal(how->name, line->fields[2]))
         if (++how == derivations + QP_LENGTH(derivations))
             return "the type is none of NOT_DERIVED, DERIVED_ADD, _SUB, _PS, _ADD_PS, _CMPD, "

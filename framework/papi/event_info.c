@@ -140,6 +140,15 @@ static void describe(const struct qp_papi_event *event, PAPI_event_info_t *info)
         QP_SET_TEXT(info->note, event->note);
 }
 
+/* Programs that look for presets up to PAPI_MAX_PRESET_EVENTS get this far only where few count,
+ * and take an error for fatal. */
+static bool is_spare_preset(int code)
+{
+    const int index = code & PAPI_PRESET_AND_MASK;
+
+    return IS_PRESET(code) && index < PAPI_MAX_PRESET_EVENTS && !qp_papi_presets[index].name;
+}
+
 int PAPI_get_event_info(int EventCode, PAPI_event_info_t *info)
 {
     QP_PAPI_LOCKED;
@@ -149,10 +158,12 @@ int PAPI_get_event_info(int EventCode, PAPI_event_info_t *info)
     if (!info)
         return qp_papi_result(PAPI_EINVAL);
     memset(info, 0, sizeof *info);
+    info->event_code = (unsigned)EventCode;
+    if (qp_papi_level && is_spare_preset(EventCode))
+        return PAPI_OK;
     rc = qp_papi_event_of_code(EventCode, &event);
     if (!event)
         return rc;
-    info->event_code = (unsigned)event->code;
     info->component_index = event->component;
     QP_SET_TEXT(info->symbol, event->symbol);
     if (IS_PRESET(EventCode))

@@ -303,16 +303,17 @@ QP_PAPI_COUNTING static int take_reading(const struct worker *worker, reader *re
                                          struct qp_hl_name *name, struct qp_hl_record *record)
 {
     struct quipu_value changes[qp_hl.term_count + 1], totals[qp_hl.term_count + 1];
+    const bool has_totals = qp_hl.has_instants;
     uint64_t nanoseconds;
     size_t term = 0;
     int rc = PAPI_OK;
 
     if (read(&nanoseconds, changes) != 0 ||
-        (qp_hl.has_instants && quipu_set_read(worker->counters, totals) != 0))
+        (has_totals && quipu_set_read(worker->counters, totals) != 0))
         return PAPI_ECLOST;
     for (size_t i = 0; i < qp_hl.event_count; i++) {
         const struct qp_hl_event *event = &qp_hl.events[i];
-        const struct quipu_value *terms = (event->instant ? totals : changes) + term;
+        const struct quipu_value *terms = (has_totals && event->instant ? totals : changes) + term;
         long long value;
 
         if (qp_papi_value_of(event->formula, terms, event->term_count, &value)) {

@@ -63,8 +63,8 @@ test_papis_programs_pass_wherever_they_do_on_stock_papi() {
     programs=$(awk '$2 != "PASS" { printf "%s ", $1 }' ours)
     in_guest guest "LD_LIBRARY_PATH=\$PWD sh run-programs.sh 10 $programs" >stock
 
-    # The emulator has no branch events. Stock PAPI offers them even so, and compares the zeros.
-    expect_equal "$(grep ' PASS$' stock | grep -v '^ctests/branches ')" ""
+    # The emulator has no branch or cache events. Stock PAPI offers them even so, and they read 0.
+    expect_equal "$(grep ' PASS$' stock | grep -Ev '/(branches|papi_l2_dc[rw]) ')" ""
 }
 
 run_tests

@@ -26,7 +26,7 @@ pfm_err_t pfm_get_pmu_info(pfm_pmu_t pmu, pfm_pmu_info_t *output)
 
 /* PAPI tries attach, multiplexing and domains on a hardware counter. Only those trials open a
  * group leader enabled, and they get the kernel's dummy event instead. */
-long syscall(long number, ...)
+long syscall(long sysno, ...)
 {
     static long (*next)(long, ...);
     struct perf_event_attr trial = {0};
@@ -35,11 +35,11 @@ long syscall(long number, ...)
 
     if (!next)
         next = dlsym(RTLD_NEXT, __func__);
-    va_start(arguments, number);
+    va_start(arguments, sysno);
     for (int i = 0; i < 6; i++)
         words[i] = va_arg(arguments, long);
     va_end(arguments);
-    if (number == SYS_perf_event_open) {
+    if (sysno == SYS_perf_event_open) {
         memcpy(&trial, (const void *)words[0], PERF_ATTR_SIZE_VER0);
         if (trial.type == PERF_TYPE_HARDWARE && !trial.disabled && (int)words[3] == -1) {
             trial.type = PERF_TYPE_SOFTWARE;
@@ -47,5 +47,5 @@ long syscall(long number, ...)
             words[0] = (long)&trial;
         }
     }
-    return next(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    return next(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
 }

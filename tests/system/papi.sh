@@ -58,8 +58,9 @@ test_papi_avail_agrees_with_quipu_avail() {
     on_quipu papi_avail >table
     quipu avail --presets --format csv >presets.csv
     expect_match table '^Of 108 possible events'
+    expect_equal "$(awk '/^PAPI_/ { print $1 }' table | sort)" "$(csv_get presets.csv name | sort)"
     expect_equal "$(awk '/^PAPI_/ && $3 == "Yes" { print $1 }' table | sort)" \
-        "$(csv_get presets.csv event available=yes | sort)"
+        "$(csv_get presets.csv name available=yes | sort)"
 }
 
 test_each_native_event_that_is_listed_can_be_counted() {
@@ -133,12 +134,14 @@ test_mistakes_in_an_event_file_are_named_with_their_line() {
     need papi_command_line
     need_perf_events
     printf '%s\n' EVENT,A,DERIVED_INFIX,N0+N1,perf::FAULTS EVENT,B,DERIVED_MUL,perf::FAULTS \
-        EVENT,GOOD,NOT_DERIVED,perf::TASK-CLOCK 'EVNT,C' >events
+        EVENT,GOOD,NOT_DERIVED,perf::TASK-CLOCK 'EVNT,C' \
+        PRESET,PAPI_TOT_CIC,NOT_DERIVED,perf::FAULTS >events
     PAPI_USER_EVENTS_FILE=events expect_status 0 on_quipu papi_command_line GOOD
     expect_match out '^GOOD : .[1-9]'
     expect_match err 'events:1: the formula uses more events'
     expect_match err 'events:2: the type is none of'
     expect_match err 'events:4: a line starts with'
+    expect_match err 'events:5: no preset has this name'
     PAPI_USER_EVENTS_FILE=missing on_quipu papi_command_line GOOD >out 2>err || true
     expect_match err 'missing: No such file'
 }

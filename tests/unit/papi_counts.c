@@ -110,7 +110,7 @@ static void accum_loses_nothing_in_a_tight_loop(void)
         PAPI_accum(set, &sum);
     cpu = PAPI_get_virt_nsec() - cpu;
     OK(PAPI_stop(set, &rest));
-    CHECK_BETWEEN(sum + rest, cpu * 9 / 10, (PAPI_get_real_nsec() - real) * 101 / 100);
+    CHECK_BETWEEN(sum + rest, 0.9L * cpu, 1.01L * (PAPI_get_real_nsec() - real));
 }
 
 static void write_sets_the_count(void)
@@ -394,7 +394,7 @@ static void user_events_do_their_arithmetic(void)
     CHECK_EQUAL(values[0], 2 * values[4]);
     CHECK_EQUAL(values[1], 0);
     CHECK_EQUAL(values[2], 4096 * values[4]);
-    CHECK_EQUAL(values[3], values[4] / 2);
+    CHECK(values[3] == values[4] / 2);
     CHECK_EQUAL(count_faults(set_of("RATIO", NULL), 10), -1);
 
     OK(PAPI_get_event_info(code_of("BYTES"), &info));
@@ -426,7 +426,7 @@ static void rates_cover_the_time_since_the_last_call(void)
         take_faults(500);
         PAPI_ipc(&real, &cpu, &count, &rate);
     }
-    CHECK_FAULTS(count / 3, 500);
+    CHECK_BETWEEN(count, 1500, SANITIZED ? 1700 : 1500);
     CHECK_BETWEEN(rate, 2.99, 3.01);
 
     for (int pass = 0; pass < 3; pass++) {
