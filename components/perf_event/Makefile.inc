@@ -10,6 +10,7 @@ lib_libperf_event_la_SOURCES = $(PERF_EVENT_SOURCES) %D%/port_linux.c
 lib_libperf_event_la_CPPFLAGS = $(BUILTIN_CPPFLAGS) -DQP_PERF_LINUX_PORT
 LIBQUIPU_PARTS += lib/libperf_event.la
 BUILTIN_COMPONENTS += perf_event
+dist_doc_DATA += doc/events.md
 
 check_PROGRAMS += bin/test/without-perf
 bin_test_without_perf_SOURCES = tests/system/without_perf.c
