@@ -28,7 +28,7 @@ lib_libqp_reading_la_SOURCES = %D%/reader.c %D%/reader.h %D%/block.c %D%/block.h
 
 include framework/cli/report/Makefile.inc
 
-dist_doc_DATA += doc/result-format.md doc/groups.md
+dist_doc_DATA += doc/result-format.md doc/groups.md doc/reports.md doc/report.png
 
 check_PROGRAMS += bin/test/make-job
 bin_test_make_job_SOURCES = tests/results/make_job.c

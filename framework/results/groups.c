@@ -175,6 +175,14 @@ static const char *unique_name(struct builder *builder, const struct qp_metric *
     return qp_pool_text(builder->pool, metric->name);
 }
 
+/* On a CPU, task-clock runs while it idles too, so it is no measure of work there. */
+static bool would_mislead(const struct builder *builder, const struct qp_choice *choice,
+                          const char *formula)
+{
+    return choice->group->built_in && builder->options &&
+           builder->options->target.kind == QUIPU_TARGET_CPU && strstr(formula, "[task-clock]");
+}
+
 static int add_variant(struct builder *builder, const struct qp_choice *choice)
 {
     size_t places[QUIPU_EVENTS_MAX] = {0};
@@ -189,7 +197,7 @@ static int add_variant(struct builder *builder, const struct qp_choice *choice)
             bind_formula(builder, choice->variant, places, own->formula),
             qp_pool_text(builder->pool, own->help)};
 
-        if (!QP_APPEND(builder->metrics, metric))
+        if (!would_mislead(builder, choice, own->formula) && !QP_APPEND(builder->metrics, metric))
             return QUIPU_ENOMEM;
     }
     return 0;

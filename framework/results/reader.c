@@ -50,13 +50,18 @@ static bool read_line(struct qp_reader *reader)
 
 static char *take_field(struct qp_reader *reader)
 {
-    char *field = strsep(&reader->fields, "\t");
+    char *field = reader->fields;
+    char *end;
 
-    if (field)
-        return field;
-    if (!reader->problem)
-        reader->problem = "a field is missing";
-    return reader->line + strlen(reader->line);
+    if (!field) {
+        reader->problem = reader->problem ? reader->problem : "a field is missing";
+        reader->nothing = '\0';
+        return &reader->nothing;
+    }
+    end = strchrnul(field, '\t');
+    reader->fields = *end ? end + 1 : NULL;
+    *end = '\0';
+    return field;
 }
 
 bool qp_reader_next(struct qp_reader *reader)

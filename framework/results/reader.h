@@ -19,6 +19,7 @@ struct qp_reader {
     char *fields;        /* those not yet taken; NULL past the last */
     const char *problem; /* what is wrong with this line, or NULL */
     bool out_of_memory;
+    char nothing; /* the text of a missing field */
 };
 
 /* False at the end of the file. A last line without its newline was cut short, and is left out. */

@@ -168,6 +168,10 @@ test_a_series_keeps_its_gaps() {
     view "$samples/series" series
     expect_equal "$(cell value event=page-faults)" "100 300  50"
     expect_equal "$(cell value event=package-power)" "100 110 120 130"
+    copy_of series
+    sed -i '/^process/s/\t2000000000\t/\t0\t/' series/*
+    expect_status 0 quipu report series
+    expect_match out '^package-power \(W\) +115$'
 }
 
 test_a_damaged_file_is_named_and_the_rest_reported() {

@@ -14,15 +14,18 @@ browse() { # FOLDER
     quipu report "$1" --format html -o page.html
     {
         cat page.html
-        echo '<script>const all = (query) => [...document.querySelectorAll(query)];
-            const texts = (query) => all(query).map((element) => element.textContent).join("|");
-            const say = (text) => document.body.append(`\nSAID ${text}\n`);
-            function point(query, x, y) {
-                const element = all(query)[0], box = element.getBoundingClientRect();
-                element.dispatchEvent(new MouseEvent("mousemove",
-                    { clientX: box.left + x * box.width, clientY: box.top + y * box.height }));
-                say(texts("#tip"));
-            }'
+        cat <<'END'
+<script>
+const all = (query) => [...document.querySelectorAll(query)];
+const texts = (query) => all(query).map((element) => element.textContent).join("|");
+const say = (text) => document.body.append(`\nSAID ${text}\n`);
+function point(query, x, y) {
+  const element = all(query)[0], box = element.getBoundingClientRect();
+  element.dispatchEvent(new MouseEvent("mousemove",
+    { clientX: box.left + x * box.width, clientY: box.top + y * box.height }));
+  say(texts("#tip"));
+}
+END
         cat
         echo '</script>'
     } >test.html
@@ -82,7 +85,7 @@ say(all("*").length);
 say(texts("#heat .faint"));
 END
     expect_between "$(head -n 1 said)" 1000 10000
-    expect_match said 'ms in rank 3333'
+    expect_match said '601 ms in rank 3333'
     expect_between "$(wc -c <page.html)" 100000 1500000
 }
 

@@ -159,6 +159,20 @@ static void each_ratio_gets_inputs_that_count_together(void)
     quipu_close(context);
 }
 
+static void whole_cpus_have_no_cpu_use(void)
+{
+    struct quipu_set_options options = planned;
+    struct quipu *context = open_context();
+    struct qp_selection selection;
+
+    options.target.kind = QUIPU_TARGET_CPU;
+    REQUIRE(qp_select_groups(context, "OS", NULL, &options, &selection, &err) == 0);
+    CHECK_EQUAL(selection.metric_count, 2);
+    CHECK_TEXT(selection.metrics[0].name, "fault-rate");
+    qp_selection_free(&selection);
+    quipu_close(context);
+}
+
 static void every_failed_allocation_is_an_error(void)
 {
     const char *const texts[] = {
@@ -259,6 +273,7 @@ CU_TestInfo unit_tests[] = {TEST(the_first_variant_that_counts_is_chosen),
                             TEST(failing_that_the_one_with_the_most_metrics),
                             TEST(a_mistyped_event_is_an_error_with_its_line),
                             TEST(each_ratio_gets_inputs_that_count_together),
+                            TEST(whole_cpus_have_no_cpu_use),
                             TEST(every_failed_allocation_is_an_error),
                             TEST(spelling_does_not_matter),
                             TEST(mistakes_name_the_file_and_line),

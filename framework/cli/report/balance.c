@@ -10,7 +10,7 @@
 
 /* An imbalance is worth a sentence from this size, if it also costs this share of the run. */
 #define IMBALANCE_LEAST 0.1
-#define COST_LEAST 0.02
+#define COST_LEAST 0.01
 #define CAUSES_MAX 6
 #define CORES_MAX 8192
 

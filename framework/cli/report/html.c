@@ -89,7 +89,10 @@ static void write_times(const struct qp_analysis *analysis, uint32_t id)
 
     write_cell(out, true, (double)node->calls, id ? qp_human_count(node->calls).text : "", "");
     write_value(analysis, id, QP_TIME, QP_INCLUSIVE);
-    write_value(analysis, id, QP_TIME, id ? QP_EXCLUSIVE : QP_INCLUSIVE);
+    if (id == QP_WHOLE_PROGRAM)
+        write_cell(out, false, 0, "", "");
+    else
+        write_value(analysis, id, QP_TIME, QP_EXCLUSIVE);
     write_cell(out, several, (double)range->least,
                several ? qp_human_time((double)range->least).text : "", "");
     write_cell(out, several, (double)range->most,

@@ -1,24 +1,25 @@
 // The heat map, the communication matrix, the placement and the plots.
 const NODES_AT_ONCE = 24, CPUS_MAX = 2048;
-const RAMP = [[236, 243, 250], [140, 184, 224], [246, 190, 92], [190, 48, 32]];
+const AROUND_USUAL = [[84, 140, 200], [165, 197, 228], [232, 232, 228], [243, 160, 88], [190, 40, 28]];
+const MORE = [[186, 212, 238], [84, 140, 200], [18, 52, 110]];
 
-function colour(share) {
-  const place = Math.min(Math.max(share, 0), 0.9999) * (RAMP.length - 1), at = Math.floor(place);
-  return `rgb(${RAMP[at].map((from, i) => Math.round(from + (RAMP[at + 1][i] - from) * (place - at)))})`;
+function colour(ramp, share) {
+  const place = Math.min(Math.max(share, 0), 0.9999) * (ramp.length - 1), at = Math.floor(place);
+  return `rgb(${ramp[at].map((from, i) => Math.round(from + (ramp[at + 1][i] - from) * (place - at)))})`;
 }
 
 // One pixel a cell; the style stretches it. `shareAt` gives null for an empty cell.
-function paint(width, height, shareAt) {
+function paint(ramp, width, height, shareAt) {
   const canvas = make("canvas", { width, height }), context = canvas.getContext("2d");
   for (let i = 0; i < width * height; i++) {
     if (shareAt(i) === null) continue;
-    context.fillStyle = colour(shareAt(i));
+    context.fillStyle = colour(ramp, shareAt(i));
     context.fillRect(i % width, Math.floor(i / width), 1, 1);
   }
   return canvas;
 }
 
-const colourKey = (least, most) => make("div", { className: "key" }, least, paint(64, 1, (i) => i / 63), most);
+const colourKey = (ramp, least, most) => make("div", { className: "key" }, least, paint(ramp, 64, 1, (i) => i / 63), most);
 
 const rankAxis = (title, className) =>
   make("div", { className: `axis ${className}` }, ...["0", title, countText(data.jobSize - 1)].map((text) => make("span", {}, text)));
@@ -34,7 +35,8 @@ function showHeat() {
   const map = make("div", { className: "heat" });
   for (const { name, cells } of rows) {
     const [most, slowest] = cells.reduce((best, cell) => (cell && cell[0] > best[0] ? cell : best), [-1, 0]);
-    const canvas = paint(cells.length, 1, (i) => cells[i] && cells[i][0] / (most || 1));
+    const times = cells.filter(Boolean).map(([ns]) => ns), mean = times.reduce((sum, ns) => sum + ns) / times.length;
+    const canvas = paint(AROUND_USUAL, cells.length, 1, (i) => cells[i] && (mean ? cells[i][0] / mean / 2 : 0.5));
     addTip(canvas, (x) => {
       const bin = Math.floor(x * cells.length), cell = cells[bin];
       return cell ? `rank ${cell[1]}: ${timeText(cell[0])}` : `${binText(bin, step)}: not run`;
@@ -42,8 +44,8 @@ function showHeat() {
     map.append(make("div", { className: "label", title: name }, name), canvas, faint(`${timeText(most)} in rank ${slowest}`));
   }
   map.append(make("div", {}), rankAxis("rank", ""));
-  addSection("heat", "Self time by rank", "The regions with the most self time, each on a scale of its own." +
-    (step > 1 ? ` A cell shows the slowest of ${step} neighbouring ranks.` : ""), map, colourKey("0", "the row's slowest"));
+  addSection("heat", "Self time by rank", "The regions with the most self time, each against the mean of its row." +
+    (step > 1 ? ` A cell shows the slowest of ${step} neighbouring ranks.` : ""), map, colourKey(AROUND_USUAL, "0", "twice the mean"));
 }
 
 function showMatrix() {
@@ -52,14 +54,14 @@ function showMatrix() {
   const byPlace = new Map(cells.map(([place, messages, bytes]) => [place, { messages, bytes }]));
   const most = cells.reduce((best, cell) => Math.max(best, cell[2]), 1);
   const least = Math.min(most / 10, cells.reduce((best, cell) => Math.min(best, cell[2] || 1), most));
-  const level = (bytes) => 0.15 + (0.85 * Math.log(Math.max(bytes, least) / least)) / Math.log(most / least);
-  const canvas = paint(bins, bins, (i) => (byPlace.has(i) ? level(byPlace.get(i).bytes) : null));
+  const level = (bytes) => Math.log(Math.max(bytes, least) / least) / Math.log(most / least);
+  const canvas = paint(MORE, bins, bins, (i) => (byPlace.has(i) ? level(byPlace.get(i).bytes) : null));
   addTip(canvas, (x, y) => {
     const from = Math.floor(y * bins), to = Math.floor(x * bins), cell = byPlace.get(from * bins + to);
     return `${binText(from, step)} to ${binText(to, step)}: ` +
       (cell ? `${bytesText(cell.bytes)} in ${countText(cell.messages)} messages` : "nothing");
   });
-  const key = make("div", { className: "key" }, bytesText(least), paint(64, 1, (i) => 0.15 + (0.85 * i) / 63), bytesText(most));
+  const key = colourKey(MORE, bytesText(least), bytesText(most));
   addSection("matrix", "Communication", "Point-to-point bytes, on a logarithmic scale." +
     (step > 1 ? ` A cell adds up ${step} senders and ${step} receivers.` : ""),
     make("div", { className: "matrix" }, rankAxis("sender", "down"), canvas, make("div", {}), rankAxis("receiver", "")), key);
@@ -119,7 +121,7 @@ function draw(tag, attributes, ...children) {
 
 function plotText({ unit, rate }, value) {
   const amount = unit === "ns" ? timeText(value) : unit === "bytes" ? bytesText(value)
-    : inUnits(value, ["", "k", "M", "G", "T"]) + (unit ? ` ${unit}` : "");
+    : inUnits(value, ["", "k", "M", "G", "T"]) + (unit === "1/s" ? "/s" : unit && ` ${unit}`);
   return rate ? `${amount}/s` : amount;
 }
 

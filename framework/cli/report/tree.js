@@ -42,7 +42,7 @@ function visibleRows(root, compare) {
 
 function treeCell(node, root, at) {
   const [number, text, remark] = node.cells[at];
-  const unknownForWhole = node === root && (number === null || at === TIME + 1);
+  const unknownForWhole = node === root && number === null;
   const cell = make("td", { title: remark }, unknownForWhole ? "" : text);
   const share = number / root.cells[TIME][0];
   if (at === TIME) {
