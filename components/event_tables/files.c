@@ -29,7 +29,8 @@ void qp_tables_warn(struct qp_tables_reader *reader, const char *path, size_t li
     struct quipu_error warning;
     va_list arguments;
 
-    if (reader->faults++ >= WARNINGS_MAX)
+    /* Out of memory, sound files look faulty; and the caller gets an error. */
+    if (reader->out_of_memory || reader->faults++ >= WARNINGS_MAX)
         return;
     /* Of a long path, the end says most. */
     quipu_fail(&warning, QUIPU_EFORMAT, path + (length > room ? length - room : 0), NULL,

@@ -37,10 +37,15 @@ static const char *next_opening(const char *text, const char *end)
 static const char *walk_entry(struct qp_tables_walk *walk, const char *text, const char *end)
 {
     json_error_t error;
-    json_t *object =
-        json_loadb(text, (size_t)(end - text), JSON_DISABLE_EOF_CHECK | JSON_DECODE_ANY, &error);
-    const char *rest = object ? text + error.position : next_opening(text, end);
+    json_t *object;
+    const char *rest;
 
+    errno = 0;
+    object =
+        json_loadb(text, (size_t)(end - text), JSON_DISABLE_EOF_CHECK | JSON_DECODE_ANY, &error);
+    /* jansson reports some failed allocations as syntax errors. */
+    walk->reader->out_of_memory |= !object && errno == ENOMEM;
+    rest = object ? text + error.position : next_opening(text, end);
     walk->entry++;
     if (json_is_object(object)) {
         walk->visit(walk, object);
