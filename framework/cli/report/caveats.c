@@ -1,6 +1,8 @@
 /* Findings about values: which are unavailable, which are flagged, and what measuring cost. */
 #include "framework/cli/report/findings.h"
 
+#include "framework/cli/cli.h"
+
 #include <quipu/text.h>
 
 #include <stdlib.h>
@@ -66,10 +68,9 @@ static void find_unavailable_events(struct qp_findings *findings,
                                     const struct qp_analysis *analysis)
 {
     const struct qp_profile *profile = &analysis->profile;
-    const char **names_of = calloc(profile->measures.count, sizeof *names_of);
+    const char **names_of = qp_allocate_or_exit(profile->measures.count, sizeof *names_of);
     struct qp_index reasons = {0};
 
-    qp_need_memory(names_of);
     for (size_t i = QP_TIME + 1; i < profile->measures.count; i++) {
         const struct qp_block_event *event = &profile->measures.items[i].event;
 
@@ -82,7 +83,7 @@ static void find_unavailable_events(struct qp_findings *findings,
                            .text,
                        first_reason(analysis, i));
     }
-    for (size_t i = 0; i < reasons.keys.count; i++)
+    for (size_t i = 0; i < reasons.keys.count && names_of[i]; i++)
         qp_add_finding(findings, "%s %s unavailable: %s.", names_of[i],
                        strstr(names_of[i], ", ") ? "are" : "is", reasons.keys.items[i].text);
     qp_index_free(&reasons);

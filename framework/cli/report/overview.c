@@ -35,8 +35,8 @@ size_t qp_describe_run(const struct qp_analysis *analysis, struct qp_pool *pool,
                        struct qp_fact facts[QP_FACTS_MAX])
 {
     const struct qp_profile *profile = &analysis->profile;
-    const struct qp_rank *first = profile->ranks.count ? profile->ranks.items : NULL;
-    const struct qp_run_record *node = first ? first->origin : analysis->heading;
+    const struct qp_rank *first = profile->ranks.items;
+    const struct qp_run_record *node = profile->ranks.count > 0 ? first->origin : analysis->heading;
     const size_t hosts = profile->hosts.keys.count;
     size_t count = 0;
 
@@ -51,7 +51,7 @@ size_t qp_describe_run(const struct qp_analysis *analysis, struct qp_pool *pool,
                                   hosts > 1 ? qp_word(" (and %zu more)", hosts - 1).text : "",
                                   node->cpu, node->kernel)};
     facts[count++] = (struct qp_fact){"State", describe_job(analysis, pool)};
-    if (first && !analysis->walk.has_ranks && *first->placement.cpus)
+    if (profile->ranks.count > 0 && !analysis->walk.has_ranks && *first->placement.cpus)
         facts[count++] =
             (struct qp_fact){"CPUs", qp_pool_format(pool, "%s%s%s", first->placement.cpus,
                                                     *first->placement.pin ? ", pinned with " : "",
