@@ -104,12 +104,14 @@ static int create_set(struct bank *bank, struct quipu_request *request, uint32_t
     request->culprit = 0;
     if (rc == PAPI_OK)
         rc = papi->assign_eventset_component(bank->set, (int)bank->counters[0]->pmu);
-    if (rc == PAPI_OK && domain)
-        rc = set_domain(bank, domain);
     for (uint32_t i = 0; rc == PAPI_OK && i < bank->count; i++) {
         request->culprit = i;
         rc = papi->add_event(bank->set, (int)(uint32_t)bank->counters[i]->config[0]);
     }
+    /* Without a PMU, PAPI refuses to set any domain, and stays with its default of user mode. */
+    if (rc == PAPI_OK && domain && (rc = set_domain(bank, domain)) == PAPI_ENOEVNT &&
+        domain == QUIPU_DOMAIN_USER)
+        rc = PAPI_OK;
     if (rc != PAPI_OK)
         destroy_set(bank);
     return rc;

@@ -65,8 +65,12 @@ int qp_perf_explain_no_access(int os_error, struct quipu_error *err)
     if (level == QP_PERF_NO_PARANOIA && os_error == ENOSYS)
         return fail(err, QUIPU_EUNAVAILABLE, os_error, "this kernel has no perf events",
                     "run on a kernel built with CONFIG_PERF_EVENTS, outside any emulator");
-    if (level > 2 && os_error == EACCES)
-        return too_paranoid("perf events", level, 2, os_error, err);
+    if (level > 2 && os_error == EACCES) {
+        too_paranoid("perf events", level, 2, os_error, err);
+        quipu_text_append(err->remedy, sizeof err->remedy,
+                          ", or =0 to count whole CPUs and packages too");
+        return err->code;
+    }
     return fail(err, QUIPU_EPERM, os_error,
                 "a seccomp filter or a security policy blocks perf_event_open", CONTAINER_REMEDY);
 }

@@ -77,8 +77,9 @@ test_papis_events_count_beside_quipus() {
 }
 
 test_papis_own_perf_events_agree() {
-    "$count_events" papi:::perf::PAGE-FAULTS >out || skip "stock PAPI does not know this CPU"
-    [ "$(cell papi:::perf::PAGE-FAULTS quality)" != unavailable ] || skip "stock PAPI cannot count"
+    "$(configured PAPI_PREFIX)/bin/papi_command_line" perf::PAGE-FAULTS >stock 2>&1 || true
+    grep -q 'Successfully added' stock || skip "stock PAPI cannot count here"
+    expect_status 0 "$count_events" papi:::perf::PAGE-FAULTS
     expect_between "$(cell papi:::perf::PAGE-FAULTS value)" 1000 1100
 }
 
