@@ -139,6 +139,11 @@ static void print_regions(const struct qp_stat *stat, FILE *out)
         fputs(stat->runs > 1 ? "\nThe regions are those of the last run.\n" : "", out);
         qp_summarize(out, &source);
     }
+    if (stat->saved && !stat->has_regions && stat->common.format == QP_FORMAT_TEXT)
+        fprintf(out, "\nThe command marked no region%s\n",
+                parallel && !stat->preload
+                    ? ", and links to no MPI that quipu knows. If it loads one later, give --mpi."
+                    : ".");
     if (stat->saved && stat->common.format == QP_FORMAT_TEXT)
         fprintf(out, "\n%s: quipu report %s\n", parallel ? "For all ranks" : "Saved", folder);
 }

@@ -95,8 +95,8 @@ static void join(struct attempt *attempt, int scratch, struct quipu_error *err)
     int rc =
         scratch < 0 ? scratch : qp_live_create(&attempt->live, run, scratch, &attempt->facts, err);
 
-    attempt->cannot_join = rc < 0;
-    if (rc == 0) {
+    attempt->cannot_join = !attempt->live.header;
+    if (attempt->live.header) {
         attempt->live.header->cpus = attempt->cpus;
         rc = qp_run_link(run, err);
     }
@@ -142,8 +142,10 @@ static int attach_counters(struct attempt *attempt, bool with_shared)
     struct quipu_error err;
 
     if (quipu_set_create(stat->context, stat->selection.events, &options, &stat->set, &err) < 0 ||
-        quipu_set_start(stat->set, &err) < 0)
-        return qp_say_error(&err);
+        quipu_set_start(stat->set, &err) < 0) {
+        qp_say_error(&err);
+        return QP_EXIT_FAILED;
+    }
     attempt->facts.set = stat->set;
     attempt->before = calloc(quipu_set_snapshot_words(stat->set), sizeof *attempt->before);
     attempt->after = calloc(quipu_set_snapshot_words(stat->set), sizeof *attempt->after);
@@ -286,7 +288,7 @@ static void save(struct attempt *attempt)
         qp_live_end(&attempt->live, QP_STATE_KILLED, WTERMSIG(status));
     else
         qp_live_end(&attempt->live, QP_STATE_FINISHED, WEXITSTATUS(status));
-    stat->has_regions = !qp_launch_is_parallel(&stat->launch) && qp_run_has_regions(&stat->run);
+    stat->has_regions = stat->launch.rank <= 0 && qp_run_has_regions(&stat->run);
     if (!qp_run_is_linked(&stat->run))
         hold_unsaved(stat);
     stat->saved = publish(attempt, qp_monotonic_ns());

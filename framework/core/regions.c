@@ -280,7 +280,7 @@ int quipu_profile_begin(struct quipu_profile *profile, const char *name)
 
 int qp_profile_enter(struct quipu_profile *profile, const struct quipu_region *region, bool muted)
 {
-    return begin(profile, region, region, muted);
+    return region ? begin(profile, region, region, muted) : qp_profile_begin(profile, NULL, muted);
 }
 
 HOT void add_call(const struct quipu_profile *profile, struct qp_row *row)
@@ -402,7 +402,7 @@ int quipu_profile_end(struct quipu_profile *profile, const char *name)
 
 int qp_profile_leave(struct quipu_profile *profile, const struct quipu_region *region)
 {
-    return end(profile, region->name, region);
+    return region ? end(profile, region->name, region) : QUIPU_EINVAL;
 }
 
 int qp_profile_add_message(struct quipu_profile *profile, int32_t peer, uint64_t bytes)

@@ -22,7 +22,7 @@ static uint32_t depth_of(const struct qp_row *row)
 {
     uint32_t depth = 0;
 
-    while ((row = row->parent)->parent)
+    for (row = row->parent; row && row->parent; row = row->parent)
         depth++;
     return depth;
 }

@@ -34,19 +34,14 @@ int quipu_region_enter(const struct quipu_region *region)
 {
     struct quipu_profile *const profile = own_profile();
 
-    if (!profile)
-        return QUIPU_EUNAVAILABLE;
-    return region ? qp_profile_enter(profile, region, is_paused())
-                  : qp_profile_begin(profile, NULL, false);
+    return profile ? qp_profile_enter(profile, region, is_paused()) : QUIPU_EUNAVAILABLE;
 }
 
 int quipu_region_leave(const struct quipu_region *region)
 {
     struct quipu_profile *const profile = own_profile();
 
-    if (!profile)
-        return QUIPU_EUNAVAILABLE;
-    return region ? qp_profile_leave(profile, region) : QUIPU_EINVAL;
+    return profile ? qp_profile_leave(profile, region) : QUIPU_EUNAVAILABLE;
 }
 
 /* NULL when no region is open, or the innermost was refused. */

@@ -64,7 +64,7 @@ bool qp_run_from_link(struct qp_run *run, const char *folder, const char *name);
 /* Whether any process has joined it on this node. */
 bool qp_run_has_begun(const struct qp_run *run);
 
-/* For a `stat` that is a member and runs alone: whether any other process has been one. */
+/* For a `stat` that is a member: whether a marked process is one, or any process was before. */
 bool qp_run_has_regions(const struct qp_run *run);
 
 /* Takes away the locked scratch folder, and the link. */

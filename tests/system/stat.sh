@@ -124,7 +124,8 @@ test_regions_follow_the_totals_and_are_saved() {
 }
 
 test_a_run_without_regions_has_a_valid_report() {
-    quipu stat -o saved true
+    quipu stat -o saved true 2>err
+    expect_match err 'marked no region'
     report saved
     expect_match report.txt page-faults
 }
