@@ -3,12 +3,19 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
+#define BUCKETS 16381 /* a prime */
+
+struct handle {
+    struct quipu_region region;
+    struct handle *next;
+    char name[];
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *handles;
+static struct handle *buckets[BUCKETS];
 
 void qp_handles_lock(void)
 {
@@ -20,29 +27,22 @@ void qp_handles_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
-static int compare(const void *left, const void *right)
-{
-    const struct quipu_region *const a = left, *const b = right;
-
-    return a->kind == b->kind ? strcmp(a->name, b->name) : a->kind < b->kind ? -1 : 1;
-}
-
 static const struct quipu_region *intern(const struct quipu_region *key)
 {
-    struct quipu_region *const *const found = (struct quipu_region **)tfind(key, &handles, compare);
-    struct quipu_region *handle;
+    struct handle **const bucket = &buckets[key->hash % BUCKETS];
+    struct handle *handle;
 
-    if (found)
-        return *found;
+    for (handle = *bucket; handle; handle = handle->next)
+        if (handle->region.kind == key->kind && strcmp(handle->name, key->name) == 0)
+            return &handle->region;
     handle = malloc(sizeof *handle + key->length + 1);
     if (!handle)
         return NULL;
-    *handle = *key;
-    handle->name = memcpy(handle + 1, key->name, key->length + 1);
-    if (tsearch(handle, &handles, compare))
-        return handle;
-    free(handle);
-    return NULL;
+    handle->region = *key;
+    handle->region.name = memcpy(handle->name, key->name, key->length + 1);
+    handle->next = *bucket;
+    *bucket = handle;
+    return &handle->region;
 }
 
 const struct quipu_region *quipu_region_handle_of_kind(const char *name, uint32_t kind)
