@@ -98,7 +98,7 @@ quipu_bank_reader *qp_perf_hardware_reader(struct qp_perf_bank *bank,
                                            const struct qp_perf_layout *layout)
 {
     quipu_bank_reader *reader = bank->members == 1 ? read_one : read_several;
-    uint64_t reading[QP_PERF_WORDS_MAX];
+    uint64_t reading[QP_PERF_WORDS_MAX] = {0};
 
     if (!QP_PERF_HAS_REGISTERS || layout->top_down)
         return NULL;

@@ -89,7 +89,7 @@ uint32_t qp_perf_read_kernel(void *self, uint64_t *reading, uint64_t now)
     const bool trusted = time && time - bank->verified_at < TRUST_NS;
 
     bank->verified_at = 0;
-    for (size_t i = 0; i == 0 || i < bank->groups; i++)
+    for (size_t i = 0; i < bank->groups; i++)
         if (!read_group(bank, bank->descriptors + i * bank->members, trusted, reading, i > 0))
             return QP_PERF_READ_FAILED;
     bank->verified_at = time;

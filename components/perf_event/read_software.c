@@ -215,7 +215,7 @@ static bool sort_counters(struct qp_perf_bank *bank, const struct qp_perf_layout
 quipu_bank_reader *qp_perf_software_reader(struct qp_perf *perf, struct qp_perf_bank *bank,
                                            const struct qp_perf_layout *layout)
 {
-    uint64_t reading[QP_PERF_WORDS_MAX];
+    uint64_t reading[QP_PERF_WORDS_MAX] = {0};
     uint32_t fault_domain = 0;
 
     if (!sort_counters(bank, layout, &fault_domain) || !shortcut_works(perf))

@@ -76,7 +76,7 @@ static void read_group(void *group, size_t count)
 static void compare_reads(void)
 {
     struct quipu_set *set = start(QUIPU_TARGET_SELF);
-    int group[COUNT];
+    int group[COUNT] = {-1, -1, -1};
 
     bench_report_ratio(
         "frequent read of task-clock, faults and switches",
@@ -122,7 +122,7 @@ static void *follow_orders(void *arg)
 {
     const struct worker *worker = arg;
     struct quipu_set *set = worker->with_quipu ? start(QUIPU_TARGET_SELF) : NULL;
-    int group[COUNT];
+    int group[COUNT] = {-1, -1, -1};
 
     if (!set)
         open_group(group);
@@ -215,7 +215,7 @@ static void compare_taxes(void)
 
 int main(void)
 {
-    int group[COUNT];
+    int group[COUNT] = {-1, -1, -1};
 
     if (!open_group(group)) {
         puts("reads: skipped, because perf events are refused here");

@@ -274,7 +274,7 @@ static void overflow_calls_once_for_each_period(void)
     pages_touch(&pages, 1010);
     quipu_set_stop(set, values, NULL);
     CHECK_EQUAL(calls[0], 10);
-    CHECK_BETWEEN(calls[1], 19, values[1].count / MS + 1);
+    CHECK_BETWEEN(calls[1] * MS, 19 * MS, values[1].count + MS);
     quipu_set_destroy(set);
     pages_unmap(&pages);
 }

@@ -362,7 +362,7 @@ static void memory_and_io_are_those_of_known_work(void)
     struct quipu_set *set = start_set("resident-memory,peak-memory,read-bytes,write-bytes", SELF);
     struct quipu_value before[VALUES_MAX], during[VALUES_MAX], after[VALUES_MAX];
     struct pages pages = pages_map(8192);
-    const uint64_t size = pages.count * pages.page_size;
+    const uint64_t size = pages.count * pages.page_size, half = size / 2;
     const int file = open("/dev/zero", O_RDWR);
 
     quipu_set_read(set, before);
@@ -371,9 +371,9 @@ static void memory_and_io_are_those_of_known_work(void)
     quipu_set_read(set, during);
     pages_unmap(&pages);
     quipu_set_read(set, after);
-    CHECK_BETWEEN(during[0].count - before[0].count, size / 2, 2 * size);
-    CHECK_BETWEEN(after[0].count, 1, during[0].count - size / 2);
-    CHECK_BETWEEN(after[1].count, during[0].count - size / 2, UINT64_MAX - 1);
+    CHECK_BETWEEN(during[0].count - before[0].count, half, 2 * size);
+    CHECK_BETWEEN(after[0].count, 1, during[0].count - half);
+    CHECK_BETWEEN(after[1].count, during[0].count - half, UINT64_MAX - 1);
     if (!quipu_set_describe(set, 2)->problem && !SANITIZED) {
         CHECK_EQUAL(after[2].count, 3000);
         CHECK_EQUAL(after[3].count, 500);
