@@ -16,10 +16,12 @@ lib_libqp_riscv_hpm_la_SOURCES += $(RISCV_HPM_BARE_SOURCES) %D%/attempt.S
 lib_libqp_bare_fast_la_SOURCES += %D%/readers.c
 endif
 
-dist_doc_DATA += doc/riscv.md
+dist_doc_DATA += doc/riscv.md doc/lab.md
 EXTRA_DIST += doc/examples/firmware.c
 
 if HOSTED
+TESTS += tests/system/riscv.sh
+
 if HAVE_CUNIT
 RISCV_HPM_ON_MODEL = $(RISCV_HPM_SOURCES) %D%/readers.c tests/models/riscv_hart.c \
 	tests/models/riscv_hart.h

@@ -47,6 +47,36 @@ test_an_ordinary_user_is_told_why_not_at_paranoid_3() {
     expect_unavailable "$usual/paranoid-3" instructions 'perf_event_paranoid is 3.*sysctl'
 }
 
+# The program's start-up varies by a few instructions.
+test_stat_counts_a_command() {
+    local short long
+    short=$(csv_get "$usual/stat-010" value event=instructions:u quality=exact)
+    long=$(csv_get "$usual/stat-110" value event=instructions:u quality=exact)
+    expect_between $((long - short)) 99999000 100001000
+}
+
+test_the_samples_of_watch_add_up_to_the_whole() {
+    local whole
+    whole=$(csv_get "$usual/stat-110" value event=instructions:u)
+    csv_get "$usual/watch" value quality=exact >samples
+    expect_between "$(wc -l <samples)" 6 7
+    expect_between "$(awk '{ sum += $1 } END { print sum }' samples)" $((whole - 5000)) $((whole + 5000))
+}
+
+test_verify_finds_the_instruction_count_exact() {
+    expect_equal "$(csv_get "$usual/verify" measured event=instructions verdict=pass)" \
+        "$(csv_get "$usual/verify" expected event=instructions)"
+    expect_no_match "$usual/verify" ',fail,|^status '
+    expect_match "$usual/verify-rules" ' passed, 0 failed'
+}
+
+test_avail_and_plan_know_the_hardware_events() {
+    expect_equal "$(csv_get "$usual/avail" available event=instructions)" yes
+    expect_equal "$(csv_get "$usual/avail" available event=PAPI_TOT_CYC)" yes
+    expect_no_match "$usual/avail" '^branch-misses,'
+    expect_equal "$(csv_get "$usual/plan" config event=instructions)" 0x1
+}
+
 check_multiplexing() { # FOLDER
     expect_count "$1/multiplexed" instructions:u 396000000 404000000 scaled
 }

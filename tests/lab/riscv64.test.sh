@@ -51,6 +51,17 @@ test_tlb_misses_are_one_a_page() {
     expect_unavailable "$usual/tlb" branch-misses 'does not support'
 }
 
+test_the_component_keeps_the_rules_of_the_abi() {
+    expect_match "$usual/verify-own" ' passed, 0 failed'
+}
+
+# A second of the guest's time is 10^9 cycles.
+test_hpm_counters_prints_its_lines_and_ends_cleanly_on_sigint() {
+    expect_no_match "$usual/hpm" '^status |^##  hpmcounter'
+    expect_between "$(grep -c '^##  instret = [1-9][0-9]*$' "$usual/hpm")" 9 12
+    expect_between "$(sed -n 's/^##  cycle = //p' "$usual/hpm" | tail -n 1)" 900000000 1100000000
+}
+
 test_few_counters_are_multiplexed_and_a_large_group_gives_no_number() {
     local results
     results=$(boot riscv64 few-counters --cpu rv64,sscofpmf=true,pmu-mask=0x18)

@@ -17,7 +17,7 @@ usual)
     measure undisturbed undisturbed time
     set_kernel perf_user_access 1
     step verify-own quipu verify riscv_hpm
-    step doctor quipu doctor
+    step hpm timeout -s INT 1 /opt/quipu/lib/quipu/compat/hpm_counters
     measure tlb pages dTLB-load-misses:u,PAPI_TLB_DM:u,branch-misses 1000
     ;;
 few-counters)

@@ -49,5 +49,4 @@ command_steps() {
     step plan quipu plan --format csv -e cycles,instructions
     step avail quipu avail --format csv
     step watch quipu watch --format csv -I 20 -e instructions:u -- ./measure 110
-    step hpm timeout -s INT 1 /opt/quipu/lib/quipu/compat/hpm_counters
 }
