@@ -14,6 +14,11 @@ AC_DEFUN([QUIPU_PREPARE_BARE_METAL], [
 AC_DEFUN([QUIPU_CHECK_BARE_METAL], [
     AS_IF([test "$hosted" = no], [
         pic_mode=no
+
+        # GCC's loop passes make the code larger, even with -Os.
+        AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#if defined(__clang__) || !defined(__OPTIMIZE_SIZE__)
+#error
+#endif]])], [AC_SUBST([BARE_SIZE_FLAGS], [-fno-tree-loop-optimize])])
         QUIPU_SUMMARY([bare metal], [a static library that needs no heap])
     ])
 ])

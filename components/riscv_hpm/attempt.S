@@ -12,69 +12,67 @@
 #define STORE sw
 #endif
 #define WORD (__riscv_xlen / 8)
-#define FRAME (20 * WORD)
+#define FRAME (8 * WORD)
 
-/* The body may be abandoned with any of these changed. */
-.macro each_saved_register operation
-    .set .Lslot, 0
-    .irp name, ra, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11
-    \operation \name, .Lslot * WORD(sp)
-    .set .Lslot, .Lslot + 1
-    .endr
+.macro trap_handler mode
+.Ltrap_\mode:
+    csrr sp, \mode\()scratch
+    li a0, 0
+    lla t0, .Lrestore_\mode
+    csrw \mode\()epc, t0
+    \mode\()ret
 .endm
 
 .macro attempt mode, interrupt_enable
-    .section .text.qp_hpm_attempt_in_\mode\()_mode, "ax", @progbits
-
-    /* The strictest alignment that a core asks of its trap vector (Ibex). */
-    .option push
-    .option norelax
-    .balign 256
-    .option pop
-1:  csrr sp, \mode\()scratch
-    li a0, 0
-    lla t0, 2f
-    csrw \mode\()epc, t0
-    \mode\()ret
-
     .globl qp_hpm_attempt_in_\mode\()_mode
     .type qp_hpm_attempt_in_\mode\()_mode, @function
 qp_hpm_attempt_in_\mode\()_mode:
+    /* The body may be abandoned with any saved register changed. The compiler's runtime has these. */
+    call t0, __riscv_save_12
     addi sp, sp, -FRAME
-    each_saved_register STORE
-    csrrci t0, \mode\()status, \interrupt_enable
-    STORE t0, 13 * WORD(sp)
-    .set .Lslot, 14
+    csrrci a2, \mode\()status, \interrupt_enable
+    STORE a2, 0(sp)
+    .set .Lslot, 1
     .irp name, tval, cause, epc, scratch, tvec
-    csrr t0, \mode\name
-    STORE t0, .Lslot * WORD(sp)
+    csrr a2, \mode\name
+    STORE a2, .Lslot * WORD(sp)
     .set .Lslot, .Lslot + 1
     .endr
 
-    mv t2, a0
+    mv a4, a0
     li a0, 2
-    lla t0, 1b
-    csrw \mode\()tvec, t0
-    csrr t1, \mode\()tvec
-    andi t1, t1, -4
-    bne t0, t1, 2f
+    lla a2, .Ltrap_\mode
+    csrw \mode\()tvec, a2
+    csrr a3, \mode\()tvec
+    andi a3, a3, -4
+    bne a2, a3, .Lrestore_\mode
 
     csrw \mode\()scratch, sp
     mv a0, a1
-    jalr t2
+    jalr a4
     li a0, 1
 
-2:  .set .Lslot, 18
+.Lrestore_\mode:
     .irp name, tvec, scratch, epc, cause, tval, status
-    LOAD t0, .Lslot * WORD(sp)
-    csrw \mode\name, t0
     .set .Lslot, .Lslot - 1
+    LOAD a2, .Lslot * WORD(sp)
+    csrw \mode\name, a2
     .endr
-    each_saved_register LOAD
     addi sp, sp, FRAME
-    ret
+    tail __riscv_restore_12
     .size qp_hpm_attempt_in_\mode\()_mode, . - qp_hpm_attempt_in_\mode\()_mode
 .endm
 
+    /* The specification asks a trap vector for 4-byte alignment, and some cores for 64. */
+    .option push
+    .option norelax
+    .option norvc
+    .section .text.qp_hpm_attempt, "ax", @progbits
+    .p2align 6
+    trap_handler m
+    .option pop
     attempt m, 8
+
+    .balign 4
+    trap_handler s
     attempt s, 2

@@ -60,7 +60,7 @@ static int add_counter(struct quipu_query *query, const struct quipu_counter *co
         return pass_on(question->entry->info.problem ? question->entry->info.problem
                                                      : driver->info.problem,
                        err);
-    if ((counter->flags & QUIPU_COUNTER_SHARED) &&
+    if (!QP_BARE_METAL && (counter->flags & QUIPU_COUNTER_SHARED) &&
         (resolution->set->options.flags & QUIPU_SET_NO_SHARED))
         return qp_fail(err, QUIPU_EBUSY, NULL, "another thread or rank of this node measures it",
                        NULL);

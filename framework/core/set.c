@@ -36,7 +36,8 @@ static int take_names(struct quipu_set *set, const char *events, struct quipu_er
 
 static bool options_are_valid(const struct quipu_set_options *options)
 {
-    const uint32_t known_flags = 2 * QUIPU_SET_NO_SHARED - 1;
+    const uint32_t linux_only = QP_BARE_METAL ? QUIPU_SET_PLAN_ONLY | QUIPU_SET_NO_SHARED : 0;
+    const uint32_t known_flags = (2 * QUIPU_SET_NO_SHARED - 1) & ~linux_only;
     const struct quipu_target *target = &options->target;
 
     return !(options->flags & ~known_flags) && options->domain <= QUIPU_DOMAIN_BOTH &&

@@ -129,7 +129,7 @@ struct quipu_set {
 /* The set only plans: it is asked to, or the context describes another CPU. */
 static inline bool qp_set_only_plans(const struct quipu_set *set)
 {
-    return (set->options.flags & QUIPU_SET_PLAN_ONLY) || (!QP_BARE_METAL && set->context->host.cpu);
+    return !QP_BARE_METAL && ((set->options.flags & QUIPU_SET_PLAN_ONLY) || set->context->host.cpu);
 }
 
 /* Member by member: a small compiler would call memcpy for the whole. */

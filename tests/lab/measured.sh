@@ -25,6 +25,6 @@ expect_unavailable() { # FILE KEY REGEX
 
 # Keeps a figure for the table that the lab ends with, and fails when it is above the target.
 report_figure() { # NAME FIGURE [TARGET]
-    printf '%-56s %6s%s\n' "$1" "$2" "${3:+  (at most $3)}" >>"$LAB_BUILD/logs/figures"
+    printf '%-60s %6s%s\n' "$1" "$2" "${3:+  (at most $3)}" >>"$LAB_BUILD/logs/figures"
     expect_between "$2" 1 "${3:-$2}"
 }

@@ -17,7 +17,8 @@ void hart_reset(uint32_t programmable, uint32_t width)
     model = (struct hart){.mode = 'm', .has_inhibit = true};
     for (uint32_t n = 0; n < 32; n++)
         if (n < 3 || programmable >> n & 1)
-            model.counters[n] = (struct hart_counter){HART_WORKS, n < 3 ? 64 : width, UINT64_MAX, 0, 0};
+            model.counters[n] =
+                (struct hart_counter){HART_WORKS, n < 3 ? 64 : width, UINT64_MAX, 0, 0};
 }
 
 static uint64_t mask_of(const struct hart_counter *counter)

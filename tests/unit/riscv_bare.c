@@ -316,10 +316,11 @@ static void nothing_is_tried_where_traps_cannot_be_caught(void)
 
 static void bad_settings_and_names_are_refused(void)
 {
-    static const char *const settings[] = {"riscv_hpm.mode=x", "riscv_hpm.mode=",
-                                           "riscv_hpm.core=z80", "riscv_hpm.idle=0x100000000"};
-    static const char *const unknown[] = {"hpmcounter2", "hpmcounter32", "hpmcounter03", "r",
-                                          "hpmcounter4294967299", "hpmcounter3x", "rxyz"};
+    static const char *const settings[] = {
+        "riscv_hpm.mode=x", "riscv_hpm.mode=", "riscv_hpm.core=z80", "riscv_hpm.idle=0x100000000"};
+    static const char *const unknown[] = {"hpmcounter2", "hpmcounter32",         "hpmcounter03",
+                                          "r",           "hpmcounter4294967299", "hpmcounter3x",
+                                          "rxyz"};
     struct quipu_set *set;
 
     open_u74();
@@ -331,7 +332,8 @@ static void bad_settings_and_names_are_refused(void)
         OPEN(settings[i]);
         CHECK_CONTAINS(problem_of("cycle"), "setting");
     }
-    CHECK_EQUAL(open_in(sizeof memory, (const char *[]){"riscv_hpm.colour=red", NULL}), QUIPU_EINVAL);
+    CHECK_EQUAL(open_in(sizeof memory, (const char *[]){"riscv_hpm.colour=red", NULL}),
+                QUIPU_EINVAL);
     CHECK_EQUAL(quipu_open(NULL, &context, &err), QUIPU_EINVAL);
     CHECK_CONTAINS(err.remedy, "clock");
 }

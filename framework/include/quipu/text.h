@@ -4,8 +4,13 @@
 
 #include <quipu/types.h>
 
+/* The bare-metal library sets this, to keep one copy of each. */
+#ifndef QUIPU_TEXT_INLINE
+#define QUIPU_TEXT_INLINE static inline
+#endif
+
 /* Adds `text` to the string in `buffer`, as far as it fits. NULL adds nothing. */
-static inline void quipu_text_append(char *buffer, size_t size, const char *text)
+QUIPU_TEXT_INLINE void quipu_text_append(char *buffer, size_t size, const char *text)
 {
     size_t at = 0;
 
@@ -18,7 +23,7 @@ static inline void quipu_text_append(char *buffer, size_t size, const char *text
     buffer[at] = '\0';
 }
 
-static inline void quipu_text_append_number(char *buffer, size_t size, uint64_t number)
+QUIPU_TEXT_INLINE void quipu_text_append_number(char *buffer, size_t size, uint64_t number)
 {
     char digits[21];
     size_t at = sizeof digits - 1;
@@ -31,13 +36,13 @@ static inline void quipu_text_append_number(char *buffer, size_t size, uint64_t 
     quipu_text_append(buffer, size, digits + at);
 }
 
-static inline int quipu_text_lower(char c)
+QUIPU_TEXT_INLINE int quipu_text_lower(char c)
 {
     return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : (unsigned char)c;
 }
 
 /* What follows `prefix` in `text`, in any letter case; NULL when `text` starts otherwise. */
-static inline const char *quipu_text_after(const char *text, const char *prefix)
+QUIPU_TEXT_INLINE const char *quipu_text_after(const char *text, const char *prefix)
 {
     for (; *prefix; text++, prefix++)
         if (quipu_text_lower(*text) != quipu_text_lower(*prefix))
@@ -46,7 +51,7 @@ static inline const char *quipu_text_after(const char *text, const char *prefix)
 }
 
 /* Equal but for letter case. */
-static inline int quipu_text_equal(const char *a, const char *b)
+QUIPU_TEXT_INLINE int quipu_text_equal(const char *a, const char *b)
 {
     const char *rest = quipu_text_after(a, b);
 
@@ -55,7 +60,7 @@ static inline int quipu_text_equal(const char *a, const char *b)
 
 /* Reads a number in `base` (10 or 16; 0x always means 16), and returns what follows it. NULL when
  * there is no digit, or the number needs more than 64 bits. */
-static inline const char *quipu_text_number(const char *text, uint32_t base, uint64_t *number)
+QUIPU_TEXT_INLINE const char *quipu_text_number(const char *text, uint32_t base, uint64_t *number)
 {
     const char *hexadecimal = quipu_text_after(text, "0x");
     const char *first = hexadecimal ? hexadecimal : text;
@@ -77,8 +82,8 @@ static inline const char *quipu_text_number(const char *text, uint32_t base, uin
 
 /* Fills in `err`, which may be NULL, and returns `code`. Any of the texts may be NULL. A cause
  * reads "what is so", and a remedy "do this", in lower case and without a full stop. */
-static inline int quipu_fail(struct quipu_error *err, int code, const char *subject,
-                             const char *cause, const char *remedy)
+QUIPU_TEXT_INLINE int quipu_fail(struct quipu_error *err, int code, const char *subject,
+                                 const char *cause, const char *remedy)
 {
     if (err) {
         err->code = code;
