@@ -1,3 +1,4 @@
+/* lint-flags: -DHPM_XLEN=64 -DHPM_MODEL="tests/models/riscv_hart.h" */
 /* The core plans one set at a time. So that several can run, a bank treats its plan as a wish:
  * when enabled it shares a counter that has its event already, or else takes any that is free. */
 #include "bank.h"

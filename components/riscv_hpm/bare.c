@@ -1,3 +1,4 @@
+/* lint-flags: -DHPM_XLEN=64 -DHPM_MODEL="tests/models/riscv_hart.h" */
 /* The component as firmware gets it: it drives the hart's registers itself. */
 #include "bank.h"
 #include "hart.h"

@@ -1,3 +1,4 @@
+/* lint-flags: -DHPM_XLEN=64 -DHPM_MODEL="tests/models/riscv_hart.h" */
 /* A CSR belongs to a hart and not to a thread, so each bank is tied to one hart, and goes there to
  * read it. */
 #include "direct.h"

@@ -1,3 +1,4 @@
+/* lint-flags: -DHPM_XLEN=64 -DHPM_MODEL="tests/models/riscv_hart.h" */
 /* Finds a hart's counters by trying them. Any CSR here may be absent, and trap. */
 #include "hart.h"
 

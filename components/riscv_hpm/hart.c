@@ -1,3 +1,4 @@
+/* lint-flags: -DHPM_XLEN=64 -DHPM_MODEL="tests/models/riscv_hart.h" */
 #include "hart.h"
 
 /* These four stay out of line, because each copy would bring its table. */

@@ -1,3 +1,4 @@
+/* lint-flags: -DHPM_XLEN=64 -DHPM_MODEL="tests/models/riscv_hart.h" */
 #include "readers.h"
 
 #ifdef HPM_XLEN

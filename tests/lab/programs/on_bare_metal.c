@@ -1,7 +1,7 @@
-/* The lab's measurements, as RISC-V firmware for QEMU's virt board. */
+/* The lab's measurements, as RISC-V firmware for QEMU's virt board.
+ * lint-flags: --target=riscv64-unknown-elf -isystem /usr/lib/picolibc/riscv64-unknown-elf/include */
 #include "measure.h"
 
-#ifdef __riscv
 #include <semihost.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -143,4 +143,3 @@ int main(void)
                                           .clock = board_clock},
                     own, prepare(words));
 }
-#endif
