@@ -194,7 +194,8 @@ int qp_banks_open(struct quipu_set *set, struct qp_site *site, struct quipu_erro
             if (rc)
                 return rc;
         } while (!bank->opened && !qp_set_only_plans(set));
-    if ((site->entry->ops.flags & QUIPU_COMPONENT_OWNS_REGISTERS) && site->banks->next_at_site)
+    if ((site->entry->ops.flags & QUIPU_COMPONENT_OWNS_REGISTERS) && site->banks &&
+        site->banks->next_at_site)
         site->turn = site->banks;
     return 0;
 }

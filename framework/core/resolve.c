@@ -51,12 +51,13 @@ static int add_counter(struct quipu_query *query, const struct quipu_counter *co
         counter->counted_by ? qp_registry_find(context, counter->counted_by) : question->entry;
     const size_t name_size = qp_text_length(query->name) + 1;
     struct offer *offer;
+    bool can_name;
 
     if (!driver || (!driver->ops.open && !qp_set_only_plans(resolution->set)))
         return qp_fail(err, QUIPU_EUNAVAILABLE, NULL, "the component that counts it is missing",
                        NULL);
-    if (!qp_registry_probe(context, driver) ||
-        (driver->info.problem && !qp_set_only_plans(resolution->set)))
+    can_name = qp_registry_probe(context, driver);
+    if (driver->info.problem && (!can_name || !qp_set_only_plans(resolution->set)))
         return pass_on(question->entry->info.problem ? question->entry->info.problem
                                                      : driver->info.problem,
                        err);
@@ -165,8 +166,11 @@ static int ask_each(struct question *question, struct qp_entry *only, bool accep
     struct quipu *context = question->resolution->set->context;
     struct quipu_error *later_error = qp_allocate(context, sizeof *later_error);
     struct qp_entry *answered = NULL;
-    int result = later_error ? QUIPU_ENOEVENT : qp_out_of_memory(err);
+    int result = QUIPU_ENOEVENT;
 
+    question->entry = NULL;
+    if (!later_error)
+        return qp_out_of_memory(err);
     for (struct qp_entry *entry = context->entries; entry && result && !fails_the_set(result);
          entry = entry->next) {
         struct quipu_event answer;

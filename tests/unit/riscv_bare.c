@@ -279,7 +279,7 @@ static void overflow_keeps_step_with_the_count(void)
                 quipu_set_poll(set);
             else if (model.mip & model.mie)
                 quipu_set_interrupt(set, NULL, NULL);
-            CHECK_EQUAL(calls, total / 1000);
+            CHECK(calls == total / 1000);
         }
         quipu_set_stop(set, NULL, NULL);
     }

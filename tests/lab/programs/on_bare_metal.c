@@ -1,5 +1,5 @@
-/* The lab's measurements, as RISC-V firmware for QEMU's virt board.
- * lint-flags: --target=riscv64-unknown-elf -isystem /usr/lib/picolibc/riscv64-unknown-elf/include */
+/* The lab's measurements, as RISC-V firmware for QEMU's virt board. */
+/* lint-flags: --target=riscv64 -isystem /usr/lib/picolibc/riscv64-unknown-elf/include */
 #include "measure.h"
 
 #include <semihost.h>
@@ -69,7 +69,7 @@ static void two_sets(struct quipu_set *set, unsigned long trips)
  * carry one instruction later, so some rounds have it between the reads of the two halves. */
 static void carries(struct quipu_set *set, unsigned long rounds)
 {
-    struct quipu_value last, value;
+    struct quipu_value last, value = {0};
     uint64_t longest_step = 0;
 
     lab_start(set);
