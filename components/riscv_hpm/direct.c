@@ -30,7 +30,8 @@ static int move_to(int cpu)
     return sched_setaffinity(0, sizeof one, &one);
 }
 
-static void report_trap(int signal)
+/* A sanitizer would take the child's stack for a corrupt one. */
+__attribute__((no_sanitize_address)) static void report_trap(int signal)
 {
     (void)signal;
     _exit(HPM_TRAPS);

@@ -17,7 +17,8 @@ static uint64_t scale(uint64_t value, uint64_t times, uint64_t over)
         times >>= 1;
         over >>= 1;
     }
-    if (over == 0 || __builtin_mul_overflow(value / over, times, &whole) ||
+    over = over > 1 ? over : 1;
+    if (__builtin_mul_overflow(value / over, times, &whole) ||
         __builtin_add_overflow(whole, (value % over * times + over / 2) / over, &part))
         return QUIPU_NO_COUNT - 1;
     return part;
