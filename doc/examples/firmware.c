@@ -50,7 +50,7 @@ static void work(struct quipu_profile *profile)
 
 int main(void)
 {
-    static char memory[8192], rows[2048];
+    static char memory[8192], rows[4096];
     const struct quipu_config config = {
         .size = sizeof config,
         .memory = memory,
