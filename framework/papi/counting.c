@@ -41,7 +41,8 @@ QP_PAPI_COUNTING bool qp_papi_value_of(const struct qp_papi_formula *formula,
         counts[i] = (long long)terms[i].count;
         quality |= terms[i].quality;
     }
-    if (quality & QUIPU_UNAVAILABLE)
+    /* PAPI has no flag for a count that may have wrapped unseen. */
+    if (quality & (QUIPU_UNAVAILABLE | QUIPU_UNCERTAIN))
         return false;
     if (!formula) {
         *value = (long long)terms[0].count;
@@ -213,9 +214,12 @@ QP_PAPI_COUNTING int PAPI_accum(int EventSet, long long *values)
     return rc == PAPI_OK ? rc : qp_papi_result(rc);
 }
 
+/* The plain ways do not notice a late read, so they are not for counters that can wrap. */
 INLINE size_t plain_count_of(const struct qp_papi_set *set)
 {
-    return set->has_formulas || set->count > QP_PAPI_PLAIN_MAX ? 0 : set->count;
+    if (set->has_formulas || set->count > QP_PAPI_PLAIN_MAX)
+        return 0;
+    return quipu_set_poll_interval(set->counters) ? 0 : set->count;
 }
 
 QP_PAPI_COUNTING int PAPI_reset(int EventSet)

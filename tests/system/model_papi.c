@@ -4,6 +4,8 @@
 #include <papi.h>
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #define EVENTS_MAX 32
 
@@ -12,6 +14,20 @@ static int succeeded(int rc, const char *what)
     if (rc < 0)
         fprintf(stderr, "%s: %s\n", what, PAPI_strerror(rc));
     return rc >= 0;
+}
+
+/* Each way to a value must refuse one that is 50 ms late. */
+static int read_late(int set)
+{
+    int (*const ways[])(int, long long *) = {PAPI_read, PAPI_accum, PAPI_stop};
+    long long counts[EVENTS_MAX] = {0};
+
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        usleep(50000);
+        if (ways[i](set, counts) != PAPI_ECLOST || counts[0] != -1)
+            return 1;
+    }
+    return 0;
 }
 
 int main(int argc, char **argv)
@@ -30,6 +46,8 @@ int main(int argc, char **argv)
     if (!succeeded(PAPI_start(set), "start"))
         return 1;
     work(1000000);
+    if (getenv("LATE"))
+        return read_late(set);
     if (!succeeded(PAPI_stop(set, counts), "stop"))
         return 1;
     for (int i = 0; i < argc; i++)

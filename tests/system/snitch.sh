@@ -141,6 +141,7 @@ test_papi_on_the_model() {
     local variant
     use_cluster
     build_papi_program
+    export QUIPU_SNITCH_MHZ=1
     for variant in 2023 2024 2026; do
         VARIANT=$variant ./papi PAPI_FP_INS snitch:::dma_r_bw issue_fpu:hart=1 PAPI_TOT_CYC >out
         expect_equal "$(head -n 4 out | paste -sd ' ')" '500000 250000 8000000 0'
@@ -148,6 +149,10 @@ test_papi_on_the_model() {
     done
     ./papi issue_fpu:hart={0..7} retired_instr:hart={1..7} >out
     expect_equal "$(paste -sd ' ' out)" '500000 250000 0 0 0 0 0 0 0 0 0 0 0 0 0 0'
+
+    # At this clock the low word wraps in 43 ms.
+    LATE=1 VARIANT=2023 QUIPU_SNITCH_MHZ=100000 ./papi
+    LATE=1 VARIANT=2024 QUIPU_SNITCH_MHZ=100000 ./papi cycle
 }
 
 run_tests
