@@ -52,6 +52,8 @@ static int report(struct qp_pcie_run *run, struct qp_pcie_grid *grid, struct qp_
             qp_child_cancel(ticker->child);
         return status;
     }
+    if (run->introduce)
+        run->introduce(run, grid);
     if (!ticker->child || (status = qp_child_release(ticker->child)) == 0)
         sample_until_done(run, grid, ticker);
     if (run->file && (ferror(run->out) | fclose(run->out)))

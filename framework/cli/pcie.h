@@ -62,6 +62,9 @@ struct qp_pcie_run {
     const char *file;     /* NULL: standard output */
     void (*print)(struct qp_pcie_run *run, const struct qp_pcie_grid *grid);
 
+    /* May be NULL. Called once the counters work, and before the command starts. */
+    void (*introduce)(const struct qp_pcie_run *run, const struct qp_pcie_grid *grid);
+
     /* pcm-pcie's -B and -e. */
     bool with_bytes;
     bool with_outcomes;

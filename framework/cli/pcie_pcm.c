@@ -20,7 +20,7 @@ static const char usage[] =
     "  -e           three rows for a socket: total, miss and hit\n"
     "  -csv[=FILE]  CSV, to standard output or a file\n"
     "  -i=N         stop after N reports\n"
-    "  -silent      accepted; there is no banner to leave out\n"
+    "  -silent      no banner and no legend\n"
     "  -- PROGRAM   stop when it ends; without DELAY, report once on its whole run\n\n"
     "Example:\n"
     "  pcm-pcie 0.5 -B -csv=traffic.csv -- ./app\n";
@@ -120,6 +120,22 @@ static void print_report(struct qp_pcie_run *run, const struct qp_pcie_grid *gri
     fputc('\n', run->out);
 }
 
+/* The layouts have no place for quality flags, so the banner stands in for them. The legend goes
+ * to standard output, as that tool's does, but never into CSV. */
+static void introduce(const struct qp_pcie_run *run, const struct qp_pcie_grid *grid)
+{
+    fprintf(stderr, "pcm-pcie of quipu %s: counts are scaled from turns, and bytes are estimates\n",
+            quipu_version());
+    if (run->common.format == QP_FORMAT_CSV && !run->file)
+        return;
+    puts(" The columns, for each interval:");
+    for (const struct qp_pcie_row *row = grid->rows; row < grid->rows + grid->subject_count; row++)
+        if (heading_of(run, row->subject))
+            printf("   %-13s - %s\n", heading_of(run, row->subject), row->cells->event->summary);
+    putchar('\n');
+    fflush(stdout);
+}
+
 __attribute__((noreturn)) static void refuse(const char *argument)
 {
     qp_say("pcm-pcie does not take '%s'; see 'pcm-pcie --help'", argument);
@@ -165,7 +181,9 @@ static void take_option(struct qp_pcie_run *run, const char *argument)
         value = *value ? quipu_text_number(value, 10, &run->count) : value;
         if (!value || *value)
             refuse(argument);
-    } else if (!is_flag(argument, "silent")) {
+    } else if (is_flag(argument, "silent")) {
+        run->introduce = NULL;
+    } else {
         refuse(argument);
     }
 }
@@ -182,7 +200,8 @@ static double parse_delay(const char *argument)
 
 int qp_pcie_run_as_pcm(int argc, char **argv)
 {
-    struct qp_pcie_run run = {.view = QP_PCIE_DETAIL, .print = print_report};
+    struct qp_pcie_run run = {
+        .view = QP_PCIE_DETAIL, .print = print_report, .introduce = introduce};
     double delay = 0;
 
     for (int i = 1; i < argc && !run.command; i++)

@@ -29,8 +29,22 @@ def test_pcm_layouts_match_the_samples():
         label, want = text.split("\n", 1)
         platform, flags = label.replace("(none)", "").split(" | flags:")
         machine = sampled_machine(platform, str(number))
-        same(run(machine, PCM, *flags.split(), "--", "true").stdout,
+        same(run(machine, PCM, "-silent", *flags.split(), "--", "true").stdout,
              want + "\n" * (number + 1 < len(samples)))
+
+
+def test_pcm_has_a_banner_and_a_legend_unless_silent():
+    machine = sampled_machine("icx")
+    silent = run(machine, PCM, "-B", "-silent", "--", "echo", "mine")
+    done = run(machine, PCM, "-B", "--", "echo", "mine")
+    legend, rest = done.stdout.split("\n\n", 1)
+    same((rest, silent.stderr), (silent.stdout, ""))
+    has(done.stderr, "bytes are estimates")
+    same([line.split(" - ")[0].strip() for line in legend.splitlines()[1:]],
+         [heading.strip() for heading in rest.splitlines()[1].split("|")[1:]])
+    has(legend, "ItoMCacheNear - Partial writes by devices")
+    same(run(machine, PCM, "-B", "-csv=out.csv", "--", "true").stdout, legend + "\n\n")
+    same(run(machine, PCM, "-B", "-csv", "--", "true").stdout, Path("out.csv").read_text())
 
 
 def test_pcm_repeats_its_header_and_numbers_sockets_without_gaps():
@@ -52,7 +66,7 @@ def test_pcm_shows_no_number_for_a_slice_that_never_ran():
     machine = Machine(".", "icx", plain_dies(1))
     machine.add_slices([0], lambda *_: 1, rivals=lambda *_: -1)
     has(run(machine, PCM, "-csv", "--", "true").stdout, "\n0,,,,,\n")
-    same(run(machine, PCM, "--", "true").stdout.count("n/a"), 10)
+    same(run(machine, PCM, "-silent", "--", "true").stdout.count("n/a"), 10)
 
 
 def test_pcm_refuses_what_it_does_not_know():
@@ -63,5 +77,7 @@ def test_pcm_refuses_what_it_does_not_know():
     machine = sampled_machine("icx")
     machine.identify(1, vendor=2)
     put(Path("old.csv"), "kept")
-    has(run(machine, PCM, "-csv=old.csv", status=1).stderr, "AMD")
+    done = run(machine, PCM, "-csv=old.csv", status=1)
+    has(done.stderr, "AMD")
+    same((done.stdout, done.stderr.count("\n")), ("", 1))
     same(Path("old.csv").read_text(), "kept\n")
