@@ -9,7 +9,7 @@ enum vendor { VENDOR_INTEL = 0, VENDOR_AMD = 2, VENDOR_HYGON = 9, VENDOR_OTHER =
 #define HYPERVISOR_FEATURE ",009F"
 
 #define ONLY_XEON "PCIe counters need an Intel Xeon"
-#define NAME_FORM "name it as perf does, such as GenuineIntel-6-8F"
+#define NAME_FORM "name one such as GenuineIntel-6-8F, or spr"
 
 struct processor {
     uint64_t vendor;
@@ -44,16 +44,42 @@ static struct processor this_processor(const struct qp_pcie *pcie)
     return processor;
 }
 
-/* "GenuineIntel-6-6A", perhaps with a stepping. */
+/* What --cpu takes for core events too: libpfm4's name, and the folder of Intel's tables. */
+static const struct {
+    const char *names[2];
+    uint8_t model;
+} short_names[] = {
+    {{"snb_ep", "jaketown"}, 45},    {{"ivb_ep", "ivytown"}, 62},
+    {{"hsw_ep", "haswellx"}, 63},    {{"bdw_ep", "broadwellx"}, 79},
+    {{"skx", "skylakex"}, 85},       {{"clx", "cascadelakex"}, 85},
+    {{"icx", "icelakex"}, 106},      {{"spr", "sapphirerapids"}, 143},
+    {{"emr", "emeraldrapids"}, 207}, {{"gnr", "graniterapids"}, 173},
+    {{"srf", "sierraforest"}, 175},
+};
+
+static bool read_short_name(const char *name, struct processor *processor)
+{
+    for (size_t i = 0; i < sizeof short_names / sizeof *short_names; i++)
+        if (quipu_text_equal(name, short_names[i].names[0]) ||
+            quipu_text_equal(name, short_names[i].names[1])) {
+            processor->vendor = VENDOR_INTEL;
+            processor->family = 6;
+            processor->model = short_names[i].model;
+            return true;
+        }
+    return false;
+}
+
+/* "GenuineIntel-6-6A", perhaps with a stepping; or "icx". */
 static bool read_name(const char *name, struct processor *processor)
 {
     const char *at = read_field(name, "GenuineIntel-", 10, &processor->family);
 
     at = read_field(at, "-", 16, &processor->model);
-    processor->vendor = quipu_text_after(name, "AuthenticAMD") ? VENDOR_AMD : VENDOR_OTHER;
+    processor->vendor = VENDOR_OTHER;
     if (at && (!*at || *at == '-') && processor->family <= 0xff && processor->model <= 0xff)
         processor->vendor = VENDOR_INTEL;
-    return processor->vendor == VENDOR_INTEL;
+    return processor->vendor == VENDOR_INTEL || read_short_name(name, processor);
 }
 
 static int unavailable(struct quipu_error *err, const char *cause, const char *remedy)
@@ -121,9 +147,11 @@ int qp_pcie_identify(struct qp_pcie *pcie, struct quipu_error *err)
     int rc;
 
     if (name && !read_name(name, &processor) && !host->cpu)
-        return unavailable(err, QP_PCIE_NAME ".cpu does not name an Intel processor", NAME_FORM);
+        return unavailable(err, QP_PCIE_NAME ".cpu does not name a Xeon", NAME_FORM);
     if (processor.vendor == VENDOR_INTEL)
         platform = qp_pcie_platform_of((uint32_t)processor.family, (uint32_t)processor.model);
+    if (!platform && host->cpu)
+        return unavailable(err, "that CPU is not a Xeon with a PCIe table", NAME_FORM);
     if (!platform)
         return refuse_processor(&processor, err);
     rc = qp_pcie_find_boxes(pcie, platform->box, &pcie->slices, err);

@@ -240,6 +240,9 @@ static long open_any_event(const struct perf_event_attr *attr, int thread, int c
 {
     long fd;
 
+    /* Debian's level 3 refuses every event. */
+    if (paranoia > 2)
+        return refuse(EACCES);
     if (attr->type - FIRST_TYPE < TYPES_MAX)
         return open_event(attr, thread, cpu, leader);
     fd = __real_syscall(SYS_perf_event_open, attr, thread, cpu, leader, flags);

@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 from machine import PLATFORMS, STEP_NS, Machine, events_of, plain_dies, put, stack_events_of
 from running import ONE_SAMPLE, has, refusal, rows_of, run, same, sample, skip
@@ -181,6 +182,8 @@ def test_each_obstacle_is_named_in_one_line():
 
     machine.lines.append("paranoid 2")
     expect("perf_event_paranoid is 2", "perf_event_paranoid=0")
+    machine.lines[-1] = "paranoid 3"
+    expect("perf_event_paranoid is 3", "=0")
     machine.lines.pop()
     machine.identify(1, vendor=2)
     expect("AMD", options=["--devices"])
@@ -217,6 +220,21 @@ def test_the_group_is_planned_for_every_model_in_the_fewest_slices():
             same(encodings(rows), encodings(events_of(platform)))
             same(len({row["group"] for row in rows}),
                  len({row["perf_group"] for row in events_of(platform)}))
+
+
+def test_a_plan_takes_each_name_that_core_events_know_a_xeon_by():
+    xeons = {model: platform for platform, (models, _, _) in PLATFORMS.items() for model in models}
+    cpus = Path(os.environ["SRCDIR"], "components/x86_pmc/data/cpus.txt").read_text()
+    named = [(name, xeons[int(model, 16)])
+             for model, names in re.findall(r"^cpu 6 +(\w+).* (\S+)$", cpus, re.M)
+             if int(model, 16) in xeons for name in names.split(",")]
+    same({platform for _, platform in named}, set(PLATFORMS))
+    for name, platform in named:
+        rows = rows_of(run(None, "quipu", "plan", "--cpu", name, "--format", "csv", "-g", "PCIE"))
+        same(encodings(rows), encodings(events_of(platform)))
+    for name in ("skl", "zen4", "GenuineIntel-6-57"):
+        has(run(None, "quipu", "plan", "--cpu", name, "-e", "pcie-read-bytes", status=1).stdout,
+            "that CPU is not a Xeon")
 
 
 def test_any_list_of_events_takes_the_fewest_slices():
