@@ -22,10 +22,10 @@ check_PROGRAMS += bin/unit/ia64_pal bin/unit/ia64_perfmon
 TESTS += bin/unit/ia64_pal bin/unit/ia64_perfmon
 bin_unit_ia64_pal_SOURCES = tests/unit/ia64_pal.c
 bin_unit_ia64_pal_CPPFLAGS = $(AM_CPPFLAGS) -DDATA='"$(abs_srcdir)/tests/data/ia64"'
-bin_unit_ia64_pal_LDADD = lib/libia64_on_model.la lib/libquipu.la $(UNIT_LIBS)
+bin_unit_ia64_pal_LDADD = $(bin_unit_ia64_perfmon_LDADD) lib/libqp_core.la
 bin_unit_ia64_perfmon_SOURCES = tests/unit/ia64_perfmon.c tests/unit/on_model.h
 bin_unit_ia64_perfmon_CPPFLAGS = $(bin_unit_ia64_pal_CPPFLAGS)
-bin_unit_ia64_perfmon_LDADD = $(bin_unit_ia64_pal_LDADD)
+bin_unit_ia64_perfmon_LDADD = lib/libia64_on_model.la lib/libquipu.la $(UNIT_LIBS)
 endif
 
 TESTS += tests/system/ia64.sh

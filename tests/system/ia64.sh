@@ -35,6 +35,8 @@ test_mistakes_are_named() {
     ! quipu plan --cpu ia64 --set ia64_generic.pal_info=pal.txt -e CPU_CYCLES >out 2>&1 ||
         fail "a bad file was planned with"
     expect_match out "pal.txt: line 3: 'Cycle event number' is not"
+    expect_status 2 quipu plan --cpu ia64 --set ia64_generic.pal_info=absent.txt -e CPU_CYCLES
+    expect_match err 'absent.txt: No such file'
     expect_status 2 quipu plan --cpu ia64 -e CPU_CYCLES:plm=16
     expect_match err 'plm is not a number from 1 to 15'
 }

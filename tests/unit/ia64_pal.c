@@ -1,5 +1,6 @@
 /* The PAL file's parser, and plans from it, against the vectors in tests/data/ia64. */
 #include "components/ia64_generic/pal.h"
+#include "framework/core/assign.h"
 #include "tests/unit/harness.h"
 
 #include <quipu/set.h>
@@ -143,6 +144,16 @@ static void plan(struct quipu *context, char **cells, char *answer)
         quipu_set_encodings(set, i, append_encoding, answer);
 }
 
+/* A set must name an event, on any machine, so this case goes straight to the assignment. */
+static void plan_nothing(struct quipu *context, char *answer)
+{
+    struct quipu_counter *const none[1] = {NULL};
+    struct quipu_set *set;
+
+    CHECK_EQUAL(quipu_set_create(context, "", NULL, &set, NULL), QUIPU_EINVAL);
+    APPEND(answer, qp_assign(none, 0) ? "OK" : "NOASSIGN");
+}
+
 static void check_dispatch_row(char **cells)
 {
     char pal[TEXT_MAX] = "ia64_generic.pal_info=", reserved[TEXT_MAX] = "", plm[TEXT_MAX] = "";
@@ -151,9 +162,6 @@ static void check_dispatch_row(char **cells)
     char answer[TEXT_MAX] = "", wanted[TEXT_MAX] = "";
     struct quipu *context;
 
-    /* The core refuses an empty list before any component is asked. */
-    if (*cells[EVENTS] == '-')
-        return;
     if (strcmp(cells[PAL], "forced") == 0)
         APPEND(pal, "defaults");
     else
@@ -163,7 +171,10 @@ static void check_dispatch_row(char **cells)
     APPEND(answer, "%s ", cells[ID]);
     APPEND(wanted, "%s %s", cells[ID], cells[EXPECTED]);
     REQUIRE(quipu_open(&config, &context, NULL) == 0);
-    plan(context, cells, answer);
+    if (*cells[EVENTS] == '-')
+        plan_nothing(context, answer);
+    else
+        plan(context, cells, answer);
     CHECK_TEXT(answer, wanted);
     quipu_close(context);
 }
