@@ -1,6 +1,7 @@
 /* pcie LARGE_SYSFS SMALL_SYSFS...: a PCIe sample, and setting it up, on one machine of 16 sockets
- * against eight machines of 2. Both sides touch as much memory, so only a cost that grows faster
- * than the sockets shows. The kernel is a model, so only the ratios mean anything. */
+ * against machines of 2. The target is against eight of them: both sides then touch as much memory,
+ * so only a cost that grows faster than the sockets shows. The plain ratio, against one, also has
+ * the effect of this host's caches. The kernel is a model, so only the ratios mean anything. */
 #include "tests/bench/bench.h"
 
 #include <quipu.h>
@@ -53,12 +54,27 @@ static void sample(void *arg, size_t count)
                 abort();
 }
 
+/* So that both sides run for about as long, and load interrupts them alike. */
+static void repeat(void *side, size_t count)
+{
+    const struct bench_side *once = side;
+
+    once->body(once->arg, SMALL_MACHINES * count);
+}
+
 static void compare(const char *measure, bench_body *body, struct machine *machines, size_t rounds)
 {
-    bench_report_ratio(measure,
-                       bench_compare((struct bench_side){body, machines},
-                                     (struct bench_side){body, machines + 1}, 1, rounds),
-                       SLACK, "8 x 2 sockets");
+    const struct bench_side large = {body, machines};
+    const struct bench_side all_small = {body, machines + 1};
+    struct bench_side one_small = {body, machines + SMALL_MACHINES};
+    const struct bench_result plain =
+        bench_compare(large, (struct bench_side){repeat, &one_small}, 1, rounds);
+
+    bench_report_ratio(measure, bench_compare(large, all_small, 1, rounds), SLACK, "8 x 2 sockets");
+    printf(
+        "  against one machine of 2: %.2f x, where %d x is in proportion (%.0f ns against %.0f)\n",
+        plain.ratio * SMALL_MACHINES, SMALL_MACHINES, plain.subject_ns,
+        plain.floor_ns / SMALL_MACHINES);
 }
 
 int main(int argc, char **argv)
