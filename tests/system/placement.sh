@@ -124,7 +124,7 @@ test_locations_agree_with_hwloc_calc() {
 }
 
 test_topology_lists_this_machine() {
-    export LSAN_OPTIONS=detect_leaks=0 # hwloc's pci plugin leaks
+    export HWLOC_COMPONENTS=-pci # that plugin leaks, and hwloc finds the devices without it
     quipu topology --format csv >all.csv
     expect_equal "$(csv_get all.csv os_index type=pu | wc -l)" "$(getconf _NPROCESSORS_ONLN)"
     quipu topology --format json | python3 -m json.tool >/dev/null
