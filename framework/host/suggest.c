@@ -64,7 +64,7 @@ static int consider(const struct quipu_event_info *event, void *arg)
     struct search *search = arg;
     const size_t tolerance = 1 + strlen(search->wrong) / 4;
     char name[sizeof search->best->name];
-    size_t distance, at;
+    size_t distance, at, end;
 
     if (strlen(event->name) > COMPARED_MAX || (event->flags & QUIPU_EVENT_PATTERN))
         return 0;
@@ -83,9 +83,15 @@ static int consider(const struct quipu_event_info *event, void *arg)
             return 0;
     if (at == SUGGESTIONS)
         return 0;
-    search->count = least(search->count + 1, SUGGESTIONS);
-    memmove(&search->best[at + 1], &search->best[at],
-            (search->count - at - 1) * sizeof *search->best);
+    /* It takes the place of a worse entry of the same name, or else pushes the last one out. */
+    end = at;
+    while (end < search->count && !quipu_text_equal(search->best[end].name, name))
+        end++;
+    if (end == search->count) {
+        search->count = least(search->count + 1, SUGGESTIONS);
+        end = search->count - 1;
+    }
+    memmove(&search->best[at + 1], &search->best[at], (end - at) * sizeof *search->best);
     memcpy(search->best[at].name, name, sizeof name);
     search->best[at].distance = distance;
     return 0;
