@@ -110,6 +110,21 @@ static const char *remarks(const struct row *row, char text[QUIPU_MESSAGE_MAX])
     return text;
 }
 
+/* Keeps the order within each kind. */
+static void put_available_first(struct listing *listing)
+{
+    struct row *rest = NULL, **rest_end = &rest, **end = &listing->rows;
+
+    for (struct row *row = listing->rows; row; row = row->next) {
+        struct row ***const tail = row->available ? &end : &rest_end;
+
+        **tail = row;
+        *tail = &row->next;
+    }
+    *rest_end = NULL;
+    *end = rest;
+}
+
 static void print_events(struct listing *listing)
 {
     static const struct qp_column columns[] = {
@@ -120,6 +135,7 @@ static void print_events(struct listing *listing)
     const bool brief = for_people && !listing->all;
     size_t left_out = 0;
 
+    put_available_first(listing);
     qp_table_begin(&listing->table, stdout, listing->common.format, columns);
     for (const struct row *row = listing->rows; row; row = row->next) {
         const char *available = row->available ? "yes" : "no";

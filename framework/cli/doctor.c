@@ -2,7 +2,58 @@
 #include "framework/cli/cli.h"
 #include "framework/results/escape.h"
 
+#include <quipu/text.h>
+
+#include <stdlib.h>
+#include <string.h>
+
 enum { OPTION_SETTINGS = QP_OPTION_OWN };
+
+#define FOUND_ONE 1
+
+struct finding {
+    struct quipu_component_info info;
+    struct quipu_error why;
+};
+
+struct trial {
+    struct quipu *context;
+    const char *component;
+    struct quipu_error first_problem;
+};
+
+static int try_name(const struct quipu_event_info *event, void *arg)
+{
+    struct trial *trial = arg;
+    const struct quipu_error *problem;
+    char name[QUIPU_NAME_MAX + 1];
+    struct quipu_set *set;
+
+    if (strcmp(event->component, trial->component) != 0 || (event->flags & QUIPU_EVENT_PATTERN))
+        return 0;
+    snprintf(name, sizeof name, "%s:::%s", event->component, event->name);
+    if (quipu_set_create(trial->context, name, NULL, &set, NULL))
+        return 0;
+    problem = quipu_set_describe(set, 0)->problem;
+    if (problem && !trial->first_problem.code)
+        trial->first_problem = *problem;
+    quipu_set_destroy(set);
+    return problem ? 0 : FOUND_ONE;
+}
+
+/* A component that only names events starts up well where none of them can be counted. */
+static bool counts_nothing(struct quipu *context, const char *component, struct quipu_error *why)
+{
+    struct trial trial = {.context = context, .component = component};
+
+    if (quipu_event_list(context, NULL, QUIPU_LIST_NAMES_ONLY, try_name, &trial) != 0 ||
+        !trial.first_problem.code)
+        return false;
+    quipu_fail(why, trial.first_problem.code, NULL,
+               "none of its events counts here: ", trial.first_problem.remedy);
+    quipu_text_append(why->cause, sizeof why->cause, trial.first_problem.cause);
+    return true;
+}
 
 static void print_detail(const char *label, const char *text)
 {
@@ -46,20 +97,30 @@ static int print_components(struct quipu *context, enum qp_format format)
         {"component", QP_CELL_TEXT},   {"available", QP_CELL_YES_NO}, {"reason", QP_CELL_TEXT},
         {"description", QP_CELL_TEXT}, {"version", QP_CELL_TEXT},     {"module", QP_CELL_TEXT},
         {NULL, QP_CELL_TEXT}};
-    const struct quipu_component_info *component;
+    struct finding *findings;
     struct qp_table table;
+    size_t count = 0;
 
+    while (quipu_component_describe(context, count))
+        count++;
+    findings = qp_allocate_or_exit(count + 1, sizeof *findings);
+    for (struct finding *it = findings; it < findings + count; it++) {
+        it->info = *quipu_component_describe(context, (size_t)(it - findings));
+        if (!it->info.problem && counts_nothing(context, it->info.name, &it->why))
+            it->info.problem = &it->why;
+    }
     qp_table_begin(&table, stdout, format, columns);
     /* Those that work come first. */
     for (int broken = 0; broken <= 1; broken++)
-        for (size_t i = 0; (component = quipu_component_describe(context, i)); i++) {
-            if (broken != (component->problem != NULL))
+        for (const struct finding *it = findings; it < findings + count; it++) {
+            if (broken != (it->info.problem != NULL))
                 continue;
             if (format == QP_FORMAT_TEXT)
-                print_for_people(component);
+                print_for_people(&it->info);
             else
-                print_row(&table, component);
+                print_row(&table, &it->info);
         }
+    free(findings);
     return qp_table_end(&table);
 }
 

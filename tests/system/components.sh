@@ -109,11 +109,15 @@ test_each_available_event_counts_where_perf_is_refused() {
     expect_equal "$(csv_get avail.csv component event=page-faults)" os
     without_perf quipu doctor --format csv >doctor.csv
     expect_equal "$(csv_get doctor.csv available component=perf_event)" no
+    expect_equal "$(csv_get doctor.csv available component=os)" yes
+    expect_equal "$(csv_get doctor.csv available component=presets)" no
+    expect_match doctor.csv '^presets,.*none of its events counts here: .*perf'
 }
 
 test_avail_says_why_not() {
     without_perf quipu avail --all --format csv >all.csv
     expect_equal "$(csv_get all.csv available event=cycles)" no
+    expect_equal "$(csv_get all.csv available | uniq | xargs)" 'yes no'
     expect_equal "$(csv_get all.csv reason available=no | grep -c '^$')" 0
     expect_equal "$(csv_get all.csv event | tr '[:upper:]' '[:lower:]' | sort | uniq -d)" ''
     quipu avail --all --format json | python3 -m json.tool >/dev/null
@@ -121,6 +125,12 @@ test_avail_says_why_not() {
     expect_equal "$(csv_get some.csv event | xargs)" 'minor-faults major-faults'
     expect_status 1 quipu avail nonesuch
     expect_match err "no name matches 'nonesuch'"
+}
+
+test_a_name_that_two_components_have_is_suggested_once() {
+    expect_status 2 without_perf quipu stat -e page-faultss true
+    expect_match err 'did you mean page-faults'
+    expect_no_match err 'mean page-faults.* page-faults'
 }
 
 test_avail_shows_presets_and_groups() {
