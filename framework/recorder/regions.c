@@ -2,7 +2,18 @@
 #include "framework/recorder/process.h"
 #include "framework/results/records.h"
 
+#define END_STACK_BYTES 2048 /* an end that asks the kernel */
+
 static bool paused;
+
+/* An end may need more stack than its begin did. A fresh page of it must fault before the call. */
+__attribute__((noinline)) static void touch_stack_of_end(void)
+{
+    volatile char stack[END_STACK_BYTES];
+
+    stack[0] = 0;
+    (void)stack;
+}
 
 static inline struct quipu_profile *own_profile(void)
 {
@@ -20,6 +31,7 @@ int quipu_region_begin(const char *name)
 {
     struct quipu_profile *const profile = own_profile();
 
+    touch_stack_of_end();
     return profile ? qp_profile_begin(profile, name, is_paused()) : QUIPU_EUNAVAILABLE;
 }
 
@@ -34,6 +46,7 @@ int quipu_region_enter(const struct quipu_region *region)
 {
     struct quipu_profile *const profile = own_profile();
 
+    touch_stack_of_end();
     return profile ? qp_profile_enter(profile, region, is_paused()) : QUIPU_EUNAVAILABLE;
 }
 

@@ -38,6 +38,12 @@ test_growth_adds_no_fault_to_an_open_region() {
     expect_equal "$(grep -c '^[^,]*,[^,]*,outer/inner [0-9]*,1,page-faults,' report.csv)" 3000
 }
 
+test_an_end_takes_no_fault_on_the_stack() {
+    marked descends
+    report quipu-out
+    expect_faults "$(cell value deep page-faults)" $((64 * 50))
+}
+
 test_set_up_stays_out_of_96_brief_regions() {
     marked crowd 96
     report quipu-out

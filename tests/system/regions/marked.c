@@ -106,6 +106,23 @@ static void growth(void)
     quipu_region_end("outer");
 }
 
+__attribute__((noinline)) static void fault_in_below(size_t depth)
+{
+    volatile char *const stack = __builtin_alloca(depth);
+
+    stack[0] = 1;
+    fault_in("deep", 50);
+}
+
+/* Each begin is on a fresh page of stack, at another offset. Frequent calls make it a short one. */
+static void descends(void)
+{
+    for (size_t level = 0; level < 64; level++) {
+        call("often", 40);
+        fault_in_below(65536 + level * (8192 + 64));
+    }
+}
+
 static void sleeps(void)
 {
     quipu_region_begin("sleep");
@@ -323,6 +340,7 @@ int main(int argc, char **argv)
         SCENE(crowd),
         SCENE(procession),
         SCENE(growth),
+        SCENE(descends),
         SCENE(sleeps),
         SCENE(writes),
         SCENE(recursion),
