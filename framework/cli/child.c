@@ -28,6 +28,7 @@ __attribute__((noreturn)) static void await_release(int channel, char *const *ar
     int status, error;
     char go;
 
+    send(channel, "", 1, MSG_NOSIGNAL);
     if (receive(channel, &go, sizeof go) != sizeof go)
         _exit(QP_EXIT_FAILED);
     if (prepare && (status = prepare(arg)))
@@ -44,6 +45,7 @@ int qp_child_hold(struct qp_child *child, char *const *argv, const sigset_t *mas
                   qp_child_preparer *prepare, void *arg)
 {
     int ends[2] = {-1, -1};
+    char ready;
     /* While SIGCHLD is ignored, the kernel throws a child's status away. */
     const sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
 
@@ -64,6 +66,9 @@ int qp_child_hold(struct qp_child *child, char *const *argv, const sigset_t *mas
     }
     close(ends[1]);
     child->channel = ends[0];
+    /* What it does on the way to being held must not be counted as the command's. */
+    if (child->pid > 0)
+        receive(child->channel, &ready, sizeof ready);
     return child->pid < 0 ? QP_EXIT_FAILED : 0;
 }
 

@@ -85,6 +85,16 @@ test_counts_agree_with_perf() {
     expect_near "$(value page-faults)" "$(awk -F, '/page-faults/ { print $1 }' perf.csv)"
 }
 
+test_counts_agree_with_and_without_perf_events() {
+    need_seccomp
+    ! sanitized || skip "a sanitizer takes faults of its own"
+    stat_csv marked threads_fault
+    local want
+    want=$(value page-faults)
+    without_perf quipu stat --format csv --summary stat.csv marked threads_fault
+    expect_near "$(value page-faults)" "$want"
+}
+
 test_an_ordinary_user_gets_switches_and_is_told_what_is_missing() {
     as_ordinary_user quipu stat --format csv --summary stat.csv -- sh -c 'marked sleeps; true'
     expect_between "$(value context-switches)" 100 10000
