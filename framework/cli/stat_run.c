@@ -9,11 +9,16 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 /* Snapshots come after 1, 2, 4, ... seconds, so a short job has one, and a long one few. */
 #define FIRST_INTERVAL_NS QP_NS_PER_SECOND
 #define LONGEST_INTERVAL_NS (30 * QP_NS_PER_SECOND)
+
+/* Counters miss some CPU time anyway: the child's before exec, and the end of each exit. */
+#define UNSEEN_SLACK_NS UINT64_C(5000000)
+#define UNSEEN_RATIO_MAX 64
 
 struct attempt {
     struct qp_stat *stat;
@@ -23,6 +28,8 @@ struct attempt {
     struct qp_cpuset cpus;
     uint64_t *before, *after;
     struct quipu_tally *tallies;
+    uint64_t earlier_cpu_ns; /* of the children that ended before this command */
+    uint64_t launch_cpu_ns;  /* the command's, just after its exec */
     bool cannot_join, complained;
 };
 
@@ -190,6 +197,47 @@ static int set_up(struct attempt *attempt)
     return status;
 }
 
+static uint64_t cpu_time_of_children(void)
+{
+    struct rusage usage = {0};
+
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * QP_NS_PER_SECOND +
+           (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+}
+
+static uint64_t cpu_time_of(pid_t process)
+{
+    struct timespec time = {0};
+    clockid_t clock;
+
+    if (clock_getcpuclockid(process, &clock) == 0)
+        clock_gettime(clock, &time);
+    return (uint64_t)time.tv_sec * QP_NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* The kernel takes the counters off a process that runs a setuid or unreadable program, and does
+ * not say so. They have then been enabled for far less than the command's CPU time. */
+static void flag_unseen_work(struct attempt *attempt)
+{
+    const uint64_t cpu_ns = cpu_time_of_children() - attempt->earlier_cpu_ns;
+    bool found = false;
+
+    for (size_t i = 0; i < quipu_set_size(attempt->stat->set); i++) {
+        const uint64_t seen_ns = attempt->tallies[i].enabled;
+
+        if (seen_ns && quipu_set_describe(attempt->stat->set, i)->scope == QUIPU_SCOPE_THREAD &&
+            (cpu_ns > attempt->launch_cpu_ns + 2 * seen_ns + UNSEEN_SLACK_NS ||
+             cpu_ns / UNSEEN_RATIO_MAX > seen_ns)) {
+            attempt->tallies[i].quality |= QUIPU_PARTIAL;
+            found = true;
+        }
+    }
+    if (found && attempt->stat->launch.local_rank == 0)
+        qp_say("the counters missed most of the command, as they do with a setuid or unreadable "
+               "program; os:::task-clock and os:::page-faults still count");
+}
+
 /* Reads the counters. True when the run is being kept, and now holds them. */
 static bool take_totals(struct attempt *attempt)
 {
@@ -198,6 +246,8 @@ static bool take_totals(struct attempt *attempt)
 
     quipu_set_snapshot(stat->set, attempt->after);
     quipu_delta(stat->set, attempt->before, attempt->after, attempt->tallies);
+    if (stat->child.reaped && !stat->whole_machine)
+        flag_unseen_work(attempt);
     if (!attempt->live.header && !attempt->cannot_join && qp_run_has_begun(&stat->run))
         join(attempt, qp_run_enter(&stat->run, &err), &err);
     if (attempt->live.header)
@@ -303,12 +353,14 @@ static int measure(struct attempt *attempt)
 
     if (attempt->live.header && qp_launch_is_parallel(&stat->launch))
         qp_guardian_start(&attempt->guardian, &stat->run);
+    attempt->earlier_cpu_ns = cpu_time_of_children();
     quipu_set_snapshot(stat->set, attempt->before);
     status = qp_child_release(&stat->child);
     if (status) {
         qp_live_withdraw(&attempt->live, &stat->run);
         return status;
     }
+    attempt->launch_cpu_ns = cpu_time_of(stat->child.pid);
     await_end(attempt);
     if (take_totals(attempt))
         save(attempt);

@@ -104,6 +104,17 @@ test_an_ordinary_user_gets_switches_and_is_told_what_is_missing() {
     fi
 }
 
+test_a_program_that_sheds_its_counters_is_flagged() {
+    # shellcheck disable=SC2016
+    local work='i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done'
+    install -m 111 /bin/sh unreadable
+    as_ordinary_user quipu stat --format csv --summary stat.csv -e task-clock,os:::task-clock \
+        -- sh -c "./unreadable -c '$work'; true"
+    expect_equal "$(value os:::task-clock quality)" exact
+    (($(value task-clock) < $(value os:::task-clock) / 4)) || skip "the counters stayed on"
+    expect_equal "$(value task-clock quality)" partial
+}
+
 test_repeats_give_the_mean_and_the_spread() {
     # shellcheck disable=SC2016
     stat_csv -r 3 -o saved -e page-faults -- \
