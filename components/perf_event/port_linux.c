@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define SPARE_DESCRIPTORS 16
+
 /* Moves the failure from errno into the result. */
 static long settle(long result, int saved_errno)
 {
@@ -32,7 +34,8 @@ static int copy_past_soft_limit(int fd)
     return copy;
 }
 
-/* A program that closes every descriptor then takes the lowest numbers again, not these. */
+/* A program that closes every descriptor then takes the lowest numbers again, not these. Where
+ * no high one is left, the program must still be able to open a few files. */
 static int move_high(int fd)
 {
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, QP_PERF_HIGH_DESCRIPTOR);
@@ -40,9 +43,9 @@ static int move_high(int fd)
     if (copy < 0)
         copy = copy_past_soft_limit(fd);
     if (copy < 0)
-        return fd;
+        copy = fcntl(fd, F_DUPFD_CLOEXEC, fd + SPARE_DESCRIPTORS);
     qp_perf_port_close(fd);
-    return copy;
+    return copy < 0 ? -EMFILE : copy;
 }
 
 int qp_perf_port_open(const struct perf_event_attr *attr, int thread, int cpu, int leader)

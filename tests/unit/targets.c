@@ -344,7 +344,7 @@ static bool problem_under_limits_is(rlim_t soft, rlim_t hard, const char *cause)
         setrlimit(RLIMIT_NOFILE, &limit);
         problem = quipu_set_describe(start_set(names, SELF), 39)->problem;
         getrlimit(RLIMIT_NOFILE, &limit);
-        _exit(limit.rlim_cur != soft ||
+        _exit(limit.rlim_cur != soft || open("/dev/null", O_RDONLY) < 0 ||
               (cause ? !problem || !strstr(problem->cause, cause) : problem != NULL));
     }
     return exit_status(child) == 0;
