@@ -141,6 +141,12 @@ test_a_forked_child_has_its_own_results() {
     expect_faults "$(cell value after page-faults)" 30
 }
 
+test_threads_of_a_forked_child_count_their_own() {
+    marked threads_in_a_child
+    expect_faults_of_threads
+    expect_equal "$(calls before) $(calls after)" "1 1"
+}
+
 test_a_fork_before_the_first_region_is_in_the_same_run() {
     marked forks_first
     report quipu-out

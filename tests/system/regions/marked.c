@@ -212,6 +212,19 @@ static void forks(void)
     fault_in("after", 30);
 }
 
+static void threads_in_a_child(void)
+{
+    int status;
+
+    call("before", 1);
+    if (fork() == 0) {
+        threads_fault();
+        exit(0);
+    }
+    EXPECT(wait(&status) > 0 && status == 0);
+    call("after", 1);
+}
+
 static void forks_first(void)
 {
     if (fork() == 0) {
@@ -348,6 +361,7 @@ int main(int argc, char **argv)
         SCENE(odd_names),
         SCENE(library_calls),
         SCENE(forks),
+        SCENE(threads_in_a_child),
         SCENE(forks_first),
         SCENE(forks_among_threads),
         SCENE(dies),
