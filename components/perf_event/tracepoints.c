@@ -66,7 +66,8 @@ int qp_perf_resolve_tracepoint(struct qp_perf *perf, struct quipu_query *query,
     if (rc && is_familiar(subsystem))
         return rc;
     /* The error stays as a hint, unless the name looks like a vendor's, or ends as cycles:ppp. */
-    if (rc && (perf->host->cpu || strlen(name) <= 3 || strpbrk(subsystem, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")))
+    if (rc &&
+        (perf->host->cpu || strlen(name) <= 3 || strpbrk(subsystem, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")))
         return quipu_fail(err, QUIPU_ENOEVENT, NULL, NULL, NULL);
     if (rc)
         return QUIPU_ENOEVENT;
