@@ -87,6 +87,21 @@ test_counts_agree_with_perf() {
     expect_near "$(value page-faults)" "$(awk -F, '/page-faults/ { print $1 }' perf.csv)"
 }
 
+# These differ from run to run, so both tools watch the same one.
+test_time_and_switches_agree_with_perf() {
+    need perf
+    [ "$(id -u)" = 0 ] || skip "perf counts the kernel's share only for root"
+    ! sanitized || skip "a sanitizer's start-up would be in perf's counts"
+    perf stat -e task-clock true 2>/dev/null || skip "perf cannot count here"
+    perf stat -x, -e task-clock,context-switches -o perf.csv \
+        quipu stat --format csv --summary stat.csv python3 -c 'import time
+for _ in range(5000): time.sleep(1e-5)
+while time.process_time() < 1: pass'
+    expect_near "$(value context-switches)" "$(awk -F, '/context-switches/ { print $1 }' perf.csv)"
+    # The fourth field, the time that it ran, is in nanoseconds in every version of perf.
+    expect_near "$(value task-clock)" "$(awk -F, '/task-clock/ { print $4 }' perf.csv)"
+}
+
 test_counts_agree_with_and_without_perf_events() {
     need_seccomp
     ! sanitized || skip "a sanitizer takes faults of its own"
