@@ -21,7 +21,7 @@ static bool is_for_other_cpus(struct qp_perf *perf, const struct quipu_request *
 {
     const struct qp_perf_kind *kind = qp_perf_kind_of(perf, request->counters[0]);
 
-    return request->target.kind == QUIPU_TARGET_CPU &&
+    return qp_perf_cpu_of(&request->target) != QUIPU_ALL &&
            request->counters[0]->flags & QUIPU_COUNTER_SOME_CPUS && kind && kind->cpus &&
            !qp_perf_list_has(kind->cpus, request->target.id);
 }
@@ -114,7 +114,9 @@ static int fill_bank(struct qp_perf *perf, struct quipu_request *request,
     qp_perf_note_grants(request, layout);
     if (arrange_interrupts(bank, request, layout))
         opened->flags |= QUIPU_BANK_INTERRUPTS;
-    if (request->target.kind == QUIPU_TARGET_SELF && !layout->attrs[0].inherit)
+    if (request->target.flags & QUIPU_TARGET_ON_CPU)
+        opened->read = qp_perf_read_on_cpu;
+    else if (request->target.kind == QUIPU_TARGET_SELF && !layout->attrs[0].inherit)
         choose_reader(perf, bank, layout, opened);
     return 0;
 }

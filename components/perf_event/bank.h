@@ -124,8 +124,9 @@ int qp_perf_bank_enable(void *self, int on, struct quipu_error *err);
 void qp_perf_bank_close(void *self);
 void qp_perf_bank_abandon(void *self);
 
-/* read_kernel.c: by system call. The second makes its reading the anchor. */
+/* read_kernel.c: by system call. The last makes its reading the anchor. */
 quipu_bank_reader qp_perf_read_kernel;
+quipu_bank_reader qp_perf_read_on_cpu;
 quipu_bank_reader qp_perf_read_anchor;
 
 /* Reads through `replace`, which may change the anchor. Another thread, or a signal handler that

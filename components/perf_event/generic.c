@@ -162,7 +162,7 @@ static int add_for_each_kind(struct qp_perf *perf, struct quipu_query *query,
                              const struct quipu_counter *generic, struct quipu_error *err)
 {
     const struct quipu_target *target = query->target;
-    const bool one_cpu = target->kind == QUIPU_TARGET_CPU && target->id != QUIPU_ALL;
+    const bool one_cpu = qp_perf_cpu_of(target) != QUIPU_ALL;
     uint32_t flags = one_cpu ? 0 : QUIPU_COUNTER_SOME_CPUS;
 
     for (const struct qp_perf_kind *kind = perf->kinds; kind < perf->kinds + perf->kind_count;

@@ -61,7 +61,7 @@ static bool leave_kernel_out(const struct opening *opening, uint32_t member)
     if (attr->exclude_kernel || request->target.kind == QUIPU_TARGET_CPU)
         return false;
     if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
-        request->target.kind == QUIPU_TARGET_SELF && !attr->inherit) {
+        request->target.kind == QUIPU_TARGET_SELF && !request->target.flags) {
         /* Anyone may have a record written at each of their own switches, and count those. */
         attr->config = PERF_COUNT_SW_DUMMY;
         attr->context_switch = 1;
@@ -201,7 +201,7 @@ int qp_perf_group_open(struct qp_perf *perf, struct quipu_request *request,
                        struct qp_perf_layout *layout, int thread, struct qp_perf_descriptor *group,
                        struct quipu_error *err)
 {
-    const int cpu = request->target.kind == QUIPU_TARGET_CPU ? request->target.id : -1;
+    const int cpu = qp_perf_cpu_of(&request->target);
     const struct opening opening = {request, layout, group, thread, cpu};
     uint32_t runnable;
 

@@ -131,6 +131,9 @@ int qp_perf_lay_out(struct qp_perf *perf, struct quipu_request *request,
         if (is_top_down_metric(perf, request->counters[i]))
             lead_with_slots(layout, i);
     layout->attrs[0].disabled = 1;
+    /* Time on another CPU and time waiting for a counter look alike, so rule out the second. */
+    layout->attrs[0].pinned =
+        request->target.flags & QUIPU_TARGET_ON_CPU && layout->attrs[0].type != PERF_TYPE_SOFTWARE;
     layout->attrs[0].enable_on_exec =
         request->target.kind != QUIPU_TARGET_CPU && request->target.flags & QUIPU_TARGET_FROM_EXEC;
     return 0;

@@ -126,6 +126,7 @@ static const struct quipu_component perf_event = {
     .name = "perf_event",
     .summary = "Linux perf events: software, hardware, tracepoints and every PMU in sysfs",
     .version = PACKAGE_VERSION,
+    .flags = QUIPU_COMPONENT_FILTERS_BY_CPU,
     .priority = 50,
     .probe = probe,
     .list = list,

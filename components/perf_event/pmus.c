@@ -132,7 +132,7 @@ static int add_unshared(struct lookup *lookup, struct quipu_counter *counter)
     const struct qp_perf_kind *kind = qp_perf_kind_of(lookup->perf, counter);
 
     if (kind && lookup->perf->kind_count > 1) {
-        if (target->kind != QUIPU_TARGET_CPU || target->id == QUIPU_ALL)
+        if (qp_perf_cpu_of(target) == QUIPU_ALL)
             counter->flags =
                 QUIPU_COUNTER_SOME_CPUS | (lookup->matches ? QUIPU_COUNTER_ALTERNATE : 0);
         else if (!qp_perf_list_has(kind->cpus, target->id))

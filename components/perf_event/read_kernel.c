@@ -97,6 +97,15 @@ uint32_t qp_perf_read_kernel(void *self, uint64_t *reading, uint64_t now)
     return qp_perf_scaling(reading);
 }
 
+/* The group never takes turns, so when it was not running, the thread was on another CPU. */
+uint32_t qp_perf_read_on_cpu(void *self, uint64_t *reading, uint64_t now)
+{
+    if (qp_perf_read_kernel(self, reading, now) & QUIPU_UNAVAILABLE)
+        return QP_PERF_READ_FAILED;
+    reading[QUIPU_READING_RUNNING] = reading[QUIPU_READING_ENABLED];
+    return QUIPU_EXACT;
+}
+
 /* Keeps the times from falling behind those that were carried forward. */
 static uint32_t read_onward(struct qp_perf_bank *bank, uint64_t *reading, uint64_t now)
 {

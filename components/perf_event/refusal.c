@@ -114,7 +114,7 @@ static int unsupported(struct qp_perf *perf, const struct perf_event_attr *attr,
     } else if (os_error != ENOENT && attr->exclude_hv) {
         cause = "the kernel refuses this event with user or kernel mode left out";
         remedy = "count both modes, without :u or :k";
-    } else if (os_error != ENOENT && target->kind == QUIPU_TARGET_CPU) {
+    } else if (os_error != ENOENT && qp_perf_cpu_of(target) != QUIPU_ALL) {
         cause = "the kernel refuses this event on this CPU";
         remedy = "check its terms, and that the CPU exists and is online";
     }

@@ -68,4 +68,11 @@ const struct qp_perf_kind *qp_perf_kind_of(struct qp_perf *perf,
 
 bool qp_perf_is_core_counter(struct qp_perf *perf, const struct quipu_counter *counter);
 
+/* The one CPU that a target is counted on, or QUIPU_ALL. */
+static inline int32_t qp_perf_cpu_of(const struct quipu_target *target)
+{
+    return target->kind == QUIPU_TARGET_CPU || target->flags & QUIPU_TARGET_ON_CPU ? target->id
+                                                                                   : QUIPU_ALL;
+}
+
 #endif

@@ -41,7 +41,9 @@ static bool options_are_valid(const struct quipu_set_options *options)
     const struct quipu_target *target = &options->target;
 
     return !(options->flags & ~known_flags) && options->domain <= QUIPU_DOMAIN_BOTH &&
-           target->kind <= QUIPU_TARGET_CPU && target->flags < 2 * QUIPU_TARGET_FROM_EXEC &&
+           target->kind <= QUIPU_TARGET_CPU &&
+           (target->flags < QUIPU_TARGET_ON_CPU ||
+            (target->flags == QUIPU_TARGET_ON_CPU && target->kind == QUIPU_TARGET_SELF)) &&
            target->id >= (target->kind == QUIPU_TARGET_CPU ? QUIPU_ALL : 0);
 }
 

@@ -246,7 +246,7 @@ int qp_papi_open_event(const struct qp_papi_event *event, uint32_t flags, struct
         return quipu_fail(err, QUIPU_ENOMEM, event->symbol, "out of memory", NULL);
     options.domain = qp_papi_quipu_domain(qp_papi_defaults(event->component)->domain);
     if (event->cpu != QUIPU_ALL)
-        options.target = (struct quipu_target){.kind = QUIPU_TARGET_CPU, .id = event->cpu};
+        options.target = (struct quipu_target){.flags = QUIPU_TARGET_ON_CPU, .id = event->cpu};
     rc = quipu_set_create(qp_papi_context(), list, &options, set, err);
     free(list);
     if (rc == 0 && quipu_set_size(*set) != event->term_count) {

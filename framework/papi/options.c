@@ -78,7 +78,7 @@ static int amend(struct qp_papi_options *options, int option, const PAPI_option_
         return attached || !ptr->attach.tid || ptr->attach.tid > INT_MAX ? PAPI_EINVAL : PAPI_OK;
     case PAPI_CPU_ATTACH:
         options->cpu = (int)ptr->cpu.cpu_num;
-        return options->task || options->inherit || options->cpu < 0 ? PAPI_EINVAL : PAPI_OK;
+        return options->cpu < 0 ? PAPI_EINVAL : PAPI_OK;
     case PAPI_DETACH:
         options->task = 0;
         options->cpu = QUIPU_ALL;
@@ -93,7 +93,7 @@ static int amend(struct qp_papi_options *options, int option, const PAPI_option_
         return options->granularity = checked_granularity(ptr->granularity.granularity);
     default:
         options->inherit = ptr->inherit.inherit != PAPI_INHERIT_NONE;
-        return options->cpu == QUIPU_ALL ? PAPI_OK : PAPI_EINVAL;
+        return PAPI_OK;
     }
 }
 

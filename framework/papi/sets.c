@@ -37,6 +37,8 @@ static struct quipu_target target_of(const struct qp_papi_set *set)
     const struct qp_papi_options *options = &set->options;
     struct quipu_target target = {.kind = QUIPU_TARGET_CPU, .id = cpu_of(set)};
 
+    if (target.id != QUIPU_ALL && options->granularity == PAPI_GRN_THR)
+        return (struct quipu_target){.flags = QUIPU_TARGET_ON_CPU, .id = target.id};
     if (target.id == QUIPU_ALL && options->granularity == PAPI_GRN_SYS)
         target.id = sched_getcpu();
     if (target.id != QUIPU_ALL || options->granularity == PAPI_GRN_SYS_CPU)
@@ -105,7 +107,8 @@ static int try_target(const struct qp_papi_set *set, struct quipu_error *err)
     struct quipu_set *trial;
     int rc;
 
-    if (set->component != 0 || target_of(set).kind == QUIPU_TARGET_SELF)
+    if (set->component != 0 ||
+        (target_of(set).kind == QUIPU_TARGET_SELF && cpu_of(set) == QUIPU_ALL))
         return 0;
     rc = create_counters(set, "page-faults", &trial, err);
     if (rc == 0)
@@ -119,7 +122,10 @@ int qp_papi_change_options(struct qp_papi_set *set, struct qp_papi_options optio
     struct quipu_error err;
 
     set->options = options;
-    if ((set->count ? qp_papi_open_counters(set, &err) : try_target(set, &err)) == 0)
+    if (cpu_of(set) != QUIPU_ALL && (options.task || options.inherit))
+        quipu_fail(&err, QUIPU_EINVAL, NULL, "a set that is tied to a CPU follows no other task",
+                   NULL);
+    else if ((set->count ? qp_papi_open_counters(set, &err) : try_target(set, &err)) == 0)
         return PAPI_OK;
     set->options = before;
     if (err.code == QUIPU_EUNAVAILABLE)
@@ -315,8 +321,8 @@ static int objection_to(const struct qp_papi_set *set, const struct qp_papi_even
         return PAPI_ENOEVNT;
     if (qp_papi_member_of(set, event->code))
         return PAPI_ECNFLCT;
-    if (event->cpu != QUIPU_ALL &&
-        (set->options.task || (cpu_of(set) != QUIPU_ALL && cpu_of(set) != event->cpu)))
+    if (event->cpu != QUIPU_ALL && (set->options.task || set->options.inherit ||
+                                    (cpu_of(set) != QUIPU_ALL && cpu_of(set) != event->cpu)))
         return PAPI_ECNFLCT;
     return set->count < QUIPU_EVENTS_MAX ? PAPI_OK : PAPI_ECOUNT;
 }

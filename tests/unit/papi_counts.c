@@ -3,6 +3,8 @@
 #include "tests/unit/papi_sets.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -189,6 +191,53 @@ static void inherit_adds_later_threads(void)
     pthread_join(thread, NULL);
     OK(PAPI_stop(set, &total));
     CHECK_BETWEEN(total, 2000, 2500);
+}
+
+static void take_faults_on(int cpu, size_t count)
+{
+    cpu_set_t one;
+
+    CPU_ZERO(&one);
+    CPU_SET((size_t)cpu, &one);
+    CHECK_EQUAL(sched_setaffinity(0, sizeof one, &one), 0);
+    take_faults(count);
+}
+
+static void a_set_on_a_cpu_counts_the_thread_while_it_is_there(void)
+{
+    PAPI_option_t option;
+    cpu_set_t allowed;
+    char name[PAPI_MAX_STR_LEN];
+    int cpus[2], sets[2], found = 0;
+    long long faults[2];
+
+    FRESH_LIBRARY();
+    REQUIRE(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+    for (size_t cpu = 0; cpu < CPU_SETSIZE && found < 2; cpu++)
+        if (CPU_ISSET(cpu, &allowed))
+            cpus[found++] = (int)cpu;
+    if (found < 2)
+        SKIP("it takes two CPUs");
+    option.cpu.eventset = sets[0] = set_of(FAULTS, NULL);
+    option.cpu.cpu_num = 1 << 20;
+    CHECK_EQUAL(PAPI_set_opt(PAPI_CPU_ATTACH, &option), PAPI_EINVAL);
+    option.cpu.cpu_num = (unsigned)cpus[0];
+    OK(PAPI_set_opt(PAPI_CPU_ATTACH, &option));
+    CHECK(PAPI_add_named_event(sets[0], "os:::voluntary-switches") < 0);
+    snprintf(name, sizeof name, FAULTS ":cpu=%d", cpus[1]);
+    sets[1] = set_of(name, NULL);
+    CHECK_EQUAL(PAPI_attach(sets[1], (unsigned long)getpid()), PAPI_EINVAL);
+
+    for (int i = 0; i < 4; i++) { /* the first two warm the code */
+        OK(PAPI_start(sets[i % 2]));
+        take_faults_on(cpus[0], 300);
+        take_faults_on(cpus[1], 700);
+        OK(PAPI_stop(sets[i % 2], &faults[i % 2]));
+    }
+    CHECK_FAULTS(faults[0], 300);
+    CHECK_FAULTS(faults[1], 700);
+    CHECK_EQUAL(count_faults(sets[0], 100), 0);
+    sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 static void attach_counts_the_other_process_and_detach_ends_that(void)
@@ -490,6 +539,7 @@ CU_TestInfo unit_tests[] = {
     TEST(a_set_counts_the_thread_that_starts_it),
     TEST(inherit_adds_later_threads),
     TEST(attach_counts_the_other_process_and_detach_ends_that),
+    TEST(a_set_on_a_cpu_counts_the_thread_while_it_is_there),
     TEST(a_child_counts_for_itself_and_leaves_the_parent_counting),
     TEST(multiplexing_needs_no_pmu),
     TEST(a_set_holds_many_events_of_several_components),

@@ -173,6 +173,27 @@ static void rotated_counts_are_scaled_by_their_own_interval(void)
     CHECK_EQUAL(perf_kernel.forbidden_rdpmcs, 0);
 }
 
+static void time_on_another_cpu_is_not_taken_for_rotation(void)
+{
+    struct quipu_set_options options = {.size = sizeof options,
+                                        .target = {.flags = QUIPU_TARGET_ON_CPU, .id = 2}};
+
+    prepare();
+    model_start(FOUR, &options);
+    CHECK(perf_kernel_event(0)->thread == 0 && perf_kernel_event(0)->cpu == 2);
+    CHECK(perf_kernel_event(0)->attr.pinned && !perf_kernel_event(1)->attr.pinned);
+    perf_kernel_work(1000);
+    perf_kernel_wait(HOURS(1));
+    perf_kernel_rotate(false);
+    perf_kernel_work(1000);
+    perf_kernel_wait(HOURS(1));
+    perf_kernel_rotate(true);
+    check_read_costs(1000, 0, 1);
+
+    options.target.flags |= QUIPU_TARGET_CHILDREN;
+    CHECK_EQUAL(model_create(FOUR, &options), QUIPU_EINVAL);
+}
+
 static void snapshots_have_true_times_although_the_pages_are_stale(void)
 {
     uint64_t before[32], after[32];
@@ -316,6 +337,7 @@ CU_TestInfo unit_tests[] = {
     TEST(rdpmc_is_not_executed_without_permission),
     TEST(another_thread_asks_the_kernel),
     TEST(rotated_counts_are_scaled_by_their_own_interval),
+    TEST(time_on_another_cpu_is_not_taken_for_rotation),
     TEST(snapshots_have_true_times_although_the_pages_are_stale),
     TEST(counts_are_right_under_any_order_of_work_switches_and_reads),
     TEST(four_counters_are_read_in_200_instructions),

@@ -155,7 +155,9 @@ typedef int quipu_name_visitor(void *arg, const char *name, const char *summary,
 enum quipu_component_flags {
     /* No kernel stands between it and the registers. Banks that do not fit together then take
      * turns: the core disables one and enables the next, and keeps their times. */
-    QUIPU_COMPONENT_OWNS_REGISTERS = 1 << 0
+    QUIPU_COMPONENT_OWNS_REGISTERS = 1 << 0,
+    /* It honours QUIPU_TARGET_ON_CPU. Any other is asked only for shared counters then. */
+    QUIPU_COMPONENT_FILTERS_BY_CPU = 1 << 1
 };
 
 /* Calls that take `state`, and close and abandon, are made one at a time; `err` is never NULL. */

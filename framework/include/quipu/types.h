@@ -110,8 +110,9 @@ enum quipu_target_kind {
 };
 
 enum quipu_target_flags {
-    QUIPU_TARGET_CHILDREN = 1 << 0, /* also the threads and processes that it starts */
-    QUIPU_TARGET_FROM_EXEC = 1 << 1 /* a child of the caller, held before exec: count from there */
+    QUIPU_TARGET_CHILDREN = 1 << 0,  /* also the threads and processes that it starts */
+    QUIPU_TARGET_FROM_EXEC = 1 << 1, /* a child of the caller, held before exec: count from there */
+    QUIPU_TARGET_ON_CPU = 1 << 2 /* alone, with QUIPU_TARGET_SELF: only while it is on CPU `id` */
 };
 
 #define QUIPU_ALL (-1) /* every CPU, or every instance */
