@@ -28,7 +28,8 @@ module quipu
     integer, parameter, public :: QUIPU_DOMAIN_PERMITTED = 0, QUIPU_DOMAIN_USER = 1, &
         QUIPU_DOMAIN_KERNEL = 2, QUIPU_DOMAIN_BOTH = 3
     integer, parameter, public :: QUIPU_TARGET_SELF = 0, QUIPU_TARGET_THREAD = 1, &
-        QUIPU_TARGET_PROCESS = 2, QUIPU_TARGET_CPU = 3, QUIPU_TARGET_CHILDREN = 1, QUIPU_ALL = -1
+        QUIPU_TARGET_PROCESS = 2, QUIPU_TARGET_CPU = 3, QUIPU_TARGET_CHILDREN = 1, &
+        QUIPU_TARGET_ON_CPU = 4, QUIPU_ALL = -1
     integer, parameter, public :: QUIPU_FULL_COVERAGE = 1000000
 
     type, public :: quipu_context
