@@ -85,14 +85,31 @@ static int describe(struct lookup *lookup, const char *pmu, const char *alias)
     return 0;
 }
 
-static int32_t package_of(const struct qp_perf *perf, uint32_t cpu)
+static int32_t topology_id(const struct qp_perf *perf, uint32_t cpu, const char *file)
 {
     char line[32];
-    uint64_t package;
+    uint64_t id;
 
-    qp_perf_sysfs_line(perf, line, sizeof line,
-                       "devices/system/cpu/cpu%u/topology/physical_package_id", cpu);
-    return quipu_text_number(line, 10, &package) && package <= INT32_MAX ? (int32_t)package : 0;
+    qp_perf_sysfs_line(perf, line, sizeof line, "devices/system/cpu/cpu%u/topology/%s", cpu, file);
+    return quipu_text_number(line, 10, &id) && id <= INT32_MAX ? (int32_t)id : 0;
+}
+
+static int32_t package_of(const struct qp_perf *perf, uint32_t cpu)
+{
+    return topology_id(perf, cpu, "physical_package_id");
+}
+
+/* A target on one CPU gets that CPU's instance alone. Programs for PAPI ask once for each package,
+ * and add the answers up. */
+static bool serves_target(const struct lookup *lookup, uint32_t cpu, uint32_t scope)
+{
+    const struct qp_perf *perf = lookup->perf;
+    const int32_t wanted = qp_perf_cpu_of(lookup->query->target);
+
+    return wanted == QUIPU_ALL || scope == QUIPU_SCOPE_NODE ||
+           (package_of(perf, cpu) == package_of(perf, (uint32_t)wanted) &&
+            (scope == QUIPU_SCOPE_PACKAGE ||
+             topology_id(perf, cpu, "core_id") == topology_id(perf, (uint32_t)wanted, "core_id")));
 }
 
 /* A PMU with a cpumask stands outside the cores. The mask has one CPU for each of its instances. */
@@ -112,6 +129,8 @@ static int add_shared(struct lookup *lookup, struct quipu_counter *counter, cons
         for (uint32_t cpu = first; cpu <= last; cpu++, count++) {
             int rc;
 
+            if (!serves_target(lookup, cpu, scope))
+                continue;
             counter->cpu = (int32_t)cpu;
             counter->instance =
                 scope == QUIPU_SCOPE_PACKAGE ? package_of(lookup->perf, cpu) : count;

@@ -235,6 +235,26 @@ static void a_pmu_with_a_cpumask_is_opened_once_for_each_package(void)
     CHECK_EQUAL(model_create("power/energy-pkg.unit/", NULL), QUIPU_ENOEVENT);
 }
 
+static void a_target_on_one_cpu_gets_its_own_package_alone(void)
+{
+    const struct quipu_target targets[] = {{.kind = QUIPU_TARGET_CPU, .id = 3},
+                                           {.flags = QUIPU_TARGET_ON_CPU, .id = 3}};
+
+    make_machine();
+    model_file("devices/system/cpu/cpu0/topology/physical_package_id", "0");
+    model_file("devices/system/cpu/cpu2/topology/physical_package_id", "1");
+    model_file("devices/system/cpu/cpu3/topology/physical_package_id", "1");
+    model_file(PMUS "uncore_imc_0/type", "20");
+    model_file(PMUS "uncore_imc_0/cpumask", "0,2");
+    for (size_t i = 0; i < COUNT(targets); i++) {
+        const struct quipu_set_options options = {.size = sizeof options, .target = targets[i]};
+
+        model_start("uncore_imc_0/config=2/", &options);
+        CHECK(perf_kernel_event(0)->thread == -1 && perf_kernel_event(0)->cpu == 2);
+        CHECK(!perf_kernel_event(1));
+    }
+}
+
 static void boxes_of_one_kind_are_added_up(void)
 {
     struct quipu_value value;
@@ -346,6 +366,7 @@ CU_TestInfo unit_tests[] = {
     TEST(a_hybrid_counts_on_each_kind_of_core),
     TEST(a_hybrids_event_opens_only_on_the_cpus_of_its_kind),
     TEST(a_pmu_with_a_cpumask_is_opened_once_for_each_package),
+    TEST(a_target_on_one_cpu_gets_its_own_package_alone),
     TEST(boxes_of_one_kind_are_added_up),
     TEST(a_broken_sysfs_file_makes_its_events_unavailable),
     TEST(any_field_of_two_ranges_holds_its_value),
