@@ -65,7 +65,8 @@ static int add_counter(struct quipu_query *query, const struct quipu_counter *co
         (resolution->set->options.flags & QUIPU_SET_NO_SHARED))
         return qp_fail(err, QUIPU_EBUSY, NULL, "another thread or rank of this node measures it",
                        NULL);
-    if ((query->target->flags & QUIPU_TARGET_ON_CPU) && !(counter->flags & QUIPU_COUNTER_SHARED) &&
+    if (!QP_BARE_METAL && (query->target->flags & QUIPU_TARGET_ON_CPU) &&
+        !(counter->flags & QUIPU_COUNTER_SHARED) &&
         !(driver->ops.flags & QUIPU_COMPONENT_FILTERS_BY_CPU))
         return qp_fail(err, QUIPU_EUNAVAILABLE, NULL, "it cannot be limited to one CPU",
                        "count the thread wherever it runs");

@@ -43,7 +43,8 @@ static bool options_are_valid(const struct quipu_set_options *options)
     return !(options->flags & ~known_flags) && options->domain <= QUIPU_DOMAIN_BOTH &&
            target->kind <= QUIPU_TARGET_CPU &&
            (target->flags < QUIPU_TARGET_ON_CPU ||
-            (target->flags == QUIPU_TARGET_ON_CPU && target->kind == QUIPU_TARGET_SELF)) &&
+            (!QP_BARE_METAL && target->flags == QUIPU_TARGET_ON_CPU &&
+             target->kind == QUIPU_TARGET_SELF)) &&
            target->id >= (target->kind == QUIPU_TARGET_CPU ? QUIPU_ALL : 0);
 }
 
