@@ -88,7 +88,7 @@ run_tests() {
         mkdir -m 1777 "$folder"
         (
             set -eEuo pipefail
-            trap 'echo "line $LINENO: $BASH_COMMAND failed" >&2' ERR
+            trap '[ $? = 77 ] || echo "line $LINENO: $BASH_COMMAND failed" >&2' ERR
             cd "$folder"
             "$name"
         ) >"$scratch/log" 2>&1 </dev/null
