@@ -24,8 +24,11 @@ verdict() { # STATUS LOG
 for program; do
     scratch=$(mktemp -d "$top/scratch.XXXXXX")
     ln -s "$top/ctests/burn" "$top/ctests/child_overflow" "$scratch"
-    (cd "$scratch" && exec timeout -s KILL "$limit" "$top/$program" TESTS_QUIET) \
-        >"$program.log" 2>&1 </dev/null &
+    (
+        # It wants one loop's IPC above another's. On two clocks both are 1, and chance decides.
+        [ "$program" != validation_tests/flops_validation ] || unset PAPI_CSV_EVENT_FILE
+        cd "$scratch" && exec timeout -s KILL "$limit" "$top/$program" TESTS_QUIET
+    ) >"$program.log" 2>&1 </dev/null &
     group=$!
     wait "$group" 2>/dev/null
     status=$?
