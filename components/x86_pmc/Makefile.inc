@@ -28,6 +28,8 @@ BUILTIN_COMPONENTS += x86_pmc
 dist_doc_DATA += doc/x86.md
 
 TESTS += tests/system/x86.sh
+BENCHMARKS += tests/bench/hardware_reads.sh
+EXTRA_DIST += tests/bench/hardware_reads.c
 EXTRA_DIST += tests/system/x86/plans.py tests/vectors/x86-names.tsv tests/vectors/x86-presets.tsv
 
 if HAVE_CUNIT
