@@ -7,10 +7,12 @@
 #include "hwloc_glue/environment.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 /* Snapshots come after 1, 2, 4, ... seconds, so a short job has one, and a long one few. */
 #define FIRST_INTERVAL_NS QP_NS_PER_SECOND
@@ -68,12 +70,44 @@ static bool export_setting(const char *setting)
     return export(name, value + 1);
 }
 
+/* The command may change folder before it reads these paths. With `has_names`, the list is one of
+ * groups, which are not all files. */
+static bool anchor_paths(const char *variable, const char *separator, bool has_names)
+{
+    char folder[PATH_MAX], *list, *rest, *anchored = NULL;
+    const char *before = "";
+    size_t size;
+    FILE *out;
+    bool done;
+
+    if (!getenv(variable) || !getcwd(folder, sizeof folder) || strstr(folder, separator))
+        return true;
+    if (!(out = open_memstream(&anchored, &size)))
+        return false;
+    rest = list = qp_copy_text(getenv(variable));
+    for (char *item; (item = strsep(&rest, separator)); before = separator) {
+        bool is_relative;
+
+        item += has_names ? strspn(item, " \t\r\n") : 0;
+        is_relative = *item && *item != '/' && (!has_names || strpbrk(item, "/."));
+        fprintf(out, "%s%s%s%s", before, is_relative ? folder : "", is_relative ? "/" : "", item);
+    }
+    done = fclose(out) == 0 && anchored && export(variable, anchored);
+    free(anchored);
+    free(list);
+    return done;
+}
+
 static int prepare_child(void *arg)
 {
     const struct qp_stat *const stat = arg;
     struct quipu_error err;
     bool done = export("QUIPU_RUN", stat->run.id) && export("QUIPU_OUTPUT", stat->run.folder) &&
-                export("QUIPU_EVENTS", stat->events) && export("QUIPU_GROUPS", stat->groups);
+                export("QUIPU_EVENTS", stat->events) && export("QUIPU_GROUPS", stat->groups) &&
+                anchor_paths("QUIPU_GROUPS", ",", true) &&
+                anchor_paths("QUIPU_GROUP_PATH", ":", false) &&
+                anchor_paths("QUIPU_EVENT_PATH", ":", false) &&
+                anchor_paths("QUIPU_COMPONENT_PATH", ":", false);
 
     for (const char *const *setting = stat->common.settings; done && *setting; setting++)
         done = export_setting(*setting);

@@ -33,7 +33,7 @@ dist_doc_DATA += doc/result-format.md doc/groups.md doc/reports.md doc/report.pn
 check_PROGRAMS += bin/test/make-job
 bin_test_make_job_SOURCES = tests/results/make_job.c
 bin_test_make_job_LDADD = lib/libqp_results.la lib/libquipu.la
-TESTS += tests/system/report.sh tests/system/diff.sh
+TESTS += tests/system/report.sh tests/system/diff.sh tests/system/groups.sh
 SLOW_TESTS += tests/system/report_page.sh
 EXTRA_DIST += tests/results/README.md tests/results/job tests/results/threads tests/results/series \
 	tests/results/later tests/results/recorded

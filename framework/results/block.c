@@ -356,7 +356,11 @@ const char *qp_event_reason(const struct qp_event_record *event, uint32_t qualit
         return event->reason;
     if (quality & QUIPU_NEVER_RAN)
         return "it never got a counter; count fewer events at once";
-    return quality & QUIPU_READ_FAILED ? "the counter could not be read" : "it was not counted";
+    if (quality & QUIPU_READ_FAILED)
+        return "the counter could not be read";
+    return event->scope >= QUIPU_SCOPE_PACKAGE
+               ? "it was not counted; of a node's threads, only the first in a region has it"
+               : "it was not counted";
 }
 
 struct qp_inputs qp_block_values(struct qp_block *block, size_t tallies, uint64_t wall_ns)
