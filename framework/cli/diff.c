@@ -31,12 +31,27 @@ static bool say_findings(struct qp_analysis *analysis, const char *name)
     return !analysis->unfinished && !analysis->profile.incomplete;
 }
 
+static void say_if_sizes_differ(const struct qp_comparison *comparison)
+{
+    const int32_t a = comparison->runs[QP_BEFORE].walk.job_size;
+    const int32_t b = comparison->runs[QP_AFTER].walk.job_size;
+
+    if (a != b)
+        qp_say("A has %s and B has %d; counts are sums over them",
+               qp_counted((uint64_t)a, "rank", "ranks").text, b);
+}
+
 /* A gate that cannot see must not pass. */
 static int give_verdict(struct qp_comparison *comparison)
 {
     const bool a_is_whole = say_findings(&comparison->runs[QP_BEFORE], "A");
     const bool b_is_whole = say_findings(&comparison->runs[QP_AFTER], "B");
+    const struct qp_event_record *const uncounted = qp_asked_but_uncounted(comparison);
 
+    say_if_sizes_differ(comparison);
+    if (uncounted)
+        qp_say("neither run counted %s%s%s", uncounted->name, *uncounted->reason ? ": " : "",
+               uncounted->reason);
     if (!comparison->limit)
         return QP_EXIT_OK;
     for (size_t i = 0; i < comparison->failures.sentences.count; i++)
@@ -46,6 +61,8 @@ static int give_verdict(struct qp_comparison *comparison)
                comparison->limit);
     else if (!a_is_whole || !b_is_whole)
         qp_say("cannot judge a run that is unfinished or incomplete");
+    else if (uncounted)
+        qp_say("cannot judge %s; leave it out of -e", uncounted->name);
     else if (comparison->judged == 0)
         qp_say("cannot judge: the runs have no value in common; metrics are not judged");
     else if (comparison->lost > 0)

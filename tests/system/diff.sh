@@ -59,6 +59,21 @@ test_a_gate_that_cannot_see_does_not_pass() {
     expect_status 2 quipu diff "$before" after --fail-above five
 }
 
+test_an_event_that_was_asked_for_and_never_counted_does_not_pass() {
+    cp -r "$SRCDIR/tests/results/threads" run
+    sed -i 's/\tkilled\t9/\tfinished\t0/' run/*
+    expect_status 0 quipu diff run run --fail-above 5% -e page-faults
+    expect_status 1 quipu diff run run --fail-above 5% -e page-faults,branches
+    expect_match err 'neither run counted branches: denied'
+    expect_status 0 quipu diff run run -e page-faults,branches
+    expect_match err 'neither run counted branches'
+}
+
+test_jobs_of_different_sizes_are_pointed_out() {
+    expect_status 0 quipu diff "$before" "$SRCDIR/tests/results/recorded"
+    expect_match err 'A has 4 ranks and B has 1;'
+}
+
 test_one_folder_compares_its_last_two_runs() {
     change '2s/job-1\t1/job-2\t2/; /compute/s/\t8000\//\t9000\//'
     expect_status 1 quipu diff after

@@ -169,6 +169,33 @@ static bool is_wanted(const struct qp_comparison *comparison, const char *name)
     return !comparison->events || is_listed(comparison->events, name);
 }
 
+static bool has_counted(const struct qp_profile *profile, const char *name)
+{
+    for (size_t i = 0; i < profile->measures.count; i++)
+        if (quipu_text_equal(profile->measures.items[i].event.record.name, name))
+            for (size_t node = 0; node < profile->nodes.count; node++)
+                if (qp_figures_of(profile, node, i)->sides[QP_INCLUSIVE].parts > 0)
+                    return true;
+    return false;
+}
+
+const struct qp_event_record *qp_asked_but_uncounted(const struct qp_comparison *comparison)
+{
+    for (size_t run = 0; run < QP_RUNS; run++) {
+        const struct qp_profile *profile = &comparison->runs[run].profile;
+
+        for (size_t i = 0; i < profile->measures.count; i++) {
+            const struct qp_event_record *event = &profile->measures.items[i].event.record;
+
+            if (is_listed(comparison->events, event->name) &&
+                !has_counted(&comparison->runs[QP_BEFORE].profile, event->name) &&
+                !has_counted(&comparison->runs[QP_AFTER].profile, event->name))
+                return event;
+        }
+    }
+    return NULL;
+}
+
 /* What the later run has, and then what only the earlier one has. */
 static void compare_region(struct qp_comparison *comparison, const char *path,
                            const uint32_t *nodes)

@@ -26,4 +26,7 @@ struct qp_comparison {
 /* Prints to stdout, and fills in the counts. */
 void qp_print_comparison(struct qp_comparison *comparison, enum qp_format format);
 
+/* An event of `events` for which neither run has any value, or NULL. */
+const struct qp_event_record *qp_asked_but_uncounted(const struct qp_comparison *comparison);
+
 #endif
