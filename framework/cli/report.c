@@ -42,6 +42,13 @@ static qp_view *view_called(const char *name)
     qp_usage_error("there is no view '%s', only %s", name, names);
 }
 
+static bool names_a_result_file(const char *path)
+{
+    const char *const suffix = path ? strrchr(path, '.') : NULL;
+
+    return suffix && strcmp(suffix, QP_RESULT_SUFFIX) == 0;
+}
+
 static void parse_request(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {QP_HELP_OPTION,
@@ -75,6 +82,9 @@ static void parse_request(int argc, char **argv, struct request *request)
         qp_usage_error("the HTML page has every view of one run, so leave out --view and --list");
     if (request->html && !request->output && isatty(STDOUT_FILENO))
         qp_usage_error("say where the page should go, as in -o report.html");
+    if (names_a_result_file(request->output))
+        qp_usage_error("-o says where the report goes, and *" QP_RESULT_SUFFIX
+                       " is kept for results; choose another name");
     request->source.folder = optind < argc ? argv[optind] : QP_DEFAULT_OUTPUT;
 }
 

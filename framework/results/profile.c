@@ -191,6 +191,17 @@ static bool is_outside_span(const struct qp_block *block, const char *function)
             strcmp(function, "MPI_Finalize") == 0);
 }
 
+/* Its time is outside the span that efficiencies are about, but its counts are no computation. */
+static bool add_counts_to_mpi(struct qp_profile *profile, const struct qp_block *block,
+                              const struct qp_block_row *row)
+{
+    if (row->region.calls == 0)
+        return true;
+    profile->nodes.items[QP_ALL_MPI].parts++;
+    gather_tallies(profile, block, QP_ALL_MPI, QP_INCLUSIVE, row->tallies, QUIPU_EXACT);
+    return touch(profile, QP_ALL_MPI);
+}
+
 static bool add_mpi_call(struct qp_profile *profile, const struct qp_block *block,
                          const struct qp_block_row *row)
 {
@@ -201,9 +212,12 @@ static bool add_mpi_call(struct qp_profile *profile, const struct qp_block *bloc
 
     rank->uses_mpi = true;
     rank->span_ns = span_ns > rank->span_ns ? span_ns : rank->span_ns;
-    return function != QP_NO_ID && add_row_to(profile, block, row, function) &&
-           (is_outside_span(block, row->region.name) ||
-            add_row_to(profile, block, row, QP_ALL_MPI));
+    if (function == QP_NO_ID || !add_row_to(profile, block, row, function))
+        return false;
+    if (is_outside_span(block, row->region.name))
+        return add_counts_to_mpi(profile, block, row);
+    rank->stopped_in_mpi |= row->region.unclosed > 0;
+    return add_row_to(profile, block, row, QP_ALL_MPI);
 }
 
 static bool add_rows(struct qp_profile *profile, struct qp_block *block)

@@ -78,6 +78,7 @@ struct qp_rank {
     uint32_t process_count; /* with regions */
     uint32_t thread_count;
     bool uses_mpi;
+    bool stopped_in_mpi; /* the time of a call that never ended is not in mpi_ns */
     const struct qp_run_record *origin;
     struct qp_placement_record placement;
     uint64_t wall_ns;

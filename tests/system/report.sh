@@ -66,13 +66,36 @@ test_a_shared_counter_is_added_once_for_each_node() {
 test_the_slow_rank_is_found_and_not_those_that_wait() {
     expect_status 0 quipu report "$samples/job"
     expect_match out "Rank 2 on n2 is the slowest in 'solve/compute': 8.00 s.* 1.6x the instructions"
-    expect_match out '^instructions +23,600 +1,200 '
+    expect_match out '^instructions +23,600 +1,400 '
     view "$samples/job" efficiency
     expect_equal "$(cell value)" "0.4 0.666667 0.9 0.6"
     view "$samples/job" ranks
     expect_equal "$(cell mpi_share)" "0.5 0.5 0.1 0.5"
     view "$samples/job" mpi
     expect_match out '^MPI_Sendrecv,800,4,2.000000000,.*,30000$'
+}
+
+test_a_rank_that_was_killed_while_it_waited_is_not_called_slow() {
+    copy_of job
+    sed -i -e 's/\tcompute\tuser\t100\t8000000000/\tcompute\tuser\t100\t4000000000/' \
+        -e 's/\(MPI_Allreduce\tmpi\t100\t500000000\t800\t\)0/\11/' \
+        -e 's/\tfinished\t0/\tkilled\t9/' job/*n2*
+    expect_status 0 quipu report job --view ranks
+    expect_match out 'last seen inside an MPI call.*: rank 2\.'
+    expect_match out '^ +2 .* ~9.00 s +~1.00 s +~10.0% '
+    expect_no_match out '^ +[013] .*~|slowest outside MPI'
+}
+
+# The reader of the rows stalls, so the merge is long on any machine.
+test_a_long_merge_shows_progress_on_a_terminal_only() {
+    local slowly='quipu report large --format csv | { read -r _; read -r _; sleep 0.5; cat; } >rows'
+    need script
+    "$BUILDDIR/bin/test/make-job" large 100
+    SHELL=/bin/sh script -qec "$slowly" /dev/null >terminal
+    expect_match terminal $'\rquipu: merging the results: 99%\r\e\\[K'
+    expect_no_match rows merging
+    sh -c "$slowly" 2>err
+    expect_no_match err merging
 }
 
 test_traffic_is_added_by_peer() {
@@ -228,6 +251,9 @@ test_a_wrong_request_gets_a_message() {
     expect_match err 'only regions, tree'
     expect_status 1 quipu report "$samples/job" -o /dev/full
     expect_match err 'cannot write the report'
+    copy_of job
+    expect_status 2 quipu report job -o job/job-1.n1.quipu
+    diff -r job "$samples/job"
 }
 
 test_results_beside_a_folder_are_found() {

@@ -156,6 +156,24 @@ static void tell_slowest(struct qp_findings *findings, const struct qp_profile *
                    compare_counts(&findings->pool, profile, node));
 }
 
+/* Returns whether there are any. */
+static bool tell_ranks_stopped_in_mpi(struct qp_findings *findings,
+                                      const struct qp_analysis *analysis)
+{
+    const struct qp_rank *ranks = analysis->profile.ranks.items;
+    struct qp_number_list stopped = {0};
+
+    for (size_t i = 0; i < analysis->rank_count; i++)
+        if (ranks[i].stopped_in_mpi)
+            qp_list_numbers(&stopped, ranks[i].rank, ranks[i].rank);
+    if (stopped.count > 0)
+        qp_add_finding(findings,
+                       "Some ranks were last seen inside an MPI call, whose time counts as outside "
+                       "MPI: %s.",
+                       qp_listed_ranks(stopped).text);
+    return stopped.count > 0;
+}
+
 /* By exclusive time, and not in MPI: the ranks that wait there are not the slow ones. */
 void qp_find_about_balance(struct qp_findings *findings, struct qp_analysis *analysis)
 {
@@ -169,7 +187,8 @@ void qp_find_about_balance(struct qp_findings *findings, struct qp_analysis *ana
             excess_ns(profile, node) > (worst == QP_NO_ID ? 0 : excess_ns(profile, worst)))
             worst = node;
     }
-    if (excess_ns(profile, QP_WHOLE_PROGRAM) > 0 &&
+    if (!tell_ranks_stopped_in_mpi(findings, analysis) &&
+        excess_ns(profile, QP_WHOLE_PROGRAM) > 0 &&
         (worst == QP_NO_ID ||
          own_time(profile, worst)->most_at != own_time(profile, QP_WHOLE_PROGRAM)->most_at))
         tell_slowest(findings, profile, QP_WHOLE_PROGRAM, "outside MPI");

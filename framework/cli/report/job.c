@@ -15,9 +15,17 @@ static void print_findings(struct qp_analysis *analysis, uint32_t in_text)
     qp_print_findings(analysis, ALWAYS | (analysis->format == QP_FORMAT_TEXT ? in_text : 0));
 }
 
+/* For people, a split of the time that lacks the last MPI call is marked as rough. */
+static struct qp_word split_text(const struct qp_sheet *sheet, const struct qp_rank *rank,
+                                 struct qp_word word)
+{
+    return sheet->human && rank->stopped_in_mpi ? qp_word("~%s", word.text) : word;
+}
+
 static void write_rank(struct qp_sheet *sheet, const struct qp_rank *rank)
 {
     const bool mpi = rank->uses_mpi && rank->span_ns > 0;
+    const double share = mpi ? (double)rank->mpi_ns / (double)rank->span_ns : 0;
 
     qp_sheet_row(
         sheet,
@@ -25,9 +33,10 @@ static void write_rank(struct qp_sheet *sheet, const struct qp_rank *rank)
             qp_rank_text(rank->rank).text, rank->origin->host, qp_state_names[rank->state],
             qp_word("%d", rank->status).text, qp_sheet_count(sheet, rank->thread_count).text,
             qp_sheet_time(sheet, rank->wall_ns).text,
-            mpi ? qp_sheet_time(sheet, rank->span_ns - rank->mpi_ns).text : "",
-            mpi ? qp_sheet_time(sheet, rank->mpi_ns).text : "",
-            mpi ? qp_sheet_share(sheet, (double)rank->mpi_ns / (double)rank->span_ns).text : "",
+            mpi ? split_text(sheet, rank, qp_sheet_time(sheet, rank->span_ns - rank->mpi_ns)).text
+                : "",
+            mpi ? split_text(sheet, rank, qp_sheet_time(sheet, rank->mpi_ns)).text : "",
+            mpi ? split_text(sheet, rank, qp_sheet_share(sheet, share)).text : "",
             mpi ? qp_sheet_count(sheet, rank->messages).text : "",
             mpi ? qp_sheet_bytes(sheet, rank->bytes).text : ""});
 }
@@ -107,7 +116,11 @@ void qp_print_efficiency(const struct qp_analysis *analysis)
 
 static void say_if_without_mpi(const struct qp_analysis *analysis)
 {
-    if (!analysis->profile.nodes.items[QP_ALL_MPI].has_children)
+    if (analysis->profile.nodes.items[QP_ALL_MPI].has_children)
+        return;
+    if (analysis->walk.has_ranks)
+        qp_say("The run has no MPI calls. " QP_MPI_ADVICE);
+    else
         qp_say("The run has no MPI calls. Measure with 'mpirun ... quipu stat -o DIR -- PROGRAM'.");
 }
 

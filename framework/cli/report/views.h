@@ -49,4 +49,7 @@ size_t qp_list_shares(const struct qp_efficiency *found, struct qp_share shares[
 void qp_print_region_tree(struct qp_analysis *analysis);
 void qp_print_efficiency(const struct qp_analysis *analysis);
 
+#define QP_MPI_ADVICE                                                                              \
+    "If a script starts the MPI program, add --mpi openmpi or --mpi mpich to 'quipu stat'."
+
 #endif
