@@ -200,18 +200,22 @@ static char *library_for(const char *soname, bool speak)
 int qp_choose_mpi_library(const char *asked, char *const *command, const struct qp_launch *launch,
                           char **path)
 {
-    *path = NULL;
-    if (!asked) {
-        const struct listing listing = find_mpi(command, launch);
+    struct listing listing;
 
+    *path = NULL;
+    if (asked && quipu_text_equal(asked, "none"))
+        return 0;
+    listing = find_mpi(command, launch);
+    if (!asked) {
         if (*listing.mpi && !listing.wrapped)
             *path = library_for(listing.mpi, launch->rank <= 0);
         return 0;
     }
-    if (quipu_text_equal(asked, "none"))
-        return 0;
     if (!kind_of(asked))
         qp_usage_error("--mpi takes openmpi, mpich or none, not '%s'", asked);
+    if (kind_of(listing.mpi) && kind_of(listing.mpi) != kind_of(asked))
+        qp_usage_error("--mpi %s would crash a program that uses %s; leave it out", asked,
+                       listing.mpi);
     *path = library_of(kind_of(asked));
     if (*path)
         return 0;

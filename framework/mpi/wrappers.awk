@@ -29,7 +29,7 @@ function wrap(name, parameters, note, large,    declared, passed) {
     gsub(/ +/, ", ", passed)
     printf "\nQP_MPI_CALL(%s, (%s), (%s))\n{\n", name, declared, passed
     if (note ~ /status/) {
-        print "    MPI_Status own_status;\n"
+        print "    MPI_Status own_status = {0};\n"
         print "    if (status == MPI_STATUS_IGNORE)\n        status = &own_status;"
     }
     printf "    const int rc = QP_MPI_REAL(%s)(%s);\n\n", name, passed

@@ -33,6 +33,7 @@ struct qp_live_header {
     uint64_t started_date_ns;
     uint64_t started_ns, ended_ns;
     uint64_t joined_job_ns, left_job_ns;
+    uint64_t paused_ns, paused_since_ns; /* within the job: pauses that ended, and an open one */
     uint64_t overhead_ns;
     uint64_t lost_threads; /* that could not be set up */
     uint32_t role;         /* enum qp_role */

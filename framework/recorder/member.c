@@ -267,6 +267,7 @@ static void write_process(const struct qp_member *member, struct qp_writer *writ
 {
     const struct qp_live_header *const header = member->header;
     const uint64_t left_ns = header->left_job_ns;
+    const uint64_t job_end_ns = left_ns ? left_ns : end_ns;
     const struct qp_process_record record = {
         .role = header->role,
         .state = member->state == QP_STATE_FINISHED && header->joined_job_ns && !left_ns
@@ -278,7 +279,8 @@ static void write_process(const struct qp_member *member, struct qp_writer *writ
         .job_size = header->ranks,
         .started_ns = header->started_date_ns,
         .wall_ns = since(header->started_ns, end_ns),
-        .parallel_ns = since(header->joined_job_ns, left_ns ? left_ns : end_ns),
+        .parallel_ns = since(header->joined_job_ns + header->paused_ns,
+                             header->paused_since_ns ? header->paused_since_ns : job_end_ns),
         .overhead_ns = header->overhead_ns,
         .program = qp_member_text(member, header->program)};
 

@@ -393,6 +393,20 @@ int quipu_regions_configure(const struct quipu_regions_config *config, struct qu
     return rc;
 }
 
+void qp_note_pause(bool paused)
+{
+    struct qp_live_header *const header = __atomic_load_n(&process.live.header, __ATOMIC_ACQUIRE);
+    uint64_t since_ns = 0;
+
+    if (!header || !header->joined_job_ns || header->left_job_ns)
+        return;
+    if (paused)
+        __atomic_compare_exchange_n(&header->paused_since_ns, &since_ns, qp_monotonic_ns(), false,
+                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    else if ((since_ns = __atomic_exchange_n(&header->paused_since_ns, 0, __ATOMIC_RELAXED)))
+        __atomic_fetch_add(&header->paused_ns, qp_monotonic_ns() - since_ns, __ATOMIC_RELAXED);
+}
+
 int quipu_regions_join_job(int32_t rank, int32_t ranks)
 {
     if (rank < 0 || rank >= ranks || ranks > QP_RESULT_RANKS_MAX)
@@ -404,6 +418,8 @@ int quipu_regions_join_job(int32_t rank, int32_t ranks)
     process.live.header->ranks = family.launch.ranks = ranks;
     process.live.header->joined_job_ns = qp_monotonic_ns();
     process.live.header->left_job_ns = 0;
+    process.live.header->paused_ns = process.live.header->paused_since_ns = 0;
+    qp_note_pause(qp_regions_are_paused());
     pthread_mutex_unlock(&lock);
     return 0;
 }

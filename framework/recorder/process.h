@@ -14,6 +14,12 @@ extern QP_THREAD_LOCAL struct quipu_profile *qp_thread_profile;
  * which has been said once. */
 struct quipu_profile *qp_thread_set_up(void);
 
+/* MPI calls are not seen during a pause, so its time is left out of the job's. Takes no lock. */
+void qp_note_pause(bool paused);
+
+/* regions.c */
+bool qp_regions_are_paused(void);
+
 /* warm.c: runs everything that a region call needs, so that the first real one takes no page
  * fault. The second also times it, and returns the nanoseconds of a begin and its end, or 0. */
 void qp_warm_thread(struct quipu_set *set);

@@ -89,11 +89,18 @@ int quipu_region_add_message(int32_t peer, uint64_t bytes)
 void quipu_regions_pause(void)
 {
     __atomic_store_n(&paused, true, __ATOMIC_RELAXED);
+    qp_note_pause(true);
 }
 
 void quipu_regions_resume(void)
 {
     __atomic_store_n(&paused, false, __ATOMIC_RELAXED);
+    qp_note_pause(false);
+}
+
+bool qp_regions_are_paused(void)
+{
+    return is_paused();
 }
 
 struct quipu_set *quipu_regions_set(void)

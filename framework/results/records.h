@@ -52,7 +52,7 @@ struct qp_process_record {
     int32_t job_size;     /* 0 when unknown */
     uint64_t started_ns;  /* since 1970; the same in each snapshot of one process */
     uint64_t wall_ns;     /* how long it had run */
-    uint64_t parallel_ns; /* from the end of MPI_Init to MPI_Finalize, or to now; else 0 */
+    uint64_t parallel_ns; /* from the end of MPI_Init to MPI_Finalize or now, less pauses; or 0 */
     uint64_t overhead_ns; /* the measured cost of one region begin and end; 0 when unknown */
     const char *program;
 };

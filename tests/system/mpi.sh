@@ -37,6 +37,8 @@ check_calls_bytes_and_peers() {
     expect_mpi Put 4 96
     expect_mpi File_write_at_all 4 224
     expect_mpi File_read_at 4 64
+    expect_mpi File_read_at_all_end 4 96
+    expect_mpi Irecv 40 0
     expect_mpi Allreduce 0 0
     report job
     expect_equal "$(calls ring/MPI_Send rank=3)" 11
@@ -73,6 +75,25 @@ check_a_job_that_is_measured_in_part_ends_normally() {
     expect_equal "$(states)" "0:finished 1:finished"
     report job
     expect_match report.txt 'missing: ranks 2-3'
+}
+
+test_a_script_needs_the_kind_named_and_the_wrong_kind_is_refused() {
+    use_known mpich
+    launch -n 1 quipu stat -o job -- sh -c "exec $known"
+    report job
+    expect_match report.txt 'add --mpi openmpi or --mpi mpich'
+    launch -n 1 quipu stat -o job --mpi mpich -- sh -c "exec $known"
+    expect_mpi Finalize 1 0
+    expect_status 2 quipu stat --mpi openmpi "$known"
+    expect_match err 'would crash a program that uses libmpich'
+}
+
+# Of the process's time, less that of MPI_Init, the two naps must be missing from the job's.
+test_a_pause_is_not_taken_for_computation() {
+    use_known openmpi
+    launch -n 1 quipu stat -o job -- "$known" pauses
+    expect_between "$(awk -F '\t' '$1 == "process" && $2 == "marked" { left = $9 - $10 }
+        $4 == "MPI_Init_thread" { print left - $7 }' job/*.quipu)" 4e8 1e12
 }
 
 make_tests_of_checks

@@ -129,6 +129,8 @@ static void windows_and_files(void)
     MPI_File_sync(file);
     PMPI_Barrier(WORLD);
     MPI_File_read_at(file, (MPI_Offset)rank * 56, in, 2, MPI_DOUBLE, MPI_STATUS_IGNORE);
+    MPI_File_read_at_all_begin(file, (MPI_Offset)rank * 56, in, 3, MPI_DOUBLE);
+    MPI_File_read_at_all_end(file, in, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
 }
 
@@ -160,6 +162,18 @@ static void imbalance(void)
     nanosleep(&nap, NULL);
     quipu_region_end("work");
     MPI_Barrier(WORLD);
+}
+
+static void pauses(void)
+{
+    const struct timespec nap = {0, 200000000};
+
+    MPI_Pcontrol(0);
+    nanosleep(&nap, NULL);
+    MPI_Pcontrol(1);
+    PMPI_Barrier(WORLD);
+    MPI_Pcontrol(0);
+    nanosleep(&nap, NULL);
 }
 
 /* Rank 1 knows from the second barrier that every rank has finished the first. */
@@ -207,7 +221,8 @@ int main(int argc, char **argv)
         void (*play)(void);
     } scenes[] = {SCENE(traffic),   SCENE(collectives),     SCENE(windows_and_files),
                   SCENE(threads),   SCENE(imbalance),       SCENE(aborts),
-                  SCENE(is_killed), SCENE(never_finalizes), SCENE(finalizes_directly)};
+                  SCENE(is_killed), SCENE(never_finalizes), SCENE(finalizes_directly),
+                  SCENE(pauses)};
     const int threaded = argc > 1 && strcmp(argv[1], "threads") == 0;
     int provided;
 
