@@ -159,6 +159,7 @@ static inline bool qp_perf_carry(struct qp_perf_anchor *anchor, uint32_t generat
 
 static inline uint32_t qp_perf_scaling(const uint64_t *reading)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): every reading starts with both times */
     return reading[QUIPU_READING_ENABLED] != reading[QUIPU_READING_RUNNING] ? QUIPU_SCALED : 0;
 }
 
