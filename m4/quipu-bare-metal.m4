@@ -15,10 +15,11 @@ AC_DEFUN([QUIPU_CHECK_BARE_METAL], [
     AS_IF([test "$hosted" = no], [
         pic_mode=no
 
-        # GCC's loop passes make the code larger, even with -Os.
+        # These passes of GCC make the code larger, even with -Os.
         AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#if defined(__clang__) || !defined(__OPTIMIZE_SIZE__)
 #error
-#endif]])], [AC_SUBST([BARE_SIZE_FLAGS], [-fno-tree-loop-optimize])])
+#endif]])], [AC_SUBST([BARE_SIZE_FLAGS], ["-fno-tree-loop-optimize -fno-move-loop-invariants \
+-fno-tree-dominator-opts -fno-thread-jumps -fno-caller-saves -fno-inline-small-functions"])])
         QUIPU_SUMMARY([bare metal], [a static library that needs no heap])
     ])
 ])

@@ -1,5 +1,5 @@
 RISCV_HPM_SOURCES = %D%/cores.c %D%/cores.h %D%/names.c %D%/names.h %D%/port.h %D%/problems.c \
-	%D%/problems.h %D%/readers.h
+	%D%/problems.h %D%/readers.h %D%/trial.c
 RISCV_HPM_BARE_SOURCES = %D%/bank.c %D%/bank.h %D%/bare.c %D%/discover.c %D%/hart.c %D%/hart.h
 RISCV_HPM_LINUX_SOURCES = %D%/direct.c %D%/direct.h %D%/linux.c
 

@@ -28,7 +28,7 @@ struct bank {
     struct member members[];
 };
 
-static uint32_t narrowest(const struct hpm_hart *hart, uint32_t counters)
+__attribute__((noinline)) static uint32_t narrowest(const struct hpm_hart *hart, uint32_t counters)
 {
     uint32_t width = 64;
 
@@ -136,10 +136,10 @@ void qp_hpm_acknowledge(void *self)
 /* A reader zeroes the two words before its count, hence the order. */
 static uint32_t read_all(void *self, uint64_t *reading, uint64_t now)
 {
-    const struct bank *bank = self;
+    struct bank *bank = self;
 
     for (uint32_t i = bank->count; i-- > 0;) {
-        bank->members[i].read(self, reading + i, now);
+        bank->members[i].read(&bank->members[i].read, reading + i, now);
         if (interrupts(&bank->members[i]))
             reading[QUIPU_READING_COUNTS + i] = unwound_count(bank, &bank->members[i]);
     }

@@ -60,8 +60,7 @@ static enum hpm_problem check_selector(const struct hpm_hart *hart, struct hpm_m
             usable |= HPM_BIT(n);
         } else if (!qp_hpm_selector(n)) {
             problem = HPM_NO_SUCH_EVENT;
-            qp_hpm_select(n, (hpm_word)meaning->selector);
-            if (qp_hpm_selector(n) == meaning->selector)
+            if (qp_hpm_select(n, (hpm_word)meaning->selector) == meaning->selector)
                 usable |= HPM_BIT(n);
             qp_hpm_select(n, 0);
         }

@@ -200,7 +200,7 @@ const struct hpm_core *qp_hpm_core_named(const char *name)
     return NULL;
 }
 
-const struct hpm_core *qp_hpm_core_identified(uint64_t vendor, uint64_t architecture)
+const struct hpm_core *qp_hpm_core_identified(unsigned long vendor, unsigned long architecture)
 {
     const uint64_t sifive = 0x489, openhw = 0x602, series_7 = UINT64_C(0x8000000000000007);
     int core = HPM_CORE_UNKNOWN;

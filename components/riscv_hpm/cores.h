@@ -55,7 +55,7 @@ extern const struct hpm_event qp_hpm_fixed_events[];
 
 /* NULL when there is no such core. */
 const struct hpm_core *qp_hpm_core_named(const char *name);
-const struct hpm_core *qp_hpm_core_identified(uint64_t vendor, uint64_t architecture);
+const struct hpm_core *qp_hpm_core_identified(unsigned long vendor, unsigned long architecture);
 
 /* The SBI's event numbers for cycles and instructions, from the fixed counter's. */
 static inline uint32_t hpm_sbi_selector(uint32_t fixed_counter)

@@ -200,7 +200,7 @@ static uint32_t read_here(void *self, uint64_t *reading, uint64_t now)
     const struct bank *bank = self;
 
     for (uint32_t i = bank->count; i-- > 0;)
-        qp_hpm_user_readers[bank->members[i].n](NULL, reading + i, now);
+        qp_hpm_read_through((void *)&qp_hpm_user_readers[bank->members[i].n], reading + i, now);
     return QUIPU_EXACT;
 }
 

@@ -17,6 +17,11 @@ static enum hpm_attempt attempt(void (*body)(void *), struct trial *trial)
     return qp_hpm_attempt_in_m_mode(body, trial);
 }
 
+__attribute__((noinline)) static uint64_t count_of(const struct hpm_hart *hart, uint32_t n)
+{
+    return qp_hpm_read(hart->readers[n]);
+}
+
 static void try_nothing(void *arg)
 {
     (void)arg;
@@ -55,13 +60,13 @@ static void try_writing(void *arg)
     const struct trial *trial = arg;
     struct hpm_hart *hart = trial->hart;
     uint32_t n = trial->n;
-    uint64_t before = qp_hpm_read(hart->readers[n]), kept;
+    uint64_t before = count_of(hart, n), kept;
 
     qp_hpm_write(n, ~UINT64_C(0xffff));
-    kept = qp_hpm_read(hart->readers[n]);
+    kept = count_of(hart, n);
     if (kept <= 0xffff) {
         qp_hpm_write(n, UINT64_MAX);
-        kept = qp_hpm_read(hart->readers[n]);
+        kept = count_of(hart, n);
     }
     qp_hpm_write(n, before);
 
@@ -102,11 +107,11 @@ static bool behaves_as_qemu(struct hpm_hart *hart)
     qp_hpm_take(hart, HPM_INSTRET);
     qp_hpm_take(hart, n);
     qp_hpm_select(n, hpm_sbi_selector(HPM_INSTRET));
-    counted = (uint32_t)qp_hpm_read(hart->readers[n]);
-    retired = (uint32_t)qp_hpm_read(hart->readers[HPM_INSTRET]);
+    counted = (uint32_t)count_of(hart, n);
+    retired = (uint32_t)count_of(hart, HPM_INSTRET);
     qp_hpm_try_counter(hart->readers[HPM_INSTRET], HPM_INSTRET);
-    counted = (uint32_t)qp_hpm_read(hart->readers[n]) - counted;
-    retired = (uint32_t)qp_hpm_read(hart->readers[HPM_INSTRET]) - retired;
+    counted = (uint32_t)count_of(hart, n) - counted;
+    retired = (uint32_t)count_of(hart, HPM_INSTRET) - retired;
     qp_hpm_release(hart, n);
     qp_hpm_release(hart, HPM_INSTRET);
     return counted >= retired - retired / 8 && counted <= retired + retired / 8;

@@ -1,36 +1,42 @@
 /* lint-flags: -DHPM_XLEN=64 -DHPM_MODEL="tests/models/riscv_hart.h" */
 #include "hart.h"
 
-/* These four stay out of line, because each copy would bring its table. */
-__attribute__((noinline)) hpm_word qp_hpm_selector(uint32_t n)
+/* It stays out of line, as the counters' writer does, because each copy would bring its table. */
+__attribute__((noinline)) static hpm_word access_selector(uint32_t n, hpm_word selector,
+                                                          bool only_read)
 {
-    hpm_word selector = 0;
-
-    HPM_READ_AT(CSR_MHPMEVENT, n, selector);
+    HPM_ACCESS_AT(CSR_MHPMEVENT, n, selector, only_read);
     return selector;
 }
 
-__attribute__((noinline)) void qp_hpm_select(uint32_t n, hpm_word selector)
+hpm_word qp_hpm_selector(uint32_t n)
 {
-    HPM_WRITE_AT(CSR_MHPMEVENT, n, selector);
+    return access_selector(n, 0, true);
 }
 
-__attribute__((noinline)) static void write_low(uint32_t n, hpm_word low)
+hpm_word qp_hpm_select(uint32_t n, hpm_word selector)
 {
-    HPM_WRITE_AT(CSR_MCOUNTER, n, low);
+    return access_selector(n, selector, false);
 }
 
+#if HPM_XLEN == 32
+__attribute__((noinline)) static void write_halves(uint32_t n, hpm_word low, hpm_word high)
+{
+    HPM_WRITE_HALVES_AT(CSR_MCOUNTER, n, high, low);
+}
+
+void qp_hpm_write(uint32_t n, uint64_t count)
+{
+    /* Or the old low half might carry into the new high one. */
+    write_halves(n, 0, 0);
+    write_halves(n, (hpm_word)count, (hpm_word)(count >> 32));
+}
+#else
 __attribute__((noinline)) void qp_hpm_write(uint32_t n, uint64_t count)
 {
-#if HPM_XLEN == 32
-    hpm_word high = (hpm_word)(count >> 32);
-
-    /* Or the old low half might carry into the new high one. */
-    write_low(n, 0);
-    HPM_WRITE_AT(CSR_MCOUNTER + CSR_HIGH_HALF, n, high);
-#endif
-    write_low(n, (hpm_word)count);
+    HPM_WRITE_AT(CSR_MCOUNTER, n, count);
 }
+#endif
 
 uint32_t qp_hpm_inhibited(const struct hpm_hart *hart)
 {

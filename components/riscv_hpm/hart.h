@@ -26,7 +26,7 @@ int qp_hpm_discover(struct hpm_hart *hart, struct quipu_error *err);
 
 /* The rest are for M-mode only. */
 hpm_word qp_hpm_selector(uint32_t n);
-void qp_hpm_select(uint32_t n, hpm_word selector);
+hpm_word qp_hpm_select(uint32_t n, hpm_word selector); /* returns what the register kept */
 void qp_hpm_write(uint32_t n, uint64_t count);
 uint32_t qp_hpm_inhibited(const struct hpm_hart *hart);
 

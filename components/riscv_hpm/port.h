@@ -46,26 +46,33 @@ typedef unsigned long hpm_word;
 #define HPM_CLEAR(csr, bits) __asm__ volatile(HPM_ASM("csrc %0, %1") : : "i"(csr), "r"(bits))
 
 #ifdef __riscv_compressed
-#define HPM_ENTRY_SIZE 6
+#define HPM_JUMP_SIZE 2
 #define HPM_ENTRY_END "c.j 2f"
 #else
-#define HPM_ENTRY_SIZE 8
+#define HPM_JUMP_SIZE 4
 #define HPM_ENTRY_END "j 2f"
 #endif
 
-/* Jumps into a table that has an entry for each n from 3 to 31. */
-#define HPM_INDEXED(instruction, base, n, value)                                                   \
+/* Jumps into a table that has `count` instructions for each n from 3 to 31, and skips the first
+ * `skipped` of them. They have `value` as %0, and `other` as %4. */
+#define HPM_INDEXED(instructions, count, skipped, base, n, value, other)                           \
     do {                                                                                           \
-        hpm_word entry, offset = HPM_ENTRY_SIZE * ((hpm_word)(n)-3);                               \
+        hpm_word entry,                                                                            \
+            offset = (4 * (count) + HPM_JUMP_SIZE) * ((hpm_word)(n)-3) + 4 * (skipped);            \
         __asm__ volatile(HPM_ASM("lla %1, 1f\n add %1, %1, %2\n jr %1\n"                           \
                                  ".set .Lcsr, %3 + 3\n"                                            \
-                                 "1: .rept 29\n" instruction "\n" HPM_ENTRY_END "\n"               \
+                                 "1: .rept 29\n" instructions "\n" HPM_ENTRY_END "\n"              \
                                  ".set .Lcsr, .Lcsr + 1\n .endr\n 2:")                             \
                          : "+r"(value), "=&r"(entry)                                               \
-                         : "r"(offset), "i"(base));                                                \
+                         : "r"(offset), "i"(base), "r"(other));                                    \
     } while (0)
-#define HPM_READ_AT(base, n, value) HPM_INDEXED("csrr %0, .Lcsr", base, n, value)
-#define HPM_WRITE_AT(base, n, value) HPM_INDEXED("csrw .Lcsr, %0", base, n, value)
+#define HPM_WRITE_AT(base, n, value) HPM_INDEXED("csrw .Lcsr, %0", 1, 0, base, n, value, n)
+#define HPM_WRITE_HALVES_AT(base, n, high, low)                                                    \
+    HPM_INDEXED("csrw .Lcsr + 0x80, %4\n csrw .Lcsr, %0", 2, 0, base, n, low, high)
+
+/* Writes `value` unless `only_read`, and then reads the register into it. */
+#define HPM_ACCESS_AT(base, n, value, only_read)                                                   \
+    HPM_INDEXED("csrw .Lcsr, %0\n csrr %0, .Lcsr", 2, only_read, base, n, value, n)
 #endif
 
 #endif

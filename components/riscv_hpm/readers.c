@@ -3,18 +3,18 @@
 
 #ifdef HPM_XLEN
 
-/* It has a reader's signature, so that each reader ends in a plain jump to it. */
 #if __has_attribute(noipa)
-__attribute__((noipa))
+#define SHARED_ENDING __attribute__((noipa))
+#else
+#define SHARED_ENDING __attribute__((noinline))
 #endif
-__attribute__((noinline)) static uint32_t
-deliver(void *self, uint64_t *reading, uint64_t count)
+
+__attribute__((always_inline)) static inline uint32_t fill(uint64_t *reading, uint64_t count)
 {
     /* Word by word, the times are stored straight from the zero register. */
     typedef volatile hpm_word __attribute__((may_alias)) time_word;
     time_word *times = (time_word *)reading;
 
-    (void)self;
     times[0] = 0;
     times[1] = 0;
     if (HPM_XLEN == 32) {
@@ -25,7 +25,14 @@ deliver(void *self, uint64_t *reading, uint64_t count)
     return QUIPU_EXACT;
 }
 
+/* `deliver` starts with a reader's arguments, so that each reader ends in a plain jump to it. */
 #if HPM_XLEN == 64
+SHARED_ENDING static uint32_t deliver(void *self, uint64_t *reading, uint64_t count)
+{
+    (void)self;
+    return fill(reading, count);
+}
+
 #define READER(name, csr)                                                                          \
     static uint32_t name(void *self, uint64_t *reading, uint64_t now)                              \
     {                                                                                              \
@@ -36,19 +43,25 @@ deliver(void *self, uint64_t *reading, uint64_t count)
         return deliver(self, reading, count);                                                      \
     }
 #else
-/* The low half may carry between the two reads. */
+/* The low half may carry between the reads. */
+SHARED_ENDING static uint32_t deliver(void *self, uint64_t *reading, hpm_word low, hpm_word high,
+                                      hpm_word high_before)
+{
+    if (__builtin_expect(high != high_before, 0))
+        return qp_hpm_read_through(self, reading, 0);
+    return fill(reading, (uint64_t)high << 32 | low);
+}
+
 #define READER(name, csr)                                                                          \
     static uint32_t name(void *self, uint64_t *reading, uint64_t now)                              \
     {                                                                                              \
-        hpm_word high, low, high_again;                                                            \
+        hpm_word high_before, low, high;                                                           \
                                                                                                    \
         (void)now;                                                                                 \
-        do {                                                                                       \
-            HPM_READ((csr) + CSR_HIGH_HALF, high);                                                 \
-            HPM_READ(csr, low);                                                                    \
-            HPM_READ((csr) + CSR_HIGH_HALF, high_again);                                           \
-        } while (high != high_again);                                                              \
-        return deliver(self, reading, (uint64_t)high << 32 | low);                                 \
+        HPM_READ((csr) + CSR_HIGH_HALF, high_before);                                              \
+        HPM_READ(csr, low);                                                                        \
+        HPM_READ((csr) + CSR_HIGH_HALF, high);                                                     \
+        return deliver(self, reading, low, high, high_before);                                     \
     }
 #endif
 
@@ -75,39 +88,6 @@ quipu_bank_reader *const qp_hpm_machine_readers[HPM_COUNTERS] = {
 uint32_t qp_hpm_read_through(void *self, uint64_t *reading, uint64_t now)
 {
     return (*(quipu_bank_reader *const *)self)(self, reading, now);
-}
-
-uint64_t qp_hpm_read(quipu_bank_reader *reader)
-{
-    uint64_t reading[QUIPU_READING_COUNTS + 1];
-
-    reader(NULL, reading, 0);
-    return reading[QUIPU_READING_COUNTS];
-}
-
-/* Loads, stores, arithmetic, and branches that are hard to predict. */
-static void work(void)
-{
-    volatile uint32_t noise = 1;
-
-    for (int i = 0; i < 64; i++)
-        noise = noise & 1 ? noise >> 1 ^ 0xa3000000 : noise / 2;
-}
-
-enum hpm_problem qp_hpm_try_counter(quipu_bank_reader *reader, uint32_t n)
-{
-    /* A 32 kHz timer ticks once in 100,000 cycles of a fast core. */
-    int rounds = n == HPM_TIME ? 1000 : 16;
-    uint64_t first = qp_hpm_read(reader);
-
-    while (rounds-- > 0) {
-        work();
-        if (qp_hpm_read(reader) != first)
-            return HPM_FINE;
-    }
-    if (n >= HPM_FIRST_PROGRAMMABLE)
-        return HPM_IDLE;
-    return first ? HPM_FROZEN : HPM_TIED_TO_ZERO;
 }
 
 #endif

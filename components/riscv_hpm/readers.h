@@ -6,12 +6,13 @@
 #include "port.h"
 #include "problems.h"
 
-/* Each is the whole reader of a bank with one counter, and ignores `self`. Machine mode has its
- * own, because a small core may lack the unprivileged copies of its counters. */
+/* Each is the whole reader of a bank with one counter. `self` points at a pointer to that reader,
+ * so that a torn read can be tried again. Machine mode has its own, because a small core may lack
+ * the unprivileged copies of its counters. */
 extern quipu_bank_reader *const qp_hpm_user_readers[HPM_COUNTERS];
 extern quipu_bank_reader *const qp_hpm_machine_readers[HPM_COUNTERS];
 
-/* For a bank whose counter may change: `self` points at its present reader. */
+/* For a bank whose counter may change: it calls the reader that `self` points at. */
 quipu_bank_reader qp_hpm_read_through;
 
 uint64_t qp_hpm_read(quipu_bank_reader *reader);
@@ -22,7 +23,7 @@ enum hpm_problem qp_hpm_try_counter(quipu_bank_reader *reader, uint32_t n);
 /* Half the time that a counter takes to wrap, at four events a nanosecond. */
 static inline uint64_t hpm_safe_interval(uint32_t width)
 {
-    return width >= 64 ? 0 : (UINT64_C(1) << width >> 3) + 1;
+    return width >= 64 ? 0 : UINT64_C(1) << (width > 3 ? width - 3 : 0);
 }
 
 #endif

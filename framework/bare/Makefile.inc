@@ -13,9 +13,10 @@ AM_CFLAGS += -ffunction-sections -fdata-sections -msave-restore \
 noinst_LTLIBRARIES += lib/libqp_bare.la lib/libqp_bare_fast.la
 LIBQUIPU_PARTS += lib/libqp_bare.la lib/libqp_bare_fast.la
 
-# The read path: shared prologues are slower, and rule out tail calls.
+# The read path: shared prologues are slower, and rule out tail calls. In one section, the
+# readers' jumps are short.
 lib_libqp_bare_fast_la_SOURCES = %D%/read_one.c
-lib_libqp_bare_fast_la_CFLAGS = $(AM_CFLAGS) -mno-save-restore
+lib_libqp_bare_fast_la_CFLAGS = $(AM_CFLAGS) -mno-save-restore -fno-function-sections
 
 lib_libqp_bare_la_SOURCES = $(BARE_SOURCES) %D%/text.c
 lib_libqp_bare_la_CPPFLAGS = $(AM_CPPFLAGS)

@@ -8,8 +8,17 @@ struct frame {
     uint64_t now[QP_FLAT_COUNTS + 1];
 };
 
-__attribute__((noinline)) static int give_flagged(uint32_t quality, struct frame *frame)
+/* Standing in for a reader spares the usual read a test for NULL. */
+uint32_t qp_read_not_lone(void *self, uint64_t *reading, uint64_t now)
 {
+    (void)self, (void)reading, (void)now;
+    return QUIPU_UNAVAILABLE;
+}
+
+__attribute__((noinline)) static int give_flagged(struct frame *frame, uint32_t quality)
+{
+    if (frame->set->lone_read == qp_read_not_lone)
+        return qp_set_read(frame->set, frame->values);
     frame->now[QP_FIRST_BANK_WORD] = quality;
     return qp_set_give_values(frame->set, frame->now, frame->values);
 }
@@ -25,11 +34,13 @@ int quipu_set_read(struct quipu_set *set, struct quipu_value *values)
 
     frame.set = set;
     frame.values = values;
-    if (__builtin_expect(!set || !values || !set->lone_read, 0))
-        return qp_set_read(frame.set, frame.values);
+    if (__builtin_expect(!set || !values, 0))
+        return QUIPU_EINVAL;
     quality = set->lone_read(set->flat_self, frame.now + QP_FIRST_BANK_WORD + 1, 0);
     if (__builtin_expect(quality != 0, 0))
-        return give_flagged(quality, &frame);
+        return give_flagged(&frame, quality);
+    /* The compiler must forget that this is 0, or it loads another 0 to return. */
+    __asm__("" : "+r"(quality));
     qp_flat_value(&frame.set->lone_base, frame.now[QP_FLAT_COUNTS], frame.values);
-    return 0;
+    return (int)quality;
 }

@@ -12,11 +12,10 @@ struct matching {
 /* The registers that `counter` would fill from `slot`; 0 when it cannot go there. */
 static uint64_t footprint(const struct quipu_counter *counter, unsigned slot, uint64_t taken)
 {
-    const uint64_t first = UINT64_C(1) << slot;
     const bool paired = counter->flags & QUIPU_COUNTER_PAIRED;
-    const uint64_t all = paired ? first | first << 1 : first;
+    const uint64_t all = (uint64_t)(paired ? 3 : 1) << slot;
 
-    if (!(counter->slots & first) || (all & taken) || (paired && slot == SLOT_COUNT - 1))
+    if (!(counter->slots >> slot & 1) || (all & taken) || (paired && slot == SLOT_COUNT - 1))
         return 0;
     return all;
 }

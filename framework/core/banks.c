@@ -35,7 +35,7 @@ static int crowd_out(struct quipu_set *set, const struct qp_counter *counter,
 {
     const uint32_t group = counter->first_user->group;
 
-    for (struct qp_name *name = set->names; name < set->names + set->name_count; name++) {
+    for (struct qp_name *name = set->names; name < set->names_end; name++) {
         if (name->problem || (name != counter->first_user && !(group && name->group == group)))
             continue;
         qp_fail(err, QUIPU_EFULL, name->text,
@@ -165,7 +165,7 @@ static int open_bank(struct quipu_set *set, struct qp_bank *bank, struct quipu_e
     if (bank->site->cpu != QUIPU_ALL)
         request.target = (struct quipu_target){.kind = QUIPU_TARGET_CPU, .id = bank->site->cpu};
     bank->driver = (struct quipu_bank){.size = sizeof bank->driver};
-    qp_fail(err, 0, NULL, NULL, NULL);
+    qp_clear_error(err);
     rc = entry->ops.open(entry->state, &request, &bank->driver, err);
     if (rc == 0 && !bank->driver.read) {
         entry->ops.close(bank->driver.self);

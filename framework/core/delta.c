@@ -12,16 +12,18 @@
 static uint64_t scale(uint64_t value, uint64_t times, uint64_t over)
 {
     uint64_t whole, part;
+    uint32_t divisor;
 
     while ((times | over) >> 32 && over > 1) {
         times >>= 1;
         over >>= 1;
     }
-    over = over > 1 ? over : 1;
-    if (__builtin_mul_overflow(value / over, times, &whole) ||
-        __builtin_add_overflow(whole, (value % over * times + over / 2) / over, &part))
+    divisor = over > 1 ? (uint32_t)over : 1;
+    whole = value / divisor;
+    part = ((uint32_t)(value - whole * divisor) * times + divisor / 2) / divisor;
+    if (times && whole >= (QUIPU_NO_COUNT - part) / times)
         return QUIPU_NO_COUNT - 1;
-    return part;
+    return whole * times + part;
 }
 
 static bool needs_scaling(const struct quipu_tally *tally)
@@ -77,18 +79,25 @@ static const struct qp_term *quantity_delta(const struct qp_term *term, const ui
     return term;
 }
 
+static uint64_t mean_rounded_up(uint64_t sum, uint32_t count)
+{
+    return (sum + (count - 1)) / count;
+}
+
 /* Each quantity is scaled by its own times. The sum is then carried as a count at their mean
  * coverage, so that it can be added and scaled like any other tally. */
 static void sum_delta(const struct qp_value *value, const uint64_t *before, const uint64_t *after,
                       struct quipu_tally *sum)
 {
-    uint64_t added = 0, taken = 0, quantities = 0;
+    uint64_t added = 0, taken = 0;
+    uint32_t quantities = 0;
     bool blind = false;
 
     *sum = (struct quipu_tally){0};
     for (const struct qp_term *term = value->terms; term && term != value->terms_end;) {
         const struct qp_counter *counter = term->counter;
-        const int64_t weight = term->weight;
+        const bool negative = term->weight < 0;
+        const uint32_t weight = negative ? -(uint32_t)term->weight : (uint32_t)term->weight;
         struct quipu_tally part;
 
         term = quantity_delta(term, before, after, &part);
@@ -99,7 +108,7 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
         else if (needs_scaling(&part))
             part.count = scale(part.count, part.enabled, part.running);
         blind |= part.enabled && !part.running;
-        *(weight < 0 ? &taken : &added) += part.count * (uint64_t)(weight < 0 ? -weight : weight);
+        *(negative ? &taken : &added) += part.count * weight;
         sum->enabled += part.enabled;
         sum->running += part.running;
         sum->quality |= part.quality;
@@ -110,8 +119,8 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
     if (taken > added)
         sum->quality |= QUIPU_ESTIMATE;
     sum->count = blind || taken > added ? 0 : added - taken;
-    sum->enabled = (sum->enabled + quantities - 1) / quantities;
-    sum->running = blind ? 0 : (sum->running + quantities - 1) / quantities;
+    sum->enabled = mean_rounded_up(sum->enabled, quantities);
+    sum->running = blind ? 0 : mean_rounded_up(sum->running, quantities);
     if (value->info.kind == QUIPU_GAUGE && !blind)
         sum->running = sum->enabled;
     if (needs_scaling(sum))

@@ -4,11 +4,6 @@
 
 #define TURN_NS UINT64_C(10000000)
 
-static uint64_t width_mask(uint32_t width)
-{
-    return width == 0 || width >= 64 ? UINT64_MAX : (UINT64_C(1) << width) - 1;
-}
-
 static uint32_t read_extended(void *self, uint64_t *reading, uint64_t now)
 {
     struct qp_bank *bank = self;
@@ -30,7 +25,7 @@ static uint32_t read_extended(void *self, uint64_t *reading, uint64_t now)
         const bool fresh = bank->enabled && !(quality & QUIPU_UNAVAILABLE);
         const uint64_t raw = fresh ? counts[i] : counter->last_raw;
 
-        counts[i] = counter->total + ((raw - counter->last_raw) & width_mask(counter->spec.width));
+        counts[i] = counter->total + ((raw - counter->last_raw) & counter->mask);
         if (!nested) {
             counter->total = counts[i];
             counter->last_raw = raw;
@@ -55,10 +50,20 @@ void qp_bank_choose_reader(struct qp_bank *bank)
 {
     bool extended = bank->site->turn || bank->driver.max_interval_ns;
 
-    for (uint32_t i = 0; i < bank->count; i++)
-        extended |= width_mask(bank->counters[i]->width) != UINT64_MAX;
-    bank->read = extended ? read_extended : bank->driver.read;
-    bank->self = extended ? bank : bank->driver.self;
+    for (uint32_t i = 0; i < bank->count; i++) {
+        struct qp_counter *counter = (struct qp_counter *)bank->counters[i];
+        const uint32_t width = counter->spec.width;
+        const uint32_t spare = width > 0 && width < 64 ? 64 - width : 0;
+
+        counter->mask = UINT64_MAX >> spare;
+        extended |= spare > 0;
+    }
+    bank->read = bank->driver.read;
+    bank->self = bank->driver.self;
+    if (extended) {
+        bank->read = read_extended;
+        bank->self = bank;
+    }
 }
 
 /* Brings an extended bank's totals up to date. */

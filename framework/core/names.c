@@ -28,12 +28,14 @@ static const char *read_domain(const char *text, uint32_t *domain)
 }
 
 /* Commas between the slashes of pmu/a,b/ belong to the name. The slash of mem:ADDRESS/8 opens
- * nothing, and its colon tells the two apart. */
+ * nothing, and its colon tells the two apart. Only Linux has either. */
 static const char *end_of_name(const char *text)
 {
     bool after_colon = false;
 
     for (; *text && *text != ',' && *text != '{' && *text != '}'; text++) {
+        if (QP_BARE_METAL)
+            continue;
         if (*text == ':')
             after_colon = !quipu_text_after(text, ":::");
         while (text[0] == ':' && text[1] == ':')

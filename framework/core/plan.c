@@ -8,7 +8,7 @@
 void qp_plan_clear(struct quipu_set *set)
 {
     qp_sites_clear(set);
-    for (struct qp_name *name = set->names; name < set->names + set->name_count; name++) {
+    for (struct qp_name *name = set->names; name < set->names_end; name++) {
         while (name->terms) {
             struct qp_term *term = name->terms;
 
@@ -27,9 +27,9 @@ static int attempt(struct quipu_set *set, struct quipu_error *err)
     int rc = 0;
 
     qp_plan_clear(set);
-    for (size_t i = 0; i < set->name_count && rc == 0; i++)
-        if (!set->names[i].problem)
-            rc = qp_resolve(set, &set->names[i], err);
+    for (struct qp_name *name = set->names; name < set->names_end && rc == 0; name++)
+        if (!name->problem)
+            rc = qp_resolve(set, name, err);
     for (struct qp_site *site = set->sites; site && rc == 0; site = site->next)
         rc = qp_banks_pack(set, site, err);
     for (struct qp_site *site = set->sites; site && rc == 0; site = site->next)
@@ -52,9 +52,9 @@ int qp_plan_build(struct quipu_set *set, struct quipu_error *err)
     }
     if (rc == QUIPU_EAGAIN)
         return qp_fail(err, QUIPU_EBUSY, NULL, "others keep taking the counters", "try again");
-    for (size_t i = 0; i < set->name_count && rc == 0; i++)
-        if (set->names[i].problem && (set->options.flags & QUIPU_SET_STRICT)) {
-            *err = *set->names[i].problem;
+    for (const struct qp_name *name = set->names; name < set->names_end && rc == 0; name++)
+        if (name->problem && (set->options.flags & QUIPU_SET_STRICT)) {
+            *err = *name->problem;
             rc = err->code;
         }
     return rc ? rc : qp_values_freeze(set, err);

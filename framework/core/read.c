@@ -37,13 +37,20 @@ int quipu_set_snapshot(struct quipu_set *set, uint64_t *snapshot)
 __attribute__((noinline)) int qp_set_give_values(const struct quipu_set *set, const uint64_t *now,
                                                  struct quipu_value *values)
 {
-    for (size_t i = 0; i < set->value_count; i++) {
-        struct quipu_tally tally;
+    const struct qp_value *from = set->values;
 
-        qp_value_delta(&set->values[i], set->base, now, &tally);
-        if (!set->started && set->values[i].info.kind == QUIPU_GAUGE)
+    for (size_t left = set->value_count; left > 0; left--, from++, values++) {
+        struct quipu_tally tally;
+        struct quipu_value value;
+
+        qp_value_delta(from, set->base, now, &tally);
+        if (!set->started && from->info.kind == QUIPU_GAUGE)
             tally.quality |= QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN;
-        values[i] = quipu_tally_value(&tally);
+        value = quipu_tally_value(&tally);
+        /* Member by member, as in qp_flat_value. */
+        values->count = value.count;
+        values->quality = value.quality;
+        values->coverage = value.coverage;
     }
     return 0;
 }
@@ -95,16 +102,20 @@ UNPROTECTED int qp_set_read(struct quipu_set *set, struct quipu_value *values)
 /* Makes `base` ready for the flat read, unless the bank had something to say about it. */
 static void flatten_base(struct quipu_set *set)
 {
-    const bool flat = set->flat && set->running && set->base[QP_FIRST_BANK_WORD] == 0;
+    const uint64_t *count = set->base + QP_FLAT_COUNTS;
+    const struct qp_value *value = set->values;
 
-    for (size_t i = 0; i < set->value_count && flat; i++)
-        set->flat_base[i] = (struct quipu_value){set->base[QP_FLAT_COUNTS + i],
-                                                 set->values[i].info.quality, QUIPU_FULL_COVERAGE};
-    set->flat_self = flat ? set->banks->self : NULL;
-    set->flat_read = flat ? set->banks->read : NULL;
-    if (QP_BARE_METAL) {
+    if (!set->flat || !set->running || set->base[QP_FIRST_BANK_WORD] != 0) {
+        qp_set_unflatten(set);
+        return;
+    }
+    for (struct quipu_value *base = set->flat_base; base != set->flat_end; base++, value++)
+        *base = (struct quipu_value){*count++, value->info.quality, QUIPU_FULL_COVERAGE};
+    set->flat_self = set->banks->self;
+    set->flat_read = set->banks->read;
+    if (QP_BARE_METAL && set->value_count == 1) {
         set->lone_base = set->flat_base[0];
-        set->lone_read = set->value_count == 1 ? set->flat_read : NULL;
+        set->lone_read = set->flat_read;
     }
 }
 
@@ -169,7 +180,7 @@ int quipu_set_start(struct quipu_set *set, struct quipu_error *err)
     if (!set || set->running || set->abandoned || qp_set_only_plans(set))
         return refuse_state(set, "the set is running already", err);
     err = err ? err : &ignored;
-    err->subject[0] = err->cause[0] = err->remedy[0] = '\0';
+    qp_clear_error(err);
     for (struct qp_bank *bank = set->banks; bank && rc == 0; bank = bank->next_in_set)
         if (!bank->site->turn || bank->site->turn == bank)
             rc = qp_bank_enable(bank, true, err);
@@ -201,6 +212,6 @@ int quipu_set_stop(struct quipu_set *set, struct quipu_value *values, struct qui
         set->overflow->stop(set);
     if (values)
         qp_set_give_values(set, set->last, values);
-    err->subject[0] = err->cause[0] = err->remedy[0] = '\0';
+    qp_clear_error(err);
     return disable_banks(set, err);
 }

@@ -28,6 +28,7 @@ size_t qp_text_length(const char *text);
 int qp_fail(struct quipu_error *err, int code, const char *subject, const char *cause,
             const char *remedy);
 int qp_out_of_memory(struct quipu_error *err);
+void qp_clear_error(struct quipu_error *err);
 
 /* Gives `err` the code that a component returned, and a cause if it gave none. */
 int qp_complete_error(struct quipu_error *err, int code);

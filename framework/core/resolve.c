@@ -142,7 +142,7 @@ static int ask(struct question *question, bool accept_unusable, struct quipu_eve
 
     *event = (struct quipu_event){.size = sizeof *event};
     question->inner = (struct quipu_event){0};
-    qp_fail(err, 0, NULL, NULL, NULL);
+    qp_clear_error(err);
     rc = entry->ops.resolve(entry->state, &question->query, event, err);
     inherit(event, &question->inner);
     if (rc == 0 && entry->info.problem && !accept_unusable)
@@ -239,7 +239,7 @@ static int resolve_name(struct question *question, const char *name, struct quip
     only = take_component(set->context, &bare);
     question->query.name = bare;
     question->query.flags = only ? QUIPU_QUERY_QUALIFIED : 0;
-    qp_fail(err, 0, NULL, NULL, NULL);
+    qp_clear_error(err);
     rc = ask_each(question, only, false, event, err);
     /* A plan needs no hardware, but a component that could count still comes first. */
     if (rc && rc != QUIPU_ENOEVENT && !fails_the_set(rc) && qp_set_only_plans(set))

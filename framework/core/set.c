@@ -22,9 +22,7 @@ static int take_names(struct quipu_set *set, const char *events, struct quipu_er
 {
     struct qp_name_reader reader = {.rest = events};
 
-    while (qp_name_next(&reader, err) > 0) {
-        struct qp_name *name = &set->names[set->name_count++];
-
+    for (struct qp_name *name = set->names; qp_name_next(&reader, err) > 0; name++) {
         name->group = reader.group;
         name->domain = reader.group_domain ? reader.group_domain : set->options.domain;
         name->text = qp_duplicate(set->context, reader.name, reader.length, 1);
@@ -84,6 +82,9 @@ int qp_set_create(struct quipu *context, const char *events,
     if (!made)
         return qp_out_of_memory(err);
     made->context = context;
+    made->names_end = made->names + count;
+    made->name_count = count;
+    qp_set_unflatten(made);
     rc = build(made, events, options, err);
     if (rc)
         quipu_set_destroy(made);
@@ -130,9 +131,9 @@ void quipu_set_destroy(struct quipu_set *set)
     /* Only now, when no counter is left to send the signal. */
     if (attached && QP_PLATFORM_HAS(context, detach))
         context->platform->detach(set);
-    for (size_t i = 0; i < set->name_count; i++) {
-        qp_release(context, set->names[i].text);
-        qp_release(context, set->names[i].problem);
+    for (struct qp_name *name = set->names; name < set->names_end; name++) {
+        qp_release(context, name->text);
+        qp_release(context, name->problem);
     }
     qp_release(context, set->values);
     qp_release(context, set->base);

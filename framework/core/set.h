@@ -28,6 +28,7 @@ struct qp_counter {
     uint32_t asked_domain;
     uint32_t word;            /* in a snapshot */
     uint64_t last_raw, total; /* in an extended bank */
+    uint64_t mask;            /* of the bits that its register has */
     char native_name[];
 };
 
@@ -103,7 +104,7 @@ struct quipu_set {
     void *flat_self;
     struct quipu_value *flat_base, *flat_end;
 
-    /* On bare metal, the same again when there is just one value. */
+    /* On bare metal, the same again when there is just one value; else qp_read_not_lone. */
     quipu_bank_reader *lone_read;
     struct quipu_value lone_base;
 
@@ -117,12 +118,13 @@ struct quipu_set {
 
     struct quipu *context;
     struct quipu_set *next, **link;
-    struct quipu_set_options options;
     int32_t signal;
     const struct qp_overflow_hooks *overflow; /* while attached */
     struct qp_site *sites, *recent_site;
     struct qp_refusal *refusals;
+    struct qp_name *names_end; /* names + name_count, which takes less code to loop to */
     size_t name_count;
+    struct quipu_set_options options;
     struct qp_name names[];
 };
 
@@ -143,11 +145,14 @@ qp_flat_value(const struct quipu_value *base, uint64_t count, struct quipu_value
     value->coverage = coverage;
 }
 
+/* Only bare metal has it. */
+quipu_bank_reader qp_read_not_lone;
+
 static inline void qp_set_unflatten(struct quipu_set *set)
 {
     set->flat_read = NULL;
     if (QP_BARE_METAL)
-        set->lone_read = NULL;
+        set->lone_read = qp_read_not_lone;
 }
 
 /* set.c: quipu_set_create, less the checks for NULL and the search for similar names. */

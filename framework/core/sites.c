@@ -13,7 +13,7 @@ static struct qp_site *find_site(struct quipu_set *set, struct qp_entry *entry, 
     struct qp_site **link = &set->sites;
 
     /* Events that span many boxes visit them in the same order. */
-    for (struct qp_site *site = set->recent_site; site; site = site->next)
+    for (struct qp_site *site = set->recent_site; !QP_BARE_METAL && site; site = site->next)
         if (is_site(site, entry, pmu, cpu))
             return site;
     while (*link && !is_site(*link, entry, pmu, cpu))

@@ -49,6 +49,14 @@ int qp_out_of_memory(struct quipu_error *err)
     return qp_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
 }
 
+void qp_clear_error(struct quipu_error *err)
+{
+    if (err) {
+        err->code = err->os_error = 0;
+        err->subject[0] = err->cause[0] = err->remedy[0] = '\0';
+    }
+}
+
 int qp_complete_error(struct quipu_error *err, int code)
 {
     err->code = code < 0 ? code : QUIPU_EINVAL;

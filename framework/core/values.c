@@ -28,7 +28,7 @@ static void lay_out_snapshot(struct quipu_set *set)
 }
 
 /* The smallest instance of the name that is above `instance`; QUIPU_ALL when there is none. */
-static int32_t next_instance(const struct qp_name *name, int32_t instance)
+__attribute__((noinline)) static int32_t next_instance(const struct qp_name *name, int32_t instance)
 {
     int32_t next = QUIPU_ALL;
 
@@ -94,7 +94,7 @@ static size_t freeze_values(const struct quipu_set *set, struct qp_value *values
     const bool by_instance = set->options.flags & QUIPU_SET_BY_INSTANCE;
     size_t count = 0;
 
-    for (const struct qp_name *name = set->names; name < set->names + set->name_count; name++) {
+    for (const struct qp_name *name = set->names; name < set->names_end; name++) {
         int32_t instance = by_instance ? next_instance(name, QUIPU_ALL) : QUIPU_ALL;
 
         do {

@@ -101,8 +101,7 @@ both_a_read_is_within_its_budget() {
     run cost instret
     report_figure "RV$xlen bare metal: instructions a read" "$(number_of out instret)" 50
     run riscv_hpm.core=sbi cost r2
-    report_figure "RV$xlen bare metal: the same, of a programmable counter" "$(number_of out r2)" \
-        $((xlen == 64 ? 50 : 52))
+    report_figure "RV$xlen bare metal: the same, of a programmable counter" "$(number_of out r2)" 50
 }
 
 # Adds up the sections that the linker took from the library.
@@ -118,9 +117,7 @@ linked_bytes() { # MAP SECTION-REGEX
 both_the_code_stays_small_and_needs_no_heap() {
     lab_program "rv$xlen" least "$LAB/programs/least.c" -Wl,-Map=map
     expect_status 0 lab_firmware least
-    # RV32, with its 64-bit arithmetic, is over 16 KB. Its limit only keeps it from growing.
-    report_figure "RV$xlen bare metal: bytes of code" "$(linked_bytes map text)" \
-        $((xlen == 64 ? 16384 : 17800))
+    report_figure "RV$xlen bare metal: bytes of code" "$(linked_bytes map text)" 16384
     report_figure "RV$xlen bare metal: bytes of names and messages" "$(linked_bytes map 's?rodata')"
     riscv64-unknown-elf-nm -u "$(lab_prefix "rv$xlen")/lib/libquipu.a" |
         awk '$1 == "U" && $2 !~ /^(quipu_|qp_|mem(cpy|set|cmp|move)$|__[a-z]+[ds]i[23]$|__riscv_)/' >needed

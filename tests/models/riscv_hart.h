@@ -15,8 +15,11 @@ typedef uint64_t hpm_word;
 #define HPM_READ(csr, value) ((value) = hart_read(csr))
 #define HPM_SET(csr, bits) hart_write(csr, hart_read(csr) | (hpm_word)(bits))
 #define HPM_CLEAR(csr, bits) hart_write(csr, hart_read(csr) & ~(hpm_word)(bits))
-#define HPM_READ_AT(base, n, value) ((value) = hart_read((base) + (n)))
+#define HPM_ACCESS_AT(base, n, value, only_read)                                                   \
+    ((only_read) ? (void)0 : hart_write((base) + (n), value), (value) = hart_read((base) + (n)))
 #define HPM_WRITE_AT(base, n, value) hart_write((base) + (n), value)
+#define HPM_WRITE_HALVES_AT(base, n, high, low)                                                    \
+    (hart_write((base) + CSR_HIGH_HALF + (n), high), hart_write((base) + (n), low))
 
 enum hart_fault { HART_ABSENT, HART_WORKS, HART_TIED_TO_ZERO, HART_STUCK };
 

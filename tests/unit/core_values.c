@@ -266,6 +266,15 @@ static void scaling_agrees_with_long_double(void)
     }
 }
 
+static void scaling_saturates_below_the_mark_for_no_count(void)
+{
+    const struct quipu_tally beyond = {.count = UINT64_MAX / 2, .enabled = 3, .running = 1};
+    const struct quipu_tally on_it = {.count = UINT64_MAX / 3, .enabled = 3, .running = 1};
+
+    CHECK(quipu_tally_value(&beyond).count == QUIPU_NO_COUNT - 1);
+    CHECK(quipu_tally_value(&on_it).count == QUIPU_NO_COUNT - 1);
+}
+
 CU_TestInfo unit_tests[] = {
     TEST(start_reset_lap_and_stop_are_offsets),
     TEST(differences_are_scaled_and_never_totals),
@@ -280,5 +289,6 @@ CU_TestInfo unit_tests[] = {
     TEST(banks_take_turns_at_each_poll),
     TEST(a_skipped_interval_is_left_out),
     TEST(scaling_agrees_with_long_double),
+    TEST(scaling_saturates_below_the_mark_for_no_count),
     CU_TEST_INFO_NULL,
 };

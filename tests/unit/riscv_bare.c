@@ -173,20 +173,47 @@ static void a_late_poll_is_flagged(void)
     CHECK_EQUAL(values[0].quality, QUIPU_UNCERTAIN);
 }
 
-static void a_carry_at_any_moment_tears_no_read(void)
+/* `cycle` comes first among the events. */
+static void read_across_each_carry(const char *events)
 {
-    for (uint64_t before = 0; before < 8; before++) {
+    for (uint64_t before = 0; before < 12; before++) {
         struct quipu_set *set;
         uint64_t origin;
 
         hart_reset(0, 64);
         OPEN(NULL);
-        set = start("cycle");
+        set = start(events);
         origin = model.counters[0].value;
         hart_run(UINT32_MAX - before - origin);
         quipu_set_read(set, values);
         CHECK_BETWEEN(values[0].count + origin, UINT32_MAX - before, UINT64_C(16) + UINT32_MAX);
     }
+}
+
+static void a_carry_at_any_moment_tears_no_read(void)
+{
+    read_across_each_carry("cycle");
+    read_across_each_carry("cycle,instret");
+}
+
+static void one_counter_is_read_before_its_start_and_after_its_stop(void)
+{
+    struct quipu_set *set;
+
+    hart_reset(0, 64);
+    OPEN(NULL);
+    set = make("cycle");
+    CHECK_EQUAL(quipu_set_read(set, values), 0);
+    CHECK_EQUAL(values[0].count, 0);
+    REQUIRE(quipu_set_start(set, &err) == 0);
+    hart_run(1000);
+    REQUIRE(quipu_set_stop(set, &values[1], &err) == 0);
+    hart_run(1000);
+    CHECK_EQUAL(quipu_set_read(set, values), 0);
+    CHECK_EQUAL(values[0].count, values[1].count);
+    CHECK_BETWEEN(values[0].count, 1000, 1020);
+    CHECK_EQUAL(quipu_set_read(set, NULL), QUIPU_EINVAL);
+    CHECK_EQUAL(quipu_set_read(NULL, values), QUIPU_EINVAL);
 }
 
 static void events_take_turns_and_the_fixed_counters_do_not(void)
@@ -392,6 +419,7 @@ CU_TestInfo unit_tests[] = {
     TEST(every_width_is_measured_and_extended),
     TEST(a_late_poll_is_flagged),
     TEST(a_carry_at_any_moment_tears_no_read),
+    TEST(one_counter_is_read_before_its_start_and_after_its_stop),
     TEST(events_take_turns_and_the_fixed_counters_do_not),
     TEST(sets_share_counters_until_none_is_left),
     TEST(the_firmwares_counters_are_left_as_they_were),
