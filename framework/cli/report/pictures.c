@@ -121,18 +121,18 @@ static void plot_point(struct qp_block *block, const struct qp_block_sample *sam
 
 static void write_plot(FILE *out, struct qp_block *block, size_t plot)
 {
-    const struct qp_event_record *event =
-        plot < block->events.count ? &block->events.items[plot].record : NULL;
+    const bool is_event = plot < block->events.count;
+    const struct qp_event_record *event = is_event ? &block->events.items[plot].record : NULL;
     const struct qp_metric *metric =
-        event ? NULL : &block->metrics.items[plot - block->events.count];
+        is_event ? NULL : &block->metrics.items[plot - block->events.count];
     uint32_t quality = QUIPU_UNAVAILABLE;
     struct qp_metric_value point;
 
     fputs("{\"name\":", out);
-    qp_write_script_string(out, event ? qp_event_label(event).text : metric->name);
+    qp_write_script_string(out, is_event ? qp_event_label(event).text : metric->name);
     fputs(",\"unit\":", out);
-    qp_write_script_string(out, event ? event->unit : metric->unit);
-    fprintf(out, ",\"rate\":%d,\"points\":[", event && event->kind == QUIPU_COUNTER);
+    qp_write_script_string(out, is_event ? event->unit : metric->unit);
+    fprintf(out, ",\"rate\":%d,\"points\":[", is_event && event->kind == QUIPU_COUNTER);
     for (size_t i = 0; i < block->samples.count; i++) {
         plot_point(block, &block->samples.items[i], plot, &point);
         quality = qp_join_flags(quality, point.quality);
@@ -173,14 +173,15 @@ static int by_own_time(const void *left, const void *right, void *profile)
 
 static void write_heat_row(const struct pictures *pictures, uint32_t node)
 {
+    const struct heat_cell *cells = pictures->heat[node];
     FILE *out = pictures->analysis->out;
 
     fputs("{\"name\":", out);
     qp_write_script_string(out, node == QP_WHOLE_PROGRAM ? "(all outside MPI)"
                                                          : qp_path_text(pictures->analysis, node));
     fputs(",\"cells\":[", out);
-    for (int32_t bin = 0; bin < pictures->heat_bins; bin++) {
-        const struct heat_cell *cell = &pictures->heat[node][bin];
+    for (int32_t bin = 0; cells && bin < pictures->heat_bins; bin++) {
+        const struct heat_cell *cell = &cells[bin];
 
         fputs(bin ? "," : "", out);
         fputs(cell->filled ? qp_word("[%" PRIu64 ",%d]", cell->ns, cell->rank).text : "null", out);
