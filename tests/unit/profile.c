@@ -166,7 +166,7 @@ static void a_full_buffer_refuses_new_paths_and_keeps_the_old(void)
 
     for (size_t size = 1; size < 3000; size += 37) {
         struct quipu_profile *const profile = new_profile(size);
-        char name[16];
+        char name[32];
 
         if (!profile || quipu_profile_begin(profile, "outer") != 0)
             continue;

@@ -26,9 +26,10 @@ static bool fails_now(void)
     return failed = true;
 }
 
+/* Visible, because the linker also renames what the sanitizer's library refers to. */
 #define WRAP(name, parameters, arguments)                                                          \
     void *__real_##name parameters;                                                                \
-    void *__wrap_##name parameters;                                                                \
+    __attribute__((visibility("default"))) void *__wrap_##name parameters;                         \
     void *__wrap_##name parameters                                                                 \
     {                                                                                              \
         return fails_now() ? NULL : __real_##name arguments;                                       \
