@@ -134,18 +134,23 @@ static bool ring_records_a_fault(const struct qp_perf_fault_ring *ring)
     const size_t size = (size_t)sysconf(_SC_PAGESIZE);
     volatile char *fresh =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    uint64_t head;
+    uint64_t recorded = 0;
 
     if (fresh == MAP_FAILED)
         return false;
     /* Where all memory is locked, a new mapping is filled at once and does not fault. */
     munlock((void *)fresh, size);
-    madvise((void *)fresh, size, MADV_DONTNEED);
-    head = ring->page->data_head;
-    *fresh = 1;
-    head = ring->page->data_head - head;
+    /* A first try may meet other faults too, such as one for a sanitizer's shadow of the page. */
+    for (int tries = 0; tries < 3 && recorded != QP_PERF_RECORD_SIZE; tries++) {
+        uint64_t head;
+
+        madvise((void *)fresh, size, MADV_DONTNEED);
+        head = ring->page->data_head;
+        *fresh = 1;
+        recorded = ring->page->data_head - head;
+    }
     munmap((void *)fresh, size);
-    return head == QP_PERF_RECORD_SIZE;
+    return recorded == QP_PERF_RECORD_SIZE;
 }
 
 static bool lock_shows_a_sleep(qp_perf_page *page)
