@@ -65,7 +65,7 @@ static uint32_t add_measure(struct qp_profile *profile, struct qp_pool *scratch,
     return QP_EXTEND(measure->nodes, profile->nodes.count - measure->nodes.count) ? id : QP_NO_ID;
 }
 
-int qp_profile_begin(struct qp_profile *profile)
+int qp_profile_prepare(struct qp_profile *profile)
 {
     static const struct qp_block_event time = {
         {"time", "", "ns", "", QUIPU_COUNTER, QUIPU_SCOPE_THREAD, QUIPU_ALL, ""}, 1, 0, ""};
@@ -384,7 +384,7 @@ int qp_profile_add(struct qp_profile *profile, struct qp_block *block)
     return 0;
 }
 
-int qp_profile_end(struct qp_profile *profile)
+int qp_profile_complete(struct qp_profile *profile)
 {
     return close_rank(profile) ? 0 : QUIPU_ENOMEM;
 }

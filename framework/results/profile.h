@@ -125,9 +125,9 @@ struct qp_profile {
 };
 
 /* These three return 0 or QUIPU_ENOMEM. Blocks must come in the order of their ranks. */
-int qp_profile_begin(struct qp_profile *profile);
+int qp_profile_prepare(struct qp_profile *profile);
 int qp_profile_add(struct qp_profile *profile, struct qp_block *block);
-int qp_profile_end(struct qp_profile *profile);
+int qp_profile_complete(struct qp_profile *profile);
 void qp_profile_free(struct qp_profile *profile);
 
 /* QP_NO_ID when there is none. */

@@ -63,6 +63,16 @@ test_components_do_not_call_the_library() {
     expect_no_match undefined ' U quipu_'
 }
 
+# Private names are hidden in the shared library, so only a static link would meet the clash.
+test_the_library_and_the_command_define_no_name_twice() {
+    local part
+    for part in "$BUILDDIR"/lib/.libs/libqp_*.a; do
+        nm -g --defined-only "$part" | awk '$2 == "T" { print $3 }' | sort -u
+    done >names
+    expect_match names '^qp_assign$'
+    expect_equal "$(sort names | uniq -d)" ''
+}
+
 test_the_library_exports_its_api_alone() {
     [ -e "$STAGE/lib/libquipu.so" ] || skip "this build is static"
     nm -D --defined-only "$STAGE/lib/libquipu.so" | awk '$2 != "A" { print $NF }' >exported

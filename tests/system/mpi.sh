@@ -63,7 +63,7 @@ check_each_fortran_binding_counts_once() {
 check_an_abort_keeps_what_was_measured() {
     use_known "$1"
     expect_status 9 launch -n 4 quipu stat -o job -- "$known" aborts
-    report job
+    report_once_all_have_died
     expect_mpi Barrier 4 0
     expect_match report.txt '[Uu]nfinished'
     expect_no_litter job

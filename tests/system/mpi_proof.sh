@@ -4,15 +4,6 @@
 . "$SRCDIR/tests/system/regions/lib.sh"
 . "$SRCDIR/tests/system/mpi/lib.sh"
 
-# mpirun does not wait for all that it kills, and a report leaves a live process's counts in place.
-report_once_all_have_died() {
-    for _ in $(seq 100); do
-        report job
-        [ -n "$(ls -A "$QUIPU_SCRATCH")" ] || return 0
-        sleep 0.1
-    done
-}
-
 check_a_killed_rank_and_a_missing_finalize_are_told_apart() {
     use_known "$1"
     launch -n 4 quipu stat -o job -- "$known" is_killed && fail "the job did not fail"

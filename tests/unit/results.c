@@ -91,10 +91,10 @@ static int add_block(struct qp_block *block, void *profile)
 
 static int finish_merge(struct merged *merged)
 {
-    int rc = qp_profile_begin(&merged->profile);
+    int rc = qp_profile_prepare(&merged->profile);
 
     rc = rc < 0 ? rc : qp_walk_blocks(&merged->walk, add_block, &merged->profile);
-    return rc < 0 ? rc : qp_profile_end(&merged->profile);
+    return rc < 0 ? rc : qp_profile_complete(&merged->profile);
 }
 
 static int merge(struct merged *merged, char *text, size_t size)

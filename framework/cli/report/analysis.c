@@ -123,11 +123,11 @@ void qp_analysis_merge(struct qp_analysis *analysis, qp_block_visitor *each_bloc
 {
     struct merge merge = {analysis, each_block, arg};
 
-    qp_need_memory(qp_profile_begin(&analysis->profile) == 0);
+    qp_need_memory(qp_profile_prepare(&analysis->profile) == 0);
     analysis->profile.visit_rank = each_rank;
     analysis->profile.visit_arg = arg;
     qp_need_memory(qp_walk_blocks(&analysis->walk, merge_block, &merge) == 0 &&
-                   qp_profile_end(&analysis->profile) == 0);
+                   qp_profile_complete(&analysis->profile) == 0);
     analysis->order =
         qp_profile_order(&analysis->profile, QP_WHOLE_PROGRAM, &analysis->region_count);
     qp_need_memory(analysis->order);

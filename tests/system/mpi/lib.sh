@@ -62,3 +62,12 @@ hpcc_input() { # GRID-ROWS GRID-COLUMNS
     printf '%s\n' title title HPL.out 8 1 200 1 40 0 1 "$1" "$2" 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 \
         0 0 1 8 separator 0 200 0 40
 }
+
+# mpirun does not wait for all that it kills, and a report leaves a live process's counts in place.
+report_once_all_have_died() {
+    for _ in $(seq 100); do
+        report job
+        [ -n "$(ls -A "$QUIPU_SCRATCH")" ] || return 0
+        sleep 0.1
+    done
+}
