@@ -2,6 +2,8 @@
 # The drop-in libpapi on an emulated arm64 PMU, beside Debian's PAPI for arm64.
 # shellcheck source=tests/lab/lib.sh
 . "$SRCDIR/tests/lab/lib.sh"
+# shellcheck source=tests/lab/measured.sh
+. "$LAB/measured.sh"
 
 BUILD=$LAB_BUILD/arm64-papi
 STOCK=$BUILD/stock/usr
@@ -37,7 +39,7 @@ test_a_read_of_one_hardware_event_takes_at_most_110_instructions() {
     lab_cc arm64 -I"$STOCK/include" -o guest/read_cost "$SRCDIR/tests/papi/read_cost.c" \
         "$STOCK_LIBRARY" -Wl,--allow-shlib-undefined
     in_guest guest 'echo 1 >/proc/sys/kernel/perf_user_access; quipu papi -- ./read_cost' >out
-    expect_between "$(cat out)" 1 110
+    report_figure "arm64 Linux: instructions a PAPI_read" "$(cat out)" 110
 }
 
 # Emulation is slow, so programs get seconds of the guest's time, and stock PAPI runs only those

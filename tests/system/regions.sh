@@ -154,6 +154,7 @@ test_a_fork_before_the_first_region_is_in_the_same_run() {
 }
 
 test_forks_from_a_threaded_program() {
+    ! sanitized || skip "ASan's own allocator can stay locked in the child of a threaded program"
     use_own_scratch
     marked forks_among_threads 20
     expect_no_litter quipu-out
