@@ -82,6 +82,7 @@ test_an_event_that_is_lacking_does_not_stop_the_others() {
 test_counts_agree_with_perf() {
     need perf
     [ "$(id -u)" = 0 ] || skip "perf counts the kernel's share only for root"
+    ! sanitized || skip "a sanitizer takes faults of its own, and not the same in each run"
     perf stat -x, -e page-faults -o perf.csv marked threads_fault || skip "perf cannot count here"
     stat_csv marked threads_fault
     expect_near "$(value page-faults)" "$(awk -F, '/page-faults/ { print $1 }' perf.csv)"
