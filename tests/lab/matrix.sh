@@ -5,6 +5,8 @@ if [ -e "$SRCDIR/config.status" ]; then
     echo "a source tree that is configured in place cannot be cross-built"
     exit 77
 fi
+# The limits on what a call costs are for an ordinary, optimised build.
+[[ $CFLAGS != *-O2* || $CFLAGS == *-fsanitize* ]] || export LAB_X86_PREFIX=$STAGE
 status=0
 LAB_BUILD=$BUILDDIR/build-lab "$SRCDIR/tests/lab/run" --all || status=$?
 

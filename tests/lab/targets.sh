@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# The lab's cross builds. A target is arm64, riscv64, rv32 or rv64; the first two take -static.
+# The lab's builds. A target is arm64, riscv64, x86, rv32 or rv64; the first two take -static.
+# x86 is built natively, or not at all when LAB_X86_PREFIX names an installation.
 
 # Sets $triple, and the arrays `machine_flags` and `configure_flags`.
 describe_target() { # TARGET
@@ -7,6 +8,7 @@ describe_target() { # TARGET
     case $1 in
     arm64 | arm64-static) triple=aarch64-linux-gnu ;;
     riscv64 | riscv64-static) triple=riscv64-linux-gnu ;;
+    x86) triple=x86_64-linux-gnu ;;
     rv32) triple=riscv64-unknown-elf machine_flags=(-march=rv32imac -mabi=ilp32) ;;
     rv64) triple=riscv64-unknown-elf machine_flags=(-march=rv64imac -mabi=lp64) ;;
     *) echo "the lab has no target '$1'" >&2 && return 1 ;;
@@ -16,24 +18,33 @@ describe_target() { # TARGET
     # The older ISA manual has the CSR instructions in the base set, as picolibc's libraries do.
     rv*) configure_flags=() machine_flags+=(-misa-spec=2.2 -mcmodel=medany -Os) ;;
     esac
+    [ "$1" = x86 ] || configure_flags+=(--host="$triple" --without-hwloc)
+}
+
+is_installed_already() { # TARGET
+    [[ $1 == x86 && -n ${LAB_X86_PREFIX:-} ]]
 }
 
 lab_prefix() { # TARGET
-    echo "$LAB_BUILD/$1/root/opt/quipu"
+    if is_installed_already "$1"; then
+        echo "$LAB_X86_PREFIX"
+    else
+        echo "$LAB_BUILD/$1/root/opt/quipu"
+    fi
 }
 
 configure_and_install() { # TARGET
     describe_target "$1" || return
     if [ ! -e Makefile ]; then
-        "$SRCDIR/configure" --host="$triple" --prefix=/opt/quipu --without-hwloc --enable-werror \
-            "${configure_flags[@]}" CC="$(command -v ccache) $triple-gcc" \
-            CFLAGS="${machine_flags[*]}" || return
+        "$SRCDIR/configure" --prefix=/opt/quipu --enable-werror "${configure_flags[@]}" \
+            CC="$(command -v ccache) $triple-gcc" CFLAGS="${machine_flags[*]}" || return
     fi
     make -s -j"${LAB_JOBS:-$(nproc)}" && rm -rf root && make -s install DESTDIR="$PWD/root"
 }
 
 # Builds and installs a target, once for each run of the lab.
 lab_build() ( # TARGET
+    ! is_installed_already "$1" || exit 0
     mkdir -p "$LAB_BUILD/$1" && cd "$LAB_BUILD/$1" && exec 9>lock && flock 9 || exit
     [ "$(cat built 2>/dev/null)" != "$LAB_RUN" ] || exit 0
 

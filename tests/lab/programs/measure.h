@@ -14,6 +14,8 @@ static inline void lab_loop(unsigned long trips)
     __asm__ volatile("1: subs %0, %0, 1\n b.ne 1b" : "+r"(trips) : : "cc", "memory");
 #elif defined(__riscv)
     __asm__ volatile("1: addi %0, %0, -1\n bnez %0, 1b" : "+r"(trips) : : "memory");
+#elif defined(__x86_64__)
+    __asm__ volatile("1: dec %0\n jnz 1b" : "+r"(trips) : : "cc", "memory");
 #else
     (void)trips;
 #endif

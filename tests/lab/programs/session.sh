@@ -14,7 +14,14 @@ measure() { # NAME WORD...
 }
 
 as_nobody() { # COMMAND...
-    su nobody -c "PATH=$PATH $*"
+    # shellcheck disable=SC2016
+    su nobody -c 'exec "$@"' -- sh env "PATH=$PATH" "$@"
+}
+
+user_step() { # NAME COMMAND...
+    local name="$1"
+    shift
+    step "$name" as_nobody "$@"
 }
 
 set_kernel() { # NAME VALUE
