@@ -5,14 +5,14 @@
 intel=vendor=GenuineIntel,level=0x1a,family=6 amd=vendor=AuthenticAMD,xlevel=0x80000022
 export LAB_PMU=${cpu:-icx}
 case $LAB_PMU in
-skx) cpu=$intel,model=0x55,stepping=4 ;;
+skx | xeon) cpu=$intel,model=0x55,stepping=4 ;;
 icx) cpu=$intel,model=0x6a,stepping=6 ;;
 spr) cpu=$intel,model=0x8f,stepping=8 ;;
 adl) cpu=$intel,model=0x97,stepping=2 cpus=${cpus:-2} ;;
 zen3) cpu=$amd,family=25,model=1 ;;
 zen4) cpu=$amd,family=25,model=0x11 ;;
 zen5) cpu=$amd,family=26,model=2 ;;
-*) die "there is no x86 processor '$cpu'; use skx, icx, spr, adl, zen3, zen4 or zen5" ;;
+*) die "there is no x86 processor '$cpu'; use skx, xeon, icx, spr, adl, zen3, zen4 or zen5" ;;
 esac
 case $linux in
 6.1) kernel_suite=bookworm ;;
@@ -27,6 +27,17 @@ append=" mitigations=off$append"
 modules=(msr rapl "${modules[@]}")
 machine=(-M pc -m 1024 -nodefaults -L /usr/share/seabios -L /usr/share/qemu)
 qemu=$("$here/x86/build-qemu")
+
+# Two Skylake sockets with their uncore, each a NUMA node.
+if [ "$LAB_PMU" = xeon ]; then
+    LAB_PMU=skx cpus=${cpus:-2}
+    modules+=(intel-uncore)
+    machine+=(-smp sockets=2 -device lab-xeon)
+    for socket in 0 1; do
+        machine+=(-object "memory-backend-ram,id=ram$socket,size=512M"
+            -numa "node,memdev=ram$socket" -numa "cpu,node-id=$socket,socket-id=$socket")
+    done
+fi
 
 add_libraries_of() { # PATH... [FIND-TEST...]
     { find "$@" -type f \( -perm -100 -o -name '*.so*' \) -exec ldd {} + 2>/dev/null || true; } |
