@@ -192,6 +192,8 @@ static uint64_t rate(CPUX86State *env, uint64_t select)
         return 0;
     if (topdown && !topdown_is_unrelated)
         return topdown;
+    if (processor->big.events == skylake && code == 0x3c && unit_mask == 2 && !topdown_is_unrelated)
+        unit_mask = 1; /* without a sibling, ONE_THREAD_ACTIVE is all of REF_XCLK */
     return 1 + (code * 31 + unit_mask * 7) % 97;
 }
 
