@@ -2,6 +2,7 @@
 #include "components/perf_event/bank.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -61,41 +62,41 @@ static bool has_period(const struct qp_perf_layout *layout)
     return false;
 }
 
-/* Either every period interrupts, or none does and the framework uses a timer. */
-static bool arrange_interrupts(const struct qp_perf_bank *bank, const struct quipu_request *request,
-                               const struct qp_perf_layout *layout)
-{
-    for (uint32_t member = 0; member < bank->members; member++)
-        if (layout->counter[member] != QP_PERF_NO_COUNTER &&
-            request->counters[layout->counter[member]]->period !=
-                layout->attrs[member].sample_period)
-            return false;
-    for (size_t i = 0; i < bank->groups * bank->members; i++)
-        if (layout->attrs[i % bank->members].sample_period &&
-            qp_perf_port_notify(bank->descriptors[i].fd, request->signal) != 0)
-            return false;
-    return has_period(layout);
-}
-
 static void choose_reader(struct qp_perf *perf, struct qp_perf_bank *bank,
                           const struct qp_perf_layout *layout, struct quipu_bank *opened)
 {
     quipu_bank_reader *shortcut = NULL;
 
-    bank->owner = name_this_thread();
     bank->anchor.is_time[QUIPU_READING_ENABLED] = UINT64_MAX;
     bank->anchor.is_time[QUIPU_READING_RUNNING] = UINT64_MAX;
     if (layout->core) {
-        /* A thread that moves to another kind of core in mid-read may ask for a register that is
-         * not there, which kills it. */
-        if (qp_perf_count_kinds(perf) <= 1)
-            shortcut = qp_perf_hardware_reader(bank, layout);
-    } else if (layout->attrs[0].type == PERF_TYPE_SOFTWARE && !has_period(layout)) {
+        shortcut = qp_perf_hardware_reader(perf, bank, layout, &opened->read_timed);
+    } else if (layout->attrs[0].type == PERF_TYPE_SOFTWARE && !layout->attrs[0].pinned &&
+               !has_period(layout)) {
         shortcut = qp_perf_software_reader(perf, bank, layout);
         opened->flags |= QUIPU_BANK_FREE_RUNNING;
     }
     if (shortcut)
         opened->read = shortcut;
+    if (bank->sample_rings)
+        qp_perf_guard_counts(bank, opened);
+    else if (layout->core && shortcut && !bank->pinned)
+        qp_perf_reserve_space(bank, opened);
+}
+
+static int contend(struct qp_perf *perf, struct qp_perf_bank *bank, struct quipu_request *request,
+                   const struct qp_perf_layout *layout, struct quipu_bank *opened,
+                   struct quipu_error *err)
+{
+    const struct qp_perf_kind *kind = qp_perf_kind_of(perf, request->counters[0]);
+
+    bank->contends = true;
+    bank->kind = kind ? (uint32_t)(kind - perf->kinds) : 0;
+    bank->model = layout->attrs[0];
+    bank->pinned = request->flags & QUIPU_REQUEST_PINNED &&
+                   pthread_getcpuclockid(pthread_self(), &bank->cpu_clock) == 0;
+    qp_perf_make_way(bank);
+    return qp_perf_try_group(perf, request, layout, opened, err);
 }
 
 static int fill_bank(struct qp_perf *perf, struct quipu_request *request,
@@ -108,17 +109,25 @@ static int fill_bank(struct qp_perf *perf, struct quipu_request *request,
     if (rc)
         return rc;
     bank->members = layout->count;
+    bank->own = layout->own;
+    bank->owner = layout->own ? name_this_thread() : 0;
     bank->waits_for_exec = layout->attrs[0].enable_on_exec;
     memcpy(bank->counter, layout->counter, sizeof bank->counter);
     if ((rc = qp_perf_open_groups(perf, request, layout, bank, err)) ||
+        (layout->core && (rc = contend(perf, bank, request, layout, opened, err))) ||
         (rc = map_switch_rings(bank, request, layout, err)))
         return rc;
-    qp_perf_note_grants(request, layout);
-    if (arrange_interrupts(bank, request, layout))
-        opened->flags |= QUIPU_BANK_INTERRUPTS;
+    if (!(request->flags & QUIPU_REQUEST_TIMES_ONLY)) {
+        if ((rc = qp_perf_arrange_interrupts(bank, request, layout, opened, err)))
+            return rc;
+        qp_perf_note_grants(request, layout);
+    }
     if (request->target.flags & QUIPU_TARGET_ON_CPU)
         opened->read = qp_perf_read_on_cpu;
-    else if (request->target.kind == QUIPU_TARGET_SELF && !layout->attrs[0].inherit)
+    else if (request->target.kind == QUIPU_TARGET_CPU &&
+             !(request->counters[0]->flags & QUIPU_COUNTER_SHARED))
+        opened->read = qp_perf_read_whole_cpu;
+    else if (layout->own)
         choose_reader(perf, bank, layout, opened);
     return 0;
 }
@@ -159,19 +168,39 @@ static int switch_group(const struct qp_perf_descriptor *group, bool on)
     return qp_perf_port_control(group->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-int qp_perf_bank_enable(void *self, int on, struct quipu_error *err)
+int qp_perf_switch_groups(struct qp_perf_bank *bank, bool on)
 {
-    struct qp_perf_bank *bank = self;
+    int failure = 0;
+
+    for (size_t i = 0; i < bank->groups; i++) {
+        const int rc = switch_group(bank->descriptors + i * bank->members, on);
+
+        failure = failure ? failure : rc;
+    }
+    return failure;
+}
+
+__attribute__((noinline)) static int switch_bank(struct qp_perf_bank *bank, bool on,
+                                                 struct quipu_error *err)
+{
     const bool left_to_exec = on && bank->waits_for_exec;
     int failure = 0;
 
     qp_perf_drop_anchor(bank);
     bank->waits_for_exec = false;
-    for (size_t i = 0; !left_to_exec && i < bank->groups; i++) {
-        const int rc = switch_group(bank->descriptors + i * bank->members, on);
-
-        failure = failure ? failure : rc;
+    bank->interrupts.suspensions = 0;
+    if (on && bank->contends) {
+        qp_perf_make_way(bank);
+        qp_perf_note_enable(bank);
+        qp_perf_restart_interrupts(bank);
     }
+    if (on && bank->pinned)
+        qp_perf_note_cpu_time(bank);
+    bank->enabled = false;
+    if (!left_to_exec)
+        failure = qp_perf_switch_groups(bank, on);
+    if (!on && bank->pinned)
+        qp_perf_reschedule(&bank->model, QUIPU_ALL);
     bank->enabled = on && !failure;
     if (!failure)
         return 0;
@@ -183,15 +212,26 @@ int qp_perf_bank_enable(void *self, int on, struct quipu_error *err)
     return QUIPU_ESYSTEM;
 }
 
+int qp_perf_bank_enable(void *self, int on, struct quipu_error *err)
+{
+    return qp_perf_unpark(self) && on ? 0 : switch_bank(self, on, err);
+}
+
+static void release(struct qp_perf_bank *bank)
+{
+    if (bank->faults.page)
+        qp_perf_descriptors_close(&bank->faults.descriptor, 1);
+    if (bank->switches)
+        qp_perf_descriptors_close(&bank->switch_event, 1);
+    qp_perf_close_groups(bank);
+    bank->host->release(bank->host, bank);
+}
+
 /* A forked child has the descriptors, but not the mappings. */
 void qp_perf_bank_abandon(void *self)
 {
-    struct qp_perf_bank *bank = self;
-
-    if (bank->faults.page)
-        qp_perf_descriptors_close(&bank->faults.descriptor, 1);
-    qp_perf_close_groups(bank);
-    bank->host->release(bank->host, bank);
+    qp_perf_leave_space(self, true);
+    release(self);
 }
 
 void qp_perf_bank_close(void *self)
@@ -199,13 +239,17 @@ void qp_perf_bank_close(void *self)
     struct qp_perf_bank *bank = self;
     struct quipu_error ignored;
 
+    qp_perf_leave_space(bank, false);
     /* A child's copy of the descriptors would keep the counters busy, and their signals coming. */
     if (bank->enabled)
-        qp_perf_bank_enable(bank, 0, &ignored);
+        switch_bank(bank, false, &ignored);
     for (uint32_t member = 0; member < bank->members; member++)
         if (bank->pages[member])
-            qp_perf_port_unmap(bank->pages[member], bank->switch_rings >> member & 1);
+            qp_perf_port_unmap(bank->pages[member],
+                               (bank->switch_rings | bank->sample_rings) >> member & 1);
     if (bank->faults.page)
         qp_perf_port_unmap(bank->faults.page, 1);
-    qp_perf_bank_abandon(bank);
+    if (bank->switches)
+        qp_perf_port_unmap(bank->switches, 0);
+    release(bank);
 }

@@ -5,9 +5,12 @@
 #include "components/perf_event/port.h"
 #include "components/perf_event/state.h"
 
+#include <time.h>
+
 #define QP_PERF_COUNTERS_MAX 48
 #define QP_PERF_MEMBERS_MAX (QP_PERF_COUNTERS_MAX + 1) /* with a leader that nobody asked for */
 #define QP_PERF_WORDS_MAX (QUIPU_READING_COUNTS + QP_PERF_COUNTERS_MAX)
+#define QP_PERF_REGISTERS_MAX 16 /* a larger group is left to the kernel to read */
 #define QP_PERF_NO_COUNTER UINT8_MAX
 #define QP_PERF_RECORD_SIZE sizeof(struct perf_event_header) /* our records hold nothing else */
 #define QP_PERF_READ_FAILED (QUIPU_UNAVAILABLE | QUIPU_READ_FAILED)
@@ -26,6 +29,7 @@ struct qp_perf_descriptor {
 struct qp_perf_layout {
     uint32_t count;
     bool core;     /* they are on a core's PMU */
+    bool own;      /* they count the calling thread, wherever it runs, and nothing else */
     bool top_down; /* they share Intel's packed register, which only the kernel can take apart */
     uint8_t first_metric; /* with `top_down`: its place in the request */
     struct perf_event_attr attrs[QP_PERF_MEMBERS_MAX];
@@ -58,14 +62,52 @@ struct qp_perf_fault_ring {
     uint64_t is_fault[QP_PERF_WORDS_MAX]; /* all ones for a word that counts faults */
 };
 
+/* What the members' pages said, in the form that a read wants. It holds while they stay the same.
+ */
+struct qp_perf_view {
+    uint32_t lock;       /* the leader's; odd, which no page's is, when there is no view */
+    uint32_t whole_lock; /* the same, if the group has never been off its registers */
+    uint32_t version;    /* the sum of all their locks, and of the anchor's generation */
+    uint32_t idle_lock;  /* the leader's, if the thread was on another kind of core at the anchor */
+    uint32_t switch_lock; /* and then that of `switches` */
+    uint64_t time;        /* enabled and running, as of the last switch */
+    uint64_t top_bit, mask;
+
+    /* The clock as the time-stamp counter tells it, for `cycle_horizon` after `cycles`. */
+    uint64_t cycles, cycle_horizon, now, multiplier;
+    uint64_t enabled_lag, running_lag; /* behind the clock */
+
+    struct qp_perf_register {
+        qp_perf_page *page;
+        uint64_t offset;
+        uint32_t counter;
+    } registers[QP_PERF_REGISTERS_MAX];
+};
+
+/* The overflows of a thread's own hardware counters. Each leaves a record in its member's ring. */
+struct qp_perf_interrupts {
+    quipu_bank_reader *read;
+    uint32_t suspensions;
+    uint32_t credit;   /* a member stops itself after so many that were not handled */
+    uint32_t backlog;  /* signals that are still to come */
+    uint32_t overruns; /* handlers in a row that left more to do than they found */
+    bool lost;         /* since the enable, a member has stood still while the thread worked */
+    struct {
+        uint64_t head, period;
+        uint32_t spent;
+    } members[QP_PERF_REGISTERS_MAX];
+};
+
 struct qp_perf_bank {
-    uint64_t owner;                           /* the thread that may use the pages */
+    uint64_t owner; /* the thread that may use the pages */
+    struct qp_perf_view view;
     qp_perf_page *pages[QP_PERF_MEMBERS_MAX]; /* by member; NULL when not mapped, and after them */
 
     /* What a read by system call needs lies together: a large machine has 1,000 banks. */
     size_t groups;
     struct qp_perf_descriptor *descriptors; /* group after group */
     uint64_t switch_rings; /* bit n: member n counts switches by the records in its ring */
+    uint64_t sample_rings; /* bit n: it has a ring for its overflows */
     uint32_t members;
     bool trusts_descriptors;
     uint8_t counter[QP_PERF_MEMBERS_MAX];
@@ -77,6 +119,27 @@ struct qp_perf_bank {
     const struct quipu_host *host;
     struct qp_perf_anchor anchor;
     struct qp_perf_fault_ring faults;
+    struct qp_perf_interrupts interrupts;
+
+    /* On a hybrid CPU: the registers that are safe to read, and a page that each switch changes. */
+    uint64_t common_registers;
+    struct qp_perf_descriptor switch_event;
+    qp_perf_page *switches;
+
+    /* For a bank on a core's PMU. */
+    bool contends, own, pinned;
+    uint32_t kind;
+    struct perf_event_attr model; /* one of its events */
+    struct qp_perf_space *space;  /* where it can be parked; may be NULL */
+    uint64_t rivals_then;         /* how many had come when it was enabled */
+
+    /* A pinned group's times stand still while a rival keeps it off its registers. */
+    clockid_t cpu_clock;
+    uint64_t cpu_origin, lost_ns;
+
+    /* For a whole CPU. */
+    uint64_t lag_ns; /* of its time enabled, behind the clock */
+    bool went_offline;
 };
 
 /* Unique to a thread that owns a bank; 0 in any other. A thread's address would not do: the next
@@ -87,12 +150,42 @@ extern _Thread_local uint64_t qp_perf_thread __attribute__((tls_model("initial-e
 int qp_perf_lay_out(struct qp_perf *perf, struct quipu_request *request,
                     struct qp_perf_layout *layout, struct quipu_error *err);
 void qp_perf_set_domain(struct perf_event_attr *attr, uint32_t domain);
+uint32_t qp_perf_contention(void *state, const struct quipu_counter *counter);
+
+/* Makes `attrs` a pinned group that runs whenever `event` could, and takes no register. */
+void qp_perf_lay_out_clock(struct perf_event_attr event, struct perf_event_attr attrs[2]);
+struct perf_event_attr qp_perf_make_attr(const struct quipu_counter *counter,
+                                         const struct quipu_request *request, bool core);
 bool qp_perf_needs_kernel_mode(const struct perf_event_attr *attr);
 
 /* quirks.c: where a kernel does other than it says. */
 bool qp_perf_counts_only_samples(struct qp_perf *perf, const struct quipu_counter *counter);
 bool qp_perf_ignores_domain(const struct perf_event_attr *attr);
 bool qp_perf_grant_is_false(const struct perf_event_attr *attr);
+bool qp_perf_accepts_any_event(void);
+
+/* trial.c: fails when the group, which the kernel has accepted, would never get its registers. */
+int qp_perf_try_group(struct qp_perf *perf, struct quipu_request *request,
+                      const struct qp_perf_layout *layout, struct quipu_bank *opened,
+                      struct quipu_error *err);
+
+/* Has the kernel hand out the registers of `event`'s PMU anew, as it would at its next tick. */
+void qp_perf_reschedule(const struct perf_event_attr *event, int cpu);
+
+/* interrupts.c */
+int qp_perf_arrange_interrupts(struct qp_perf_bank *bank, struct quipu_request *request,
+                               const struct qp_perf_layout *layout, struct quipu_bank *opened,
+                               struct quipu_error *err);
+void qp_perf_guard_counts(struct qp_perf_bank *bank, struct quipu_bank *opened);
+void qp_perf_restart_interrupts(struct qp_perf_bank *bank);
+void qp_perf_acknowledge(void *self);
+
+/* parking.c: a stopped bank may run on until its registers are wanted. */
+void qp_perf_reserve_space(struct qp_perf_bank *bank, struct quipu_bank *opened);
+void qp_perf_leave_space(struct qp_perf_bank *bank, bool forked);
+bool qp_perf_unpark(struct qp_perf_bank *bank); /* false when it is not parked, or no longer */
+void qp_perf_make_way(struct qp_perf_bank *bank);
+void qp_perf_note_enable(struct qp_perf_bank *bank);
 
 /* group.c */
 int qp_perf_descriptor_open(struct qp_perf_descriptor *descriptor,
@@ -105,6 +198,9 @@ void qp_perf_descriptors_close(const struct qp_perf_descriptor *descriptors, siz
 int qp_perf_group_open(struct qp_perf *perf, struct quipu_request *request,
                        struct qp_perf_layout *layout, int thread, struct qp_perf_descriptor *group,
                        struct quipu_error *err);
+
+/* The counter that a member stands for, or that needs it. */
+uint32_t qp_perf_counter_of(const struct qp_perf_layout *layout, uint32_t member);
 
 /* Tells the counters of an open group their domain and quality. */
 void qp_perf_note_grants(struct quipu_request *request, const struct qp_perf_layout *layout);
@@ -125,12 +221,14 @@ void qp_perf_close_groups(struct qp_perf_bank *bank);
 int qp_perf_bank_open(void *state, struct quipu_request *request, struct quipu_bank *opened,
                       struct quipu_error *err);
 int qp_perf_bank_enable(void *self, int on, struct quipu_error *err);
+int qp_perf_switch_groups(struct qp_perf_bank *bank, bool on); /* 0, or a negated errno */
 void qp_perf_bank_close(void *self);
 void qp_perf_bank_abandon(void *self);
 
 /* read_kernel.c: by system call. The last makes its reading the anchor. */
 quipu_bank_reader qp_perf_read_kernel;
 quipu_bank_reader qp_perf_read_on_cpu;
+quipu_bank_reader qp_perf_read_whole_cpu;
 quipu_bank_reader qp_perf_read_anchor;
 
 /* Reads through `replace`, which may change the anchor. Another thread, or a signal handler that
@@ -139,12 +237,17 @@ uint32_t qp_perf_replace_anchor(struct qp_perf_bank *bank, uint64_t *reading, ui
                                 quipu_bank_reader *replace);
 void qp_perf_drop_anchor(struct qp_perf_bank *bank);
 
+/* Call it just before a pinned bank is enabled. */
+void qp_perf_note_cpu_time(struct qp_perf_bank *bank);
+
 /* read_software.c, read_hardware.c: each prepares a way for a thread to read its own counters
  * without a system call, or returns NULL. */
 quipu_bank_reader *qp_perf_software_reader(struct qp_perf *perf, struct qp_perf_bank *bank,
                                            const struct qp_perf_layout *layout);
-quipu_bank_reader *qp_perf_hardware_reader(struct qp_perf_bank *bank,
-                                           const struct qp_perf_layout *layout);
+quipu_bank_reader *qp_perf_hardware_reader(struct qp_perf *perf, struct qp_perf_bank *bank,
+                                           const struct qp_perf_layout *layout,
+                                           quipu_timed_reader **timed);
+bool qp_perf_shortcut_works(struct qp_perf *perf);
 
 static inline bool qp_perf_is_clock(const struct perf_event_attr *attr)
 {

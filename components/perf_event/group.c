@@ -46,8 +46,7 @@ static bool is_denial(int rc)
     return rc == -EACCES || rc == -EPERM;
 }
 
-/* A leader that nobody asked for stands for the metric that needs it. */
-static uint32_t counter_of(const struct qp_perf_layout *layout, uint32_t member)
+uint32_t qp_perf_counter_of(const struct qp_perf_layout *layout, uint32_t member)
 {
     return layout->counter[member] == QP_PERF_NO_COUNTER ? layout->first_metric
                                                          : layout->counter[member];
@@ -69,7 +68,7 @@ static bool leave_kernel_out(const struct opening *opening, uint32_t member)
         attr->sample_period = 0;
     } else if (qp_perf_needs_kernel_mode(attr) ||
                (!qp_perf_is_clock(attr) &&
-                request->counters[counter_of(opening->layout, member)]->domain !=
+                request->counters[qp_perf_counter_of(opening->layout, member)]->domain !=
                     QUIPU_DOMAIN_PERMITTED)) {
         return false;
     }
@@ -136,41 +135,6 @@ static int does_not_fit(struct quipu_request *request, uint32_t culprit, struct 
                       "count fewer at once, or let them take turns");
 }
 
-/* The kernel checks a group against an empty PMU, or not at all. One that needs the watchdog's
- * counter opens and never runs. A pinned group shows that at once: it can no longer be read. */
-static bool can_run(const struct opening *opening, uint32_t count)
-{
-    struct qp_perf_descriptor trial[QP_PERF_MEMBERS_MAX];
-    uint64_t words[3 + 2 * QP_PERF_MEMBERS_MAX];
-    uint32_t opened = 0;
-    bool runs = true;
-
-    for (; opened < count; opened++) {
-        struct perf_event_attr attr = opening->layout->attrs[opened];
-
-        attr.pinned = opened == 0;
-        attr.enable_on_exec = 0;
-        attr.sample_period = 0;
-        if (qp_perf_descriptor_open(&trial[opened], &attr, 0, -1, opened ? trial[0].fd : -1))
-            break;
-    }
-    if (opened == count && qp_perf_port_control(trial[0].fd, PERF_EVENT_IOC_ENABLE, 0) == 0)
-        runs = qp_perf_port_read(trial[0].fd, words, sizeof words) != 0;
-    qp_perf_descriptors_close(trial, opened);
-    return runs;
-}
-
-/* How many members can run together. Any PMU has room for two. */
-static uint32_t count_runnable(const struct opening *opening)
-{
-    uint32_t count = opening->layout->count;
-
-    if (opening->layout->core && !opening->layout->top_down)
-        while (count > 2 && !can_run(opening, count))
-            count--;
-    return count;
-}
-
 static bool follows_children_unasked(const struct perf_event_attr *attr,
                                      const struct quipu_target *target)
 {
@@ -204,11 +168,10 @@ int qp_perf_group_open(struct qp_perf *perf, struct quipu_request *request,
 {
     const int cpu = qp_perf_cpu_of(&request->target);
     const struct opening opening = {request, layout, group, thread, cpu};
-    uint32_t runnable;
 
     for (uint32_t member = 0; member < layout->count; member++) {
         const int rc = open_member(&opening, member, member ? group[0].fd : -1);
-        const uint32_t culprit = counter_of(layout, member);
+        const uint32_t culprit = qp_perf_counter_of(layout, member);
         bool full;
 
         if (rc == 0)
@@ -219,11 +182,6 @@ int qp_perf_group_open(struct qp_perf *perf, struct quipu_request *request,
             return does_not_fit(request, culprit, err);
         request->culprit = culprit;
         return qp_perf_explain(perf, &layout->attrs[member], &request->target, -rc, err);
-    }
-    runnable = count_runnable(&opening);
-    if (runnable < layout->count) {
-        qp_perf_descriptors_close(group, layout->count);
-        return does_not_fit(request, runnable, err);
     }
     return 0;
 }

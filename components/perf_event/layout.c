@@ -5,6 +5,7 @@
 
 #define ARM_USER_ACCESS 2 /* in config1 */
 #define INTEL_SLOTS 0x400
+#define INTEL_INSTRUCTIONS 0xc0
 
 void qp_perf_set_domain(struct perf_event_attr *attr, uint32_t domain)
 {
@@ -34,8 +35,8 @@ static void set_target(struct perf_event_attr *attr, const struct quipu_target *
 #endif
 }
 
-static struct perf_event_attr make_attr(const struct quipu_counter *counter,
-                                        const struct quipu_request *request, bool core)
+struct perf_event_attr qp_perf_make_attr(const struct quipu_counter *counter,
+                                         const struct quipu_request *request, bool core)
 {
     struct perf_event_attr attr;
 
@@ -86,7 +87,37 @@ static bool is_slots(uint32_t type, uint64_t config)
     return type == PERF_TYPE_RAW && config == INTEL_SLOTS;
 }
 
-/* The kernel takes top-down metrics only in a group that `slots` leads. */
+uint32_t qp_perf_contention(void *state, const struct quipu_counter *counter)
+{
+    struct qp_perf *perf = state;
+
+    if (counter->pmu == PERF_TYPE_BREAKPOINT)
+        return QUIPU_EVENT_RESERVED;
+    if ((counter->flags & QUIPU_COUNTER_SHARED) || !qp_perf_is_core_counter(perf, counter))
+        return 0;
+    return is_slots(counter->pmu, counter->config[0]) || is_top_down_metric(perf, counter)
+               ? QUIPU_EVENT_CONTENDED | QUIPU_EVENT_PACKED
+               : QUIPU_EVENT_CONTENDED;
+}
+
+/* A group goes with the PMU of its hardware event, even if that one is never enabled. */
+void qp_perf_lay_out_clock(struct perf_event_attr event, struct perf_event_attr attrs[2])
+{
+    event.disabled = 1;
+    event.sample_period = 0;
+    event.pinned = event.enable_on_exec = 0;
+    attrs[0] = attrs[1] = event;
+    attrs[0].type = PERF_TYPE_SOFTWARE;
+    attrs[0].config = PERF_COUNT_SW_DUMMY;
+    attrs[0].config1 = attrs[0].config2 = 0;
+    attrs[0].pinned = 1;
+    if (event.type == PERF_TYPE_RAW && (event.config & 0xff) == 0) {
+        attrs[1].config = INTEL_INSTRUCTIONS; /* a top-down metric would want its own leader */
+        attrs[1].config1 = 0;
+    }
+}
+
+/* The kernel takes top-down metrics only in a group that `slots` leads, and does not sample. */
 static void lead_with_slots(struct qp_perf_layout *layout, uint32_t metric)
 {
     struct perf_event_attr leader = layout->attrs[metric];
@@ -100,9 +131,9 @@ static void lead_with_slots(struct qp_perf_layout *layout, uint32_t metric)
         counter = layout->counter[at];
     } else {
         leader.config = INTEL_SLOTS;
-        leader.sample_period = 0;
         layout->count++;
     }
+    leader.sample_period = 0;
     memmove(layout->attrs + 1, layout->attrs, at * sizeof *layout->attrs);
     memmove(layout->counter + 1, layout->counter, at * sizeof *layout->counter);
     layout->attrs[0] = leader;
@@ -154,17 +185,28 @@ int qp_perf_lay_out(struct qp_perf *perf, struct quipu_request *request,
         return quipu_fail(err, QUIPU_EFULL, NULL, "a group holds at most 48 events", "split it");
     }
     layout->core = qp_perf_is_core_counter(perf, request->counters[0]);
+    layout->own = request->target.kind == QUIPU_TARGET_SELF && !request->target.flags;
     for (layout->count = 0; layout->count < request->count; layout->count++) {
         const struct quipu_counter *counter = request->counters[layout->count];
 
-        layout->attrs[layout->count] = make_attr(counter, request, layout->core);
+        layout->attrs[layout->count] = qp_perf_make_attr(counter, request, layout->core);
+        /* The kernel stops a counter that interrupts often, and only the thread's own handler
+         * can start it again before counts are lost. Others get the timer. */
+        if (layout->core && !layout->own)
+            layout->attrs[layout->count].sample_period = 0;
         layout->counter[layout->count] = (uint8_t)layout->count;
         if (check_countable(perf, counter, &layout->attrs[layout->count], err) != 0) {
             request->culprit = layout->count;
             return err->code;
         }
     }
-    for (uint32_t i = 0; i < request->count; i++) {
+    if (request->flags & QUIPU_REQUEST_TIMES_ONLY) {
+        qp_perf_lay_out_clock(layout->attrs[0], layout->attrs);
+        layout->counter[0] = QP_PERF_NO_COUNTER;
+        layout->count = 2;
+        layout->core = false;
+    }
+    for (uint32_t i = 0; layout->core && i < request->count; i++) {
         if (!is_top_down_metric(perf, request->counters[i]))
             continue;
         request->counters[i]->quality |= QUIPU_ESTIMATE; /* the slots, times so many 255ths */
@@ -175,8 +217,10 @@ int qp_perf_lay_out(struct qp_perf *perf, struct quipu_request *request,
         return err->code;
     layout->attrs[0].disabled = 1;
     /* Time on another CPU and time waiting for a counter look alike, so rule out the second. */
-    layout->attrs[0].pinned =
-        request->target.flags & QUIPU_TARGET_ON_CPU && layout->attrs[0].type != PERF_TYPE_SOFTWARE;
+    if (request->target.flags & QUIPU_TARGET_ON_CPU && layout->attrs[0].type != PERF_TYPE_SOFTWARE)
+        layout->attrs[0].pinned = 1;
+    if (request->flags & QUIPU_REQUEST_PINNED)
+        layout->attrs[0].pinned = 1;
     layout->attrs[0].enable_on_exec =
         request->target.kind != QUIPU_TARGET_CPU && request->target.flags & QUIPU_TARGET_FROM_EXEC;
     return 0;

@@ -162,7 +162,9 @@ static const struct quipu_component perf_event = {
     .enable = qp_perf_bank_enable,
     .close = qp_perf_bank_close,
     .shutdown = shut_down,
+    .acknowledge = qp_perf_acknowledge,
     .abandon = qp_perf_bank_abandon,
     .physical_pmu = physical_pmu,
+    .contention = qp_perf_contention,
 };
 QUIPU_COMPONENT_EXPORT(perf_event);

@@ -19,7 +19,7 @@ void qp_perf_port_close(int fd);
 
 /* Returns the number of bytes. */
 #if defined(QP_PERF_LINUX_PORT) && defined(__x86_64__) && !defined(__ILP32__)
-#define QP_PERF_INLINE_READ
+#define QP_PERF_INLINE_CALLS
 /* The kernel empties the return predictor, so each call that is still open costs a miss. */
 static inline long qp_perf_port_read(int fd, void *buffer, size_t size)
 {
@@ -36,7 +36,20 @@ long qp_perf_port_read(int fd, void *buffer, size_t size);
 #endif
 
 /* `request` is a PERF_EVENT_IOC_*. */
+#ifdef QP_PERF_INLINE_CALLS
+static inline int qp_perf_port_control(int fd, unsigned long request, uintptr_t argument)
+{
+    long result = SYS_ioctl;
+
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(fd), "S"(request), "d"(argument)
+                     : "rcx", "r11", "memory");
+    return (int)result;
+}
+#else
 int qp_perf_port_control(int fd, unsigned long request, uintptr_t argument);
+#endif
 
 /* Has each overflow send `signal` to the calling thread. */
 int qp_perf_port_notify(int fd, int signal);
@@ -48,5 +61,8 @@ void qp_perf_port_unmap(qp_perf_page *page, size_t ring_pages);
 /* kernel.perf_event_paranoid, or QP_PERF_NO_PARANOIA when there is no such setting. */
 #define QP_PERF_NO_PARANOIA (-100)
 int qp_perf_port_paranoia(void);
+
+/* kernel.nmi_watchdog; 0 when there is no such setting. */
+int qp_perf_port_watchdog(void);
 
 #endif

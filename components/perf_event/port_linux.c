@@ -70,14 +70,13 @@ void qp_perf_port_close(int fd)
     settle(syscall(SYS_close, fd), saved);
 }
 
-#ifndef QP_PERF_INLINE_READ
+#ifndef QP_PERF_INLINE_CALLS
 long qp_perf_port_read(int fd, void *buffer, size_t size)
 {
     const int saved = errno;
 
     return settle(syscall(SYS_read, fd, buffer, size), saved);
 }
-#endif
 
 int qp_perf_port_control(int fd, unsigned long request, uintptr_t argument)
 {
@@ -85,6 +84,7 @@ int qp_perf_port_control(int fd, unsigned long request, uintptr_t argument)
 
     return (int)settle(syscall(SYS_ioctl, fd, request, argument), saved);
 }
+#endif
 
 int qp_perf_port_notify(int fd, int signal)
 {
@@ -118,12 +118,11 @@ void qp_perf_port_unmap(qp_perf_page *page, size_t ring_pages)
     munmap((void *)page, mapping_size(ring_pages));
 }
 
-int qp_perf_port_paranoia(void)
+static int read_setting(const char *path, int level)
 {
     const int saved = errno;
-    const int fd = open("/proc/sys/kernel/perf_event_paranoid", O_RDONLY | O_CLOEXEC);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
     char text[16] = "";
-    int level = QP_PERF_NO_PARANOIA;
 
     if (fd >= 0) {
         if (read(fd, text, sizeof text - 1) > 0)
@@ -132,4 +131,14 @@ int qp_perf_port_paranoia(void)
     }
     errno = saved;
     return level;
+}
+
+int qp_perf_port_paranoia(void)
+{
+    return read_setting("/proc/sys/kernel/perf_event_paranoid", QP_PERF_NO_PARANOIA);
+}
+
+int qp_perf_port_watchdog(void)
+{
+    return read_setting("/proc/sys/kernel/nmi_watchdog", 0);
 }

@@ -53,3 +53,13 @@ bool qp_perf_grant_is_false(const struct perf_event_attr *attr)
     return attr->type != PERF_TYPE_HARDWARE && attr->config <= PERF_COUNT_HW_INSTRUCTIONS &&
            in_legacy_mode();
 }
+
+/* RISC-V's driver asks the firmware about an event only when it is to run. */
+bool qp_perf_accepts_any_event(void)
+{
+#ifdef __riscv
+    return true;
+#else
+    return false;
+#endif
+}

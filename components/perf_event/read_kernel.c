@@ -8,6 +8,8 @@
 /* The monotonic clock may be slewed, and the kernel's is not. This bounds how far they drift. */
 #define HORIZON_NS 50000000
 
+#define OFFLINE_LAG_NS 1000000
+
 #define CHILD_RETRIES 2000
 #define CHILD_RETRY_NS 100000
 
@@ -85,16 +87,100 @@ __attribute__((cold)) static uint32_t fail_reading(const struct qp_perf_bank *ba
     return QP_PERF_READ_FAILED;
 }
 
+static uint64_t cpu_time(const struct qp_perf_bank *bank)
+{
+    const int saved = errno;
+    struct timespec time = {0};
+
+    clock_gettime(bank->cpu_clock, &time);
+    errno = saved;
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* A pinned group that a rival has pushed off cannot be read, and waits to be enabled again. Its
+ * pages still have its counts, and the thread's CPU time tells how long it has missed. */
+__attribute__((cold)) static uint32_t read_displaced(struct qp_perf_bank *bank, uint64_t *reading)
+{
+    uint64_t since;
+
+    if (!bank->pinned || !bank->pages[bank->members - 1] ||
+        !qp_perf_descriptor_is_ours(bank->descriptors))
+        return fail_reading(bank, reading);
+    since = cpu_time(bank) - bank->cpu_origin;
+    reading[QUIPU_READING_ENABLED] = bank->pages[0]->time_enabled;
+    reading[QUIPU_READING_RUNNING] = bank->pages[0]->time_running;
+    for (uint32_t i = 0; i < bank->members; i++)
+        reading[QUIPU_READING_COUNTS + bank->counter[i]] = (uint64_t)bank->pages[i]->offset;
+    if (bank->enabled) {
+        since -= reading[QUIPU_READING_ENABLED];
+        bank->lost_ns = (int64_t)since > (int64_t)bank->lost_ns ? since : bank->lost_ns + 1;
+        qp_perf_switch_groups(bank, true);
+    }
+    reading[QUIPU_READING_ENABLED] += bank->lost_ns;
+    return qp_perf_scaling(reading);
+}
+
 uint32_t qp_perf_read_kernel(void *self, uint64_t *reading, uint64_t now)
 {
-    const struct qp_perf_bank *bank = self;
+    struct qp_perf_bank *bank = self;
 
     (void)now;
     for (size_t i = 0; i < bank->groups; i++)
         if (!read_group(bank, bank->descriptors + i * bank->members, reading, i > 0))
-            return fail_reading(bank, reading);
+            return read_displaced(bank, reading);
     count_switch_records(bank, reading);
+    reading[QUIPU_READING_ENABLED] += bank->lost_ns;
     return qp_perf_scaling(reading);
+}
+
+void qp_perf_note_cpu_time(struct qp_perf_bank *bank)
+{
+    uint64_t reading[QP_PERF_WORDS_MAX];
+
+    qp_perf_read_kernel(bank, reading, 0);
+    bank->cpu_origin = cpu_time(bank) - reading[QUIPU_READING_ENABLED];
+}
+
+/* A CPU that goes offline breaks its groups up. */
+__attribute__((cold)) static bool read_each_member(const struct qp_perf_bank *bank,
+                                                   uint64_t *reading)
+{
+    for (uint32_t i = bank->counter[0] == QP_PERF_NO_COUNTER; i < bank->members; i++) {
+        struct group_reading alone;
+
+        if (read_if_ours(bank, &bank->descriptors[i], &alone, sizeof alone) <= 0 ||
+            alone.members != 1 || alone.member[0].id != bank->descriptors[i].id)
+            return false;
+        reading[QUIPU_READING_ENABLED] = alone.enabled;
+        reading[QUIPU_READING_RUNNING] = alone.running;
+        reading[QUIPU_READING_COUNTS + bank->counter[i]] = alone.member[0].count;
+    }
+    return true;
+}
+
+/* The kernel also stops the CPU's events for good, and does not say so: their time stands still. */
+uint32_t qp_perf_read_whole_cpu(void *self, uint64_t *reading, uint64_t now)
+{
+    struct qp_perf_bank *bank = self;
+    uint64_t enabled, lag;
+
+    now = now ? now : bank->host->now(bank->host);
+    if (qp_perf_read_kernel(bank, reading, now) & QUIPU_UNAVAILABLE) {
+        if (!read_each_member(bank, reading))
+            return fail_reading(bank, reading);
+        bank->went_offline = true;
+    }
+    enabled = reading[QUIPU_READING_ENABLED];
+    lag = now - enabled;
+    if (bank->enabled && !bank->went_offline && (int64_t)(lag - bank->lag_ns) > OFFLINE_LAG_NS) {
+        if (qp_perf_read_kernel(bank, reading, now) & QUIPU_UNAVAILABLE)
+            return QP_PERF_READ_FAILED;
+        bank->went_offline = reading[QUIPU_READING_ENABLED] == enabled;
+        bank->lag_ns = lag;
+    }
+    if ((int64_t)(lag - bank->lag_ns) < 0)
+        bank->lag_ns = lag;
+    return qp_perf_scaling(reading) | (bank->went_offline ? QUIPU_PARTIAL : 0U);
 }
 
 /* The group never takes turns, so when it was not running, the thread was on another CPU. */
@@ -125,7 +211,7 @@ static uint32_t read_onward(struct qp_perf_bank *bank, uint64_t *reading, uint64
 
 void qp_perf_drop_anchor(struct qp_perf_bank *bank)
 {
-    bank->anchor.horizon = 0;
+    bank->anchor.horizon = bank->view.cycle_horizon = 0;
     QP_PERF_BARRIER();
 }
 

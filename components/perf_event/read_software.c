@@ -163,7 +163,7 @@ static bool lock_shows_a_sleep(qp_perf_page *page)
 }
 
 /* The kernel promises neither trick, so both are tried once before they are relied on. */
-static bool shortcut_works(struct qp_perf *perf)
+bool qp_perf_shortcut_works(struct qp_perf *perf)
 {
     struct qp_perf_fault_ring ring;
 
@@ -223,7 +223,7 @@ quipu_bank_reader *qp_perf_software_reader(struct qp_perf *perf, struct qp_perf_
     uint64_t reading[QP_PERF_WORDS_MAX] = {0};
     uint32_t fault_domain = 0;
 
-    if (!sort_counters(bank, layout, &fault_domain) || !shortcut_works(perf))
+    if (!sort_counters(bank, layout, &fault_domain) || !qp_perf_shortcut_works(perf))
         return NULL;
     /* The kernel rewrites each mapped page at each switch, so one is all that there should be. */
     if (bank->switch_rings)

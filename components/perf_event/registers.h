@@ -6,9 +6,8 @@
 
 #include <stdbool.h>
 
-/* qp_perf_read_register returns false, and touches no register, when `index` is 0 (the event is
- * off the PMU) or names something that is not a plain counter. qp_perf_fence keeps the measured
- * code on its own side of the reads.
+/* qp_perf_is_register is false for an `index` less 1 that is no plain counter, as when the event is
+ * off the PMU. qp_perf_fence keeps the measured code on its own side of the reads.
  *
  * The caller has seen the permission. It is fixed while the event is open, except that the kernel
  * may withdraw it by making the index 0. */
@@ -21,25 +20,52 @@
 #endif
 
 #if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+
 #define QP_PERF_HAS_REGISTERS 1
+#define QP_PERF_HAS_CYCLES 1
 #define INTEL_TOP_DOWN_METRICS (UINT32_C(1) << 29)
+#define INTEL_FIXED (UINT32_C(1) << 30)
 
 static inline void qp_perf_fence(void)
 {
     __asm__ volatile("lfence" ::: "memory");
 }
 
-static inline bool qp_perf_read_register(qp_perf_page *page, uint64_t *value)
+/* An index of 0 has that bit too, once 1 is taken from it. */
+static inline bool qp_perf_is_register(uint32_t counter)
 {
-    const uint32_t counter = page->index - 1;
+    return !(counter & INTEL_TOP_DOWN_METRICS);
+}
+
+/* It has no bits above the counter's width. */
+static inline uint64_t qp_perf_read_register(uint32_t counter, uint64_t mask)
+{
     unsigned long low, high;
 
-    /* An index of 0 has that bit too, once 1 is taken from it. */
-    if (counter & INTEL_TOP_DOWN_METRICS)
-        return false;
+    (void)mask;
     __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(counter));
-    *value = (uint64_t)high << 32 | low;
-    return true;
+    return (uint64_t)high << 32 | low;
+}
+
+static inline uint64_t qp_perf_cycles(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+/* The registers that every kind of core has, as bits, with the fixed ones from 32. On a hybrid CPU
+ * leaf 10 gives just those. */
+static inline uint64_t qp_perf_common_registers(void)
+{
+    unsigned eax = 0, ebx, ecx, edx = 0;
+
+    __get_cpuid(10, &eax, &ebx, &ecx, &edx);
+    return ((UINT64_C(1) << (edx & 31)) - 1) << 32 | ((UINT64_C(1) << (eax >> 8 & 31)) - 1);
+}
+
+static inline bool qp_perf_is_among(uint32_t counter, uint64_t registers)
+{
+    return registers >> ((counter & 31) + (counter & INTEL_FIXED ? 32 : 0)) & 1;
 }
 
 #elif defined(__aarch64__) || (defined(__riscv) && __riscv_xlen == 64)
@@ -57,19 +83,22 @@ static inline void qp_perf_fence(void)
 {
 }
 
-/* The register's number is part of the instruction, so this jumps into a table of reads. */
-static inline bool qp_perf_read_register(qp_perf_page *page, uint64_t *value)
+static inline bool qp_perf_is_register(uint32_t counter)
 {
-    const uint64_t counter = page->index - 1;
+    return counter < 32;
+}
 
-    if (counter > 31)
-        return false;
+/* The register's number is part of the instruction, so this jumps into a table of reads. */
+static inline uint64_t qp_perf_read_register(uint64_t counter, uint64_t mask)
+{
+    uint64_t value;
+
 #ifdef __aarch64__
     __asm__ volatile("adr %0, 1f\n add %0, %0, %1, lsl 4\n br %0\n"
                      ".balign 16\n1:\n" EACH_OF_31 LANDING
                      "mrs %0, pmevcntr\\n\\()_el0\n b 2f\n .balign 16\n .endr\n" LANDING
                      "mrs %0, pmccntr_el0\n2:"
-                     : "=&r"(*value)
+                     : "=&r"(value)
                      : "r"(counter));
 #else
     /* A jump through t2 needs no landing pad. */
@@ -77,11 +106,11 @@ static inline bool qp_perf_read_register(qp_perf_page *page, uint64_t *value)
                      "3: auipc t2, %%pcrel_hi(1f)\n add t2, t2, %1\n jalr x0, %%pcrel_lo(3b)(t2)\n"
                      "1:\n" EACH_OF_31 "csrr %0, 0xc00 + \\n\n j 2f\n .endr\n"
                      "csrr %0, 0xc1f\n2:\n .option pop"
-                     : "=r"(*value)
+                     : "=r"(value)
                      : "r"(counter * 8)
                      : "t2");
 #endif
-    return true;
+    return value & mask;
 }
 
 #else
@@ -91,11 +120,34 @@ static inline void qp_perf_fence(void)
 {
 }
 
-static inline bool qp_perf_read_register(qp_perf_page *page, uint64_t *value)
+static inline bool qp_perf_is_register(uint32_t counter)
 {
-    (void)page;
-    *value = 0;
+    (void)counter;
     return false;
+}
+
+static inline uint64_t qp_perf_read_register(uint32_t counter, uint64_t mask)
+{
+    return counter & mask;
+}
+#endif
+
+#ifndef QP_PERF_HAS_CYCLES
+#define QP_PERF_HAS_CYCLES 0
+
+static inline uint64_t qp_perf_cycles(void)
+{
+    return 0;
+}
+
+static inline uint64_t qp_perf_common_registers(void)
+{
+    return 0;
+}
+
+static inline bool qp_perf_is_among(uint32_t counter, uint64_t registers)
+{
+    return registers >> counter & 1;
 }
 #endif
 

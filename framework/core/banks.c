@@ -29,9 +29,10 @@ static struct qp_bank *insert_bank(struct quipu_set *set, struct qp_site *site,
     return bank;
 }
 
-/* Gives up on the event that wants `counter`, and on the others in its braces. */
+/* Gives up on the event that wants `counter`, and on the others in its braces. `rival` is the
+ * component's word on who else has the registers, and may be NULL. */
 static int crowd_out(struct quipu_set *set, const struct qp_counter *counter,
-                     struct quipu_error *err)
+                     const struct quipu_error *rival, struct quipu_error *err)
 {
     const uint32_t group = counter->first_user->group;
 
@@ -40,7 +41,12 @@ static int crowd_out(struct quipu_set *set, const struct qp_counter *counter,
             continue;
         qp_fail(err, QUIPU_EFULL, name->text,
                 group ? "its group does not fit the counters" : "no counter is left for it",
-                "count fewer events together");
+                rival ? rival->remedy : "count fewer events together");
+        if (rival) {
+            err->os_error = rival->os_error;
+            quipu_text_append(err->cause, sizeof err->cause, ": ");
+            quipu_text_append(err->cause, sizeof err->cause, rival->cause);
+        }
         name->problem = qp_duplicate(set->context, err, sizeof *err, 0);
         if (!name->problem)
             return qp_out_of_memory(err);
@@ -62,6 +68,28 @@ static bool try_bank(struct qp_bank *bank, struct qp_counter *counter, uint32_t 
     return true;
 }
 
+static bool is_pinned(const struct qp_counter *counter)
+{
+    return !QP_BARE_METAL && counter->first_user->pinned &&
+           (counter->contention & QUIPU_EVENT_CONTENDED);
+}
+
+/* A large bank is quick for a thread to read, but stands still once a rival takes one register. So
+ * where reads are system calls anyway, events that need not count together do not. */
+static bool may_join(const struct quipu_set *set, const struct qp_bank *bank,
+                     const struct qp_counter *counter)
+{
+    const struct qp_counter *first = counter_at(bank, 0);
+
+    if (QP_BARE_METAL || !(counter->contention & QUIPU_EVENT_CONTENDED) ||
+        (set->options.flags & QUIPU_SET_NO_ROTATION))
+        return true;
+    if (qp_set_is_own(set) || (set->options.target.flags & QUIPU_TARGET_ON_CPU))
+        return is_pinned(first) == is_pinned(counter);
+    return belong_together(first, counter) ||
+           (first->contention & counter->contention & QUIPU_EVENT_PACKED);
+}
+
 /* Puts `count` counters from `first` on in the first bank that takes them all. */
 static int place(struct quipu_set *set, struct qp_site *site, struct qp_counter *first,
                  uint32_t count)
@@ -69,7 +97,7 @@ static int place(struct quipu_set *set, struct qp_site *site, struct qp_counter 
     struct qp_bank **link = &site->banks;
 
     for (; *link; link = &(*link)->next_at_site)
-        if (try_bank(*link, first, count))
+        if (may_join(set, *link, first) && try_bank(*link, first, count))
             return 0;
     if (site->banks && (set->options.flags & QUIPU_SET_NO_ROTATION))
         return QUIPU_EFULL;
@@ -99,7 +127,7 @@ int qp_banks_pack(struct quipu_set *set, struct qp_site *site, struct quipu_erro
                 rc = place(set, site, one, 1);
         }
         if (rc)
-            return rc == QUIPU_EFULL ? crowd_out(set, first, err) : qp_out_of_memory(err);
+            return rc == QUIPU_EFULL ? crowd_out(set, first, NULL, err) : qp_out_of_memory(err);
     }
     return 0;
 }
@@ -116,8 +144,14 @@ static int split(struct quipu_set *set, struct qp_bank *bank, uint32_t culprit,
         cut--;
     if (cut == 0 && !refused->first_user->group)
         cut = culprit;
-    if (cut == 0 || (set->options.flags & QUIPU_SET_NO_ROTATION))
-        return crowd_out(set, refused, err);
+    if (cut == 0 || (set->options.flags & QUIPU_SET_NO_ROTATION)) {
+        struct quipu_error rival;
+
+        if (QP_BARE_METAL || !err->os_error || !refused->contention)
+            return crowd_out(set, refused, NULL, err);
+        rival = *err;
+        return crowd_out(set, refused, &rival, err);
+    }
     rest = insert_bank(set, bank->site, &bank->next_at_site);
     if (!rest)
         return qp_out_of_memory(err);
@@ -150,6 +184,26 @@ static int note_refusal(struct quipu_set *set, const struct qp_counter *counter,
     return QUIPU_EAGAIN;
 }
 
+static void state_priority(const struct quipu_set *set, const struct qp_bank *bank,
+                           struct quipu_request *request)
+{
+    const struct qp_site *site = bank->site;
+    const struct qp_bank *pinned = site->banks;
+
+    while (pinned && !is_pinned(counter_at(pinned, 0)))
+        pinned = pinned->next_at_site;
+    if (bank == site->clock) {
+        request->flags = QUIPU_REQUEST_TIMES_ONLY;
+    } else if (bank == pinned ||
+               ((set->options.flags & QUIPU_SET_PINNED) && !site->banks->next_at_site)) {
+        /* Nobody could enable a child's copy again once a rival had pushed it off. */
+        request->flags = qp_set_is_own(set) ? QUIPU_REQUEST_PINNED : 0;
+    } else if (pinned) {
+        request->pinned = pinned->counters;
+        request->pinned_count = pinned->count;
+    }
+}
+
 /* After a failure, `*culprit` is the counter that was refused. */
 static int try_to_open(struct quipu_set *set, struct qp_bank *bank, uint32_t *culprit,
                        struct quipu_error *err)
@@ -165,6 +219,8 @@ static int try_to_open(struct quipu_set *set, struct qp_bank *bank, uint32_t *cu
 
     if (bank->site->cpu != QUIPU_ALL)
         request.target = (struct quipu_target){.kind = QUIPU_TARGET_CPU, .id = bank->site->cpu};
+    if (!QP_BARE_METAL && (bank->site->contention & QUIPU_EVENT_CONTENDED))
+        state_priority(set, bank, &request);
     bank->driver = (struct quipu_bank){.size = sizeof bank->driver};
     qp_clear_error(err);
     rc = entry->ops.open(entry->state, &request, &bank->driver, err);
@@ -223,6 +279,31 @@ static int open_bank(struct quipu_set *set, struct qp_bank *bank, struct quipu_e
     return !QP_BARE_METAL && rc == QUIPU_EAGAIN ? note_later_refusals(set, bank, culprit, err) : rc;
 }
 
+/* On a hybrid CPU, time on another kind of core and time without a register look alike, and only
+ * the second may be made up for by scaling. A thread's one bank does without: it takes no turns. */
+static int open_clock(struct quipu_set *set, struct qp_site *site, struct quipu_error *err)
+{
+    struct qp_bank **end = &site->banks;
+    uint32_t culprit;
+
+    if (!(site->contention & QUIPU_EVENT_CONTENDED) || site->cpu != QUIPU_ALL ||
+        !(site->counters->spec.flags & QUIPU_COUNTER_SOME_CPUS) || qp_set_only_plans(set) ||
+        (set->options.target.flags & QUIPU_TARGET_ON_CPU) ||
+        (set->options.flags & QUIPU_SET_NO_ROTATION) ||
+        (qp_set_is_own(set) && !site->banks->next_at_site))
+        return 0;
+    while (*end)
+        end = &(*end)->next_at_site;
+    if (!(site->clock = insert_bank(set, site, end)))
+        return qp_out_of_memory(err);
+    site->clock->counters[site->clock->count++] = &site->counters->spec;
+    if (try_to_open(set, site->clock, &culprit, err) != 0) {
+        qp_release(set->context, site->clock);
+        site->clock = *end = NULL;
+    }
+    return 0;
+}
+
 int qp_banks_open(struct quipu_set *set, struct qp_site *site, struct quipu_error *err)
 {
     int result = 0;
@@ -243,5 +324,5 @@ int qp_banks_open(struct quipu_set *set, struct qp_site *site, struct quipu_erro
     if ((site->entry->ops.flags & QUIPU_COMPONENT_OWNS_REGISTERS) && site->banks &&
         site->banks->next_at_site)
         site->turn = site->banks;
-    return result;
+    return QP_BARE_METAL || result || !site->banks ? result : open_clock(set, site, err);
 }

@@ -3,7 +3,10 @@
 #include "framework/core/set.h"
 
 /* The banks of a hybrid CPU are not read at one instant, so their times add up only roughly. */
-#define HYBRID_SLACK 64
+#define SKEW_SHARE 64
+#define SKEW_MAX_NS 250000
+
+#define WHY_NEVER_RAN ((uint32_t)(QUIPU_OTHER_CORES | QUIPU_CROWDED_OUT))
 
 #define ENABLED_WORD (1 + QUIPU_READING_ENABLED)
 #define RUNNING_WORD (1 + QUIPU_READING_RUNNING)
@@ -48,36 +51,88 @@ static inline void counter_delta(size_t count_word, size_t bank_word, const uint
         tally->enabled = tally->running = 0;
 }
 
-/* One quantity of a sum: a term and its alternates. Returns the term after them. */
-static const struct qp_term *quantity_delta(const struct qp_term *term, const uint64_t *before,
-                                            const uint64_t *after, struct quipu_tally *tally)
+static bool nearly_reaches(uint64_t time, uint64_t whole)
 {
-    const struct qp_counter *counter = term->counter;
-    bool alone = true, ran_throughout;
+    return time + (whole / SKEW_SHARE < SKEW_MAX_NS ? whole / SKEW_SHARE : SKEW_MAX_NS) >= whole;
+}
 
-    counter_delta(counter->word, counter->bank->word, before, after, tally);
-    if (QP_BARE_METAL)
-        return term->next;
-    ran_throughout = tally->running == tally->enabled && tally->running;
-    while ((term = term->next) && (term->counter->spec.flags & QUIPU_COUNTER_ALTERNATE)) {
-        struct quipu_tally other;
+/* How long the target was on the counter's kind of core. Without a clock, as long as it ran. */
+static uint64_t time_on_kind(const struct qp_counter *counter, const struct quipu_tally *part,
+                             const uint64_t *before, const uint64_t *after)
+{
+    const struct qp_site *site = counter->bank->site;
+    struct quipu_tally clock;
 
-        counter_delta(term->counter->word, term->counter->bank->word, before, after, &other);
-        ran_throughout |= other.running == other.enabled && other.running;
-        tally->count += other.count;
-        tally->running += other.running;
-        tally->enabled = other.enabled > tally->enabled ? other.enabled : tally->enabled;
+    if (site->cpu != QUIPU_ALL)
+        return part->enabled;
+    if (!site->clock)
+        return part->running;
+    counter_delta(site->clock->word, site->clock->word, before, after, &clock);
+    if (clock.quality & QUIPU_UNAVAILABLE)
+        return part->running;
+    if (clock.running == clock.enabled)
+        return part->enabled;
+    return nearly_reaches(part->running, clock.running) ? part->running : clock.running;
+}
+
+static int64_t scale_signed(int64_t value, uint64_t times, uint64_t over)
+{
+    const uint64_t size = scale(value < 0 ? -(uint64_t)value : (uint64_t)value, times, over);
+
+    return (int64_t)(value < 0 ? -size : size);
+}
+
+/* A term and its alternates on other kinds of core, each with its weight, so the count has a sign.
+ * Each kind is scaled over the time that the target spent on it. Returns the term after them. */
+static const struct qp_term *hybrid_delta(const struct qp_term *term, const uint64_t *before,
+                                          const uint64_t *after, struct quipu_tally *tally)
+{
+    uint64_t resident = 0, sampled = 0;
+    int64_t estimate = 0;
+    uint32_t kinds = 0, clocks = 0, partial = QUIPU_PARTIAL, blocked = 0;
+    bool ran_throughout = false;
+
+    *tally = (struct quipu_tally){0};
+    do {
+        const struct qp_bank *bank = term->counter->bank;
+        struct quipu_tally part;
+        uint64_t on_kind;
+
+        counter_delta(term->counter->word, bank->word, before, after, &part);
+        on_kind = time_on_kind(term->counter, &part, before, after);
+        ran_throughout |= part.running == part.enabled && part.running;
+        part.count *= (uint64_t)term->weight;
+        estimate += part.running && part.running < on_kind
+                        ? scale_signed((int64_t)part.count, on_kind, part.running)
+                        : (int64_t)part.count;
+        resident += on_kind;
+        sampled += part.running ? on_kind : 0;
+        tally->count += part.count;
+        tally->running += part.running;
+        tally->enabled = part.enabled > tally->enabled ? part.enabled : tally->enabled;
         /* A kind that this CPU is not of reads as partial, and its own kind makes up for that. */
-        tally->quality =
-            (tally->quality | other.quality) & ~((tally->quality ^ other.quality) & QUIPU_PARTIAL);
-        alone = false;
-    }
-    if (!alone &&
-        (ran_throughout || tally->running + tally->enabled / HYBRID_SLACK >= tally->enabled))
+        partial &= part.quality;
+        tally->quality |= part.quality & ~(part.enabled ? 0U : QUIPU_PARTIAL);
+        kinds++;
+        clocks += bank->site->clock != NULL;
+        blocked |= bank->driver.flags & QUIPU_BANK_BLOCKED;
+    } while ((term = term->next) && (term->counter->spec.flags & QUIPU_COUNTER_ALTERNATE));
+    tally->quality |= partial;
+    if (ran_throughout || (kinds > 1 && nearly_reaches(tally->running, tally->enabled))) {
         tally->running = tally->enabled;
-    /* The rest of the time was spent where this event does not exist. */
-    if (alone && (counter->spec.flags & QUIPU_COUNTER_SOME_CPUS) && tally->running < tally->enabled)
-        tally->quality |= QUIPU_PARTIAL;
+        return term;
+    }
+    if (sampled && sampled < resident)
+        estimate = scale_signed(estimate, resident, sampled);
+    if (kinds == 1 ? resident < tally->enabled
+                   : clocks == kinds && !nearly_reaches(resident, tally->enabled)) {
+        /* The rest of the time was spent where this event does not exist. */
+        tally->count = (uint64_t)estimate;
+        tally->quality |= QUIPU_PARTIAL | (tally->running < resident ? QUIPU_SCALED : 0U) |
+                          (resident || (blocked && !clocks) ? 0U : QUIPU_OTHER_CORES);
+    } else if (tally->running < resident) {
+        tally->count = (uint64_t)scale_signed(estimate, tally->running, resident);
+    }
     return term;
 }
 
@@ -92,23 +147,33 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
                       struct quipu_tally *sum)
 {
     uint64_t added = 0, taken = 0;
-    uint32_t quantities = 0;
+    uint32_t quantities = 0, scaled = 0;
     bool blind = false;
 
     *sum = (struct quipu_tally){0};
     for (const struct qp_term *term = value->terms; term && term != value->terms_end;) {
         const struct qp_counter *counter = term->counter;
-        const bool negative = term->weight < 0;
-        const uint32_t weight = negative ? -(uint32_t)term->weight : (uint32_t)term->weight;
+        bool negative = term->weight < 0;
+        uint32_t weight = negative ? -(uint32_t)term->weight : (uint32_t)term->weight;
         struct quipu_tally part;
 
-        term = quantity_delta(term, before, after, &part);
+        if (!QP_BARE_METAL && (counter->spec.flags & QUIPU_COUNTER_SOME_CPUS)) {
+            term = hybrid_delta(term, before, after, &part);
+            negative = (int64_t)part.count < 0;
+            part.count = negative ? -part.count : part.count;
+            weight = 1;
+        } else {
+            counter_delta(counter->word, counter->bank->word, before, after, &part);
+            term = term->next;
+        }
         if (value->info.instance != QUIPU_ALL && counter->spec.instance != value->info.instance)
             continue;
-        if (value->info.kind == QUIPU_GAUGE)
+        if (value->info.kind == QUIPU_GAUGE) {
             part.count = after[counter->word];
-        else if (needs_scaling(&part))
+        } else if (needs_scaling(&part)) {
             part.count = scale(part.count, part.enabled, part.running);
+            scaled = QUIPU_SCALED;
+        }
         blind |= part.enabled && !part.running;
         *(negative ? &taken : &added) += part.count * weight;
         sum->enabled += part.enabled;
@@ -127,6 +192,8 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
         sum->running = sum->enabled;
     if (needs_scaling(sum))
         sum->count = scale(sum->count, sum->running, sum->enabled);
+    else if (!QP_BARE_METAL)
+        sum->quality |= scaled;
 }
 
 void qp_value_delta(const struct qp_value *value, const uint64_t *before, const uint64_t *after,
@@ -137,6 +204,9 @@ void qp_value_delta(const struct qp_value *value, const uint64_t *before, const 
     else
         sum_delta(value, before, after, tally);
     tally->quality |= value->info.quality;
+    if (!QP_BARE_METAL && !tally->running && tally->enabled &&
+        !(tally->quality & QUIPU_OTHER_CORES))
+        tally->quality |= value->if_starved;
     if (tally->quality & QUIPU_UNAVAILABLE)
         tally->count = tally->enabled = tally->running = 0;
 }
@@ -169,6 +239,8 @@ struct quipu_value quipu_tally_value(const struct quipu_tally *tally)
 
     if (tally->enabled && !tally->running)
         value.quality |= QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN;
+    else if (!QP_BARE_METAL && !(value.quality & QUIPU_NEVER_RAN))
+        value.quality &= ~WHY_NEVER_RAN;
     if (value.quality & QUIPU_UNAVAILABLE) {
         value.count = QUIPU_NO_COUNT;
         value.coverage = 0;

@@ -18,7 +18,8 @@ static uint32_t read_extended(void *self, uint64_t *reading, uint64_t now)
     reading[QUIPU_READING_ENABLED] = reading[QUIPU_READING_RUNNING] = 0;
     if (bank->enabled) {
         quality = bank->driver.read(bank->driver.self, reading, now);
-        elapsed = now > bank->last_read_at ? now - bank->last_read_at : 0;
+        if (now > bank->last_read_at && (QP_BARE_METAL || !(quality & QUIPU_UNAVAILABLE)))
+            elapsed = now - bank->last_read_at;
     }
     for (uint32_t i = 0; i < bank->count; i++) {
         struct qp_counter *counter = (struct qp_counter *)bank->counters[i];
@@ -88,7 +89,7 @@ int qp_bank_enable(struct qp_bank *bank, bool on, struct quipu_error *err)
     int (*const enable)(void *, int, struct quipu_error *) = bank->site->entry->ops.enable;
     int rc;
 
-    if (bank->enabled == on)
+    if (bank->enabled == on || (!QP_BARE_METAL && !bank->opened))
         return 0;
     if (!on) {
         catch_up(bank);

@@ -65,12 +65,19 @@ static const char *end_of_name(const char *text)
     return text;
 }
 
-/* What follows the closing brace at `text`, and its :u or :k. */
-static const char *after_group(const char *text, uint32_t *domain)
+/* What follows the closing brace at `text`, and its :u, :k or :D. */
+static const char *after_group(const char *text, struct qp_name_reader *reader)
 {
     text = skip_spaces(text + 1);
-    *domain = 0;
-    return *text == ':' ? skip_spaces(read_domain(text + 1, domain)) : text;
+    reader->group_domain = 0;
+    if (*text != ':')
+        return text;
+    text = read_domain(text + 1, &reader->group_domain);
+    if (!QP_BARE_METAL && quipu_text_lower(*text) == 'd') {
+        reader->pinned = true;
+        text = reader->group_domain ? text + 1 : read_domain(text + 1, &reader->group_domain);
+    }
+    return skip_spaces(text);
 }
 
 static int refuse(const char *text, struct quipu_error *err)
@@ -87,7 +94,7 @@ static int enter_group(struct qp_name_reader *reader, const char *opening, struc
         closing++;
     if (*closing != '}')
         return refuse(opening, err);
-    closing = after_group(closing, &reader->group_domain);
+    closing = after_group(closing, reader);
     if (*closing && !is_separator(*closing))
         return refuse(opening, err);
     reader->group = ++reader->groups_seen;
@@ -105,8 +112,10 @@ int qp_name_next(struct qp_name_reader *reader, struct quipu_error *err)
         if (*text == '{' && enter_group(reader, text, err))
             return QUIPU_EINVAL;
         if (*text == '}') {
-            text = after_group(text, &reader->group_domain);
+            text = after_group(text, reader);
             reader->group = reader->group_domain = 0;
+            if (!QP_BARE_METAL)
+                reader->pinned = false;
         } else {
             text = skip_spaces(text + 1);
         }

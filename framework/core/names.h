@@ -15,6 +15,7 @@ struct qp_name_reader {
     uint32_t group;        /* its braces, numbered from 1; 0 outside any */
     uint32_t group_domain; /* from the :u or :k after its braces */
     uint32_t groups_seen;
+    bool pinned; /* its braces have :D */
 };
 
 /* 1 for a name, 0 at the end, or a negative code. */

@@ -5,11 +5,35 @@
 /* A period far too short must not keep the program from ever running again. */
 #define CALLS_FOR_EACH_INTERRUPT 1000
 
+static bool interrupts(const struct qp_counter *counter)
+{
+    return counter->spec.period && (counter->bank->driver.flags & QUIPU_BANK_INTERRUPTS);
+}
+
 static bool interrupts_by_itself(const struct qp_name *name)
 {
-    const struct qp_counter *counter = name->terms ? name->terms->counter : NULL;
+    const struct qp_term *term = name->terms;
 
-    return counter && counter->spec.period && (counter->bank->driver.flags & QUIPU_BANK_INTERRUPTS);
+    while (!QP_BARE_METAL && term && term->next && (term->weight <= 0 || interrupts(term->counter)))
+        term = term->next;
+    return term && ((!QP_BARE_METAL && term->weight <= 0) || interrupts(term->counter));
+}
+
+/* The platform suspends this one before all else, since each instruction until then is counted. */
+static const struct qp_bank *first_to_suspend(const struct quipu_set *set)
+{
+    const struct qp_bank *bank = QP_PLATFORM_HAS(set->context, spare) ? set->banks : NULL;
+
+    while (bank && !bank->driver.suspend)
+        bank = bank->next_in_set;
+    return bank;
+}
+
+static void suspend_banks(const struct quipu_set *set, bool suspend)
+{
+    for (const struct qp_bank *bank = first_to_suspend(set); bank; bank = bank->next_in_set)
+        if (bank->driver.suspend)
+            (suspend ? bank->driver.suspend : bank->driver.resume)(bank->driver.self);
 }
 
 static uint64_t progress(const struct quipu_set *set, size_t index, const uint64_t *now)
@@ -25,6 +49,9 @@ static int start(struct quipu_set *set, struct quipu_error *err)
     const struct qp_platform *platform = set->context->platform;
     bool wants_timer = false;
     int rc;
+
+    if (first_to_suspend(set))
+        platform->spare(set, &first_to_suspend(set)->driver);
 
     /* A counter keeps its phase while it is stopped. What the timer watches may have run on. */
     for (size_t i = 0; i < set->name_count; i++)
@@ -45,6 +72,8 @@ static int start(struct quipu_set *set, struct quipu_error *err)
 
 static void stop(struct quipu_set *set)
 {
+    if (first_to_suspend(set))
+        set->context->platform->spare(set, NULL);
     if (set->ticking && QP_PLATFORM_HAS(set->context, tick))
         set->context->platform->tick(set, false, NULL);
     set->ticking = false;
@@ -57,8 +86,12 @@ void quipu_set_interrupt(struct quipu_set *set, void *address, void *context)
 
     if (!set || !set->attached || set->abandoned)
         return;
+    if (set->running)
+        suspend_banks(set, true);
     for (struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set)
-        if (bank->enabled && (bank->driver.flags & QUIPU_BANK_INTERRUPTS) &&
+        if (bank->enabled &&
+            ((bank->driver.flags & QUIPU_BANK_INTERRUPTS) ||
+             (!QP_BARE_METAL && bank->driver.suspend)) &&
             bank->site->entry->ops.acknowledge)
             bank->site->entry->ops.acknowledge(bank->driver.self);
     if (!set->running)
@@ -79,6 +112,20 @@ void quipu_set_interrupt(struct quipu_set *set, void *address, void *context)
              call++)
             name->handler(&overflow, name->handler_arg);
     }
+    if (set->running)
+        suspend_banks(set, false);
+}
+
+/* A timer, or the terms of a sum, may not have come since the last periods passed. */
+static void settle(struct quipu_set *set)
+{
+    bool owes = false;
+
+    qp_set_capture(set, set->last);
+    for (size_t i = 0; i < set->name_count; i++)
+        owes |= set->names[i].period && progress(set, i, set->last) >= set->names[i].due;
+    if (owes && QP_PLATFORM_HAS(set->context, raise))
+        set->context->platform->raise(set);
 }
 
 /* With no timer, this is when periods are noticed. */
@@ -88,7 +135,7 @@ static void poll(struct quipu_set *set)
         quipu_set_interrupt(set, NULL, NULL);
 }
 
-static const struct qp_overflow_hooks hooks = {start, stop, poll};
+static const struct qp_overflow_hooks hooks = {start, stop, poll, QP_BARE_METAL ? NULL : settle};
 
 static int pass_on_problem(const struct quipu_event_info *event, struct quipu_error *err)
 {

@@ -22,6 +22,9 @@ struct qp_platform {
     /* Gives the number of online CPUs, and a list that the context owns. */
     size_t (*online_cpus)(struct quipu *context, const int32_t **cpus);
 
+    /* The same number as it is now; 0 when that is not known. Safe in a signal handler. */
+    size_t (*count_cpus)(struct quipu *context);
+
     /* Adds a better remedy to the error about an unknown name. Called without the lock. */
     void (*suggest)(struct quipu *context, struct quipu_error *err);
 
@@ -31,6 +34,12 @@ struct qp_platform {
 
     /* Raises that signal regularly, for counters that cannot. */
     int (*tick)(struct quipu_set *set, bool on, struct quipu_error *err);
+
+    /* Has the signal's handler suspend this bank before all else; NULL: none. */
+    void (*spare)(struct quipu_set *set, const struct quipu_bank *bank);
+
+    /* Raises the signal now. */
+    void (*raise)(struct quipu_set *set);
 };
 
 /* A component, or a module that was refused. */

@@ -5,13 +5,6 @@
 #define qp_set_read quipu_set_read
 #endif
 
-/* The stack protector would cost a fifth of the flat read, whose buffer is sized by the plan. */
-#if defined(__has_attribute) && __has_attribute(no_stack_protector)
-#define UNPROTECTED __attribute__((no_stack_protector))
-#else
-#define UNPROTECTED
-#endif
-
 static void mark_changing(struct quipu_set *set, bool changing)
 {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -20,16 +13,50 @@ static void mark_changing(struct quipu_set *set, bool changing)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
+/* Reads a bank that can tell the time too, and gives it; NULL when none can just now. */
+static const struct qp_bank *read_timekeeper(struct quipu_set *set, uint64_t *snapshot)
+{
+    struct qp_bank *const first = set->timekeeper, *bank = first;
+
+    do {
+        if (bank->driver.read_timed &&
+            (snapshot[0] = bank->driver.read_timed(bank->self, snapshot + bank->word + 1))) {
+            snapshot[bank->word] = 0;
+            return set->timekeeper = bank;
+        }
+        bank = bank->next_in_set ? bank->next_in_set : set->banks;
+    } while (bank != first);
+    return NULL;
+}
+
+/* A CPU that was offline when the set was made is not counted. */
+__attribute__((noinline)) static void flag_new_cpus(struct quipu_set *set, uint64_t *snapshot)
+{
+    if (!set->gaps && set->context->platform->count_cpus(set->context) > set->cpu_count)
+        set->gaps = QUIPU_PARTIAL;
+    for (const struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set)
+        if (!(bank->counters[0]->flags & QUIPU_COUNTER_SHARED))
+            snapshot[bank->word] |= set->gaps;
+}
+
 void qp_set_capture(struct quipu_set *set, uint64_t *snapshot)
 {
-    const struct quipu_host *host = &set->context->host;
-    const uint64_t now = snapshot[0] = host->now(host);
+    const struct qp_bank *const done =
+        !QP_BARE_METAL && set->timekeeper ? read_timekeeper(set, snapshot) : NULL;
+    uint64_t now = done ? snapshot[0] : set->context->host.now(&set->context->host);
 
-    for (const struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set) {
-        const uint32_t quality = bank->read(bank->self, snapshot + bank->word + 1, now);
+    /* A bank's idea of the time may have been a little ahead of the clock. */
+    if (!QP_BARE_METAL)
+        now = set->latest = now < set->latest && set->timekeeper && !done ? set->latest : now;
+    snapshot[0] = now;
+    for (const struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set)
+        if (bank != done) {
+            const uint32_t quality = bank->read(bank->self, snapshot + bank->word + 1, now);
 
-        snapshot[bank->word] = (uint64_t)bank->late_reads << QP_LATE_READS_SHIFT | quality;
-    }
+            snapshot[bank->word] = (uint64_t)bank->late_reads << QP_LATE_READS_SHIFT | quality;
+        }
+    if (!QP_BARE_METAL && set->cpu_count)
+        flag_new_cpus(set, snapshot);
 }
 
 int quipu_set_snapshot(struct quipu_set *set, uint64_t *snapshot)
@@ -42,21 +69,39 @@ int quipu_set_snapshot(struct quipu_set *set, uint64_t *snapshot)
     return 0;
 }
 
+__attribute__((always_inline)) static inline struct quipu_value
+value_of(const struct quipu_set *set, const struct qp_value *from, const uint64_t *now)
+{
+    struct quipu_tally tally;
+
+    qp_value_delta(from, set->base, now, &tally);
+    if (!set->started && from->info.kind == QUIPU_GAUGE)
+        tally.quality |= QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN;
+    if (!QP_BARE_METAL && set->changing)
+        tally.quality |= QUIPU_UNAVAILABLE | QUIPU_READ_FAILED;
+    return quipu_tally_value(&tally);
+}
+
+#if !QP_BARE_METAL
+struct quipu_value qp_set_value(const struct quipu_set *set, size_t index, const uint64_t *now)
+{
+    return value_of(set, &set->values[index], now);
+}
+#endif
+
 __attribute__((noinline)) int qp_set_give_values(const struct quipu_set *set, const uint64_t *now,
                                                  struct quipu_value *values)
 {
+    const size_t whole = QP_BARE_METAL || set->changing ? 0 : qp_whole_bank(set, set->base, now);
     const struct qp_value *from = set->values;
 
-    for (size_t left = set->value_count; left > 0; left--, from++, values++) {
-        struct quipu_tally tally;
-        struct quipu_value value;
+    for (size_t i = 0, word = whole + QP_BANK_HEADER_WORDS; whole && i < set->value_count; i++) {
+        values[i] = set->flat_base[i];
+        values[i].count = now[word + i] - set->base[word + i];
+    }
+    for (size_t left = whole ? 0 : set->value_count; left > 0; left--, from++, values++) {
+        const struct quipu_value value = value_of(set, from, now);
 
-        qp_value_delta(from, set->base, now, &tally);
-        if (!set->started && from->info.kind == QUIPU_GAUGE)
-            tally.quality |= QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN;
-        if (!QP_BARE_METAL && set->changing)
-            tally.quality |= QUIPU_UNAVAILABLE | QUIPU_READ_FAILED;
-        value = quipu_tally_value(&tally);
         /* Member by member, as in qp_flat_value. */
         values->count = value.count;
         values->quality = value.quality;
@@ -65,8 +110,7 @@ __attribute__((noinline)) int qp_set_give_values(const struct quipu_set *set, co
     return 0;
 }
 
-/* The present snapshot of a running set, or the last one of a stopped set. */
-static const uint64_t *latest(struct quipu_set *set, uint64_t on_stack[QP_STACK_WORDS])
+const uint64_t *qp_set_latest(struct quipu_set *set, uint64_t on_stack[QP_STACK_WORDS])
 {
     uint64_t *snapshot = set->words <= QP_STACK_WORDS ? on_stack : set->last;
 
@@ -84,10 +128,10 @@ __attribute__((noinline)) static int read_in_full(struct quipu_set *set, struct 
         return QUIPU_EINVAL;
     if (qp_set_only_plans(set))
         return QUIPU_ESTATE;
-    return qp_set_give_values(set, latest(set, on_stack), values);
+    return qp_set_give_values(set, qp_set_latest(set, on_stack), values);
 }
 
-UNPROTECTED int qp_set_read(struct quipu_set *set, struct quipu_value *values)
+QP_UNPROTECTED int qp_set_read(struct quipu_set *set, struct quipu_value *values)
 {
     uint64_t now[QP_STACK_WORDS];
     const uint64_t *count = now + QP_FLAT_COUNTS;
@@ -120,13 +164,29 @@ static void flatten_base(struct quipu_set *set)
         return;
     }
     for (struct quipu_value *base = set->flat_base; base != set->flat_end; base++, value++)
-        *base = (struct quipu_value){*count++, value->info.quality, QUIPU_FULL_COVERAGE};
+        if (QP_BARE_METAL)
+            *base = (struct quipu_value){*count++, value->info.quality, QUIPU_FULL_COVERAGE};
+        else
+            base->count = *count++;
     set->flat_self = set->banks->self;
+    if (!QP_BARE_METAL)
+        set->flat_read_timed = set->banks->driver.read_timed;
     set->flat_read = set->banks->read;
     if (QP_BARE_METAL && set->value_count == 1) {
         set->lone_base = set->flat_base[0];
         set->lone_read = set->flat_read;
     }
+}
+
+#if QP_BARE_METAL
+__attribute__((always_inline)) inline
+#endif
+    void
+    qp_set_rebase(struct quipu_set *set, const uint64_t *now)
+{
+    for (size_t i = 0; i < set->words; i++)
+        set->base[i] = now[i];
+    flatten_base(set);
 }
 
 static int restart(struct quipu_set *set, struct quipu_value *values)
@@ -138,12 +198,10 @@ static int restart(struct quipu_set *set, struct quipu_value *values)
         return QUIPU_EINVAL;
     if (qp_set_only_plans(set))
         return QUIPU_ESTATE;
-    now = latest(set, on_stack);
+    now = qp_set_latest(set, on_stack);
     if (values)
         qp_set_give_values(set, now, values);
-    for (size_t i = 0; i < set->words; i++)
-        set->base[i] = now[i];
-    flatten_base(set);
+    qp_set_rebase(set, now);
     return 0;
 }
 
@@ -157,13 +215,29 @@ int quipu_set_reset(struct quipu_set *set)
     return restart(set, NULL);
 }
 
+/* A bank that has just had its registers to itself is in nobody's way, and the next start then
+ * needs no system call. */
+static bool park(struct quipu_set *set, struct qp_bank *bank)
+{
+    if (QP_BARE_METAL || !bank->driver.park || !bank->enabled || set->attached ||
+        bank->site->banks->next_at_site ||
+        !(set->twins ? qp_whole_bank(set, set->base, set->last)
+                     : qp_ran_throughout(bank->word, set->base, set->last)) ||
+        !bank->driver.park(bank->driver.self))
+        return false;
+    bank->enabled = false;
+    return true;
+}
+
 /* Goes on after a failure, and returns the first. */
 static int disable_banks(struct quipu_set *set, struct quipu_error *err)
 {
     int result = 0;
 
     for (struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set)
-        if (!(bank->driver.flags & QUIPU_BANK_FREE_RUNNING) || set->attached || bank->site->turn) {
+        if ((!(bank->driver.flags & QUIPU_BANK_FREE_RUNNING) || set->attached ||
+             bank->site->turn) &&
+            !park(set, bank)) {
             const int rc = qp_bank_enable(bank, false, err);
 
             result = result ? result : rc;
@@ -216,6 +290,11 @@ int quipu_set_stop(struct quipu_set *set, struct quipu_value *values, struct qui
     if (!set || !set->running)
         return refuse_state(set, "the set is not running", err);
     err = err ? err : &ignored;
+    if (!QP_BARE_METAL && set->attached) {
+        set->overflow->settle(set);
+        if (!set->running) /* its handler has stopped it */
+            return values ? qp_set_give_values(set, set->last, values) : 0;
+    }
     qp_set_unflatten(set);
     mark_changing(set, true);
     set->running = false;

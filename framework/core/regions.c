@@ -1,7 +1,7 @@
 /* Begins and ends regions, and adds their calls up by call path. */
 #include "framework/core/regions.h"
 
-#include <quipu/text.h>
+#include "framework/core/set.h"
 
 #define FIRST_BUCKET_BITS 3
 #define GOLDEN_RATIO UINT32_C(0x9e3779b1)
@@ -220,6 +220,11 @@ COLD int refuse(struct quipu_profile *profile, const struct quipu_region *key, i
     return past_limit ? QUIPU_ELIMIT : rc;
 }
 
+HOT int take_snapshot(struct quipu_set *set, uint64_t *snapshot)
+{
+    return qp_set_capture_flat(set, snapshot) ? 0 : quipu_set_snapshot(set, snapshot);
+}
+
 HOT int begin(struct quipu_profile *profile, const struct quipu_region *key,
               const struct quipu_region *handle, bool muted)
 {
@@ -236,7 +241,7 @@ HOT int begin(struct quipu_profile *profile, const struct quipu_region *key,
     if (handle)
         row->handle = handle;
     row->call_bytes = 0;
-    rc = quipu_set_snapshot(profile->set, qp_row_start(row, profile->sums_size));
+    rc = take_snapshot(profile->set, qp_row_start(row, profile->sums_size));
     if (rc < 0)
         return qp_profile_vacate(profile, refuse(profile, key, rc));
     row->state |= muted ? QP_ROW_MUTED : QP_ROW_OPEN;
@@ -286,17 +291,49 @@ HOT void add_call(const struct quipu_profile *profile, struct qp_row *row)
     qp_row_commit(row);
 }
 
+/* The same for a call that one bank counted throughout, straight from its words. The flags that
+ * each value always has are in the sums since the first call. */
+HOT void add_whole_call(struct quipu_profile *profile, struct qp_row *row, const uint64_t *from,
+                        const uint64_t *to)
+{
+    const struct qp_sums *const old = qp_row_sums(row, row->state, profile->sums_size);
+    struct qp_sums *const sums = qp_row_draft(row, profile->sums_size);
+    const uint64_t time = to[QUIPU_READING_ENABLED] - from[QUIPU_READING_ENABLED];
+    struct quipu_tally *const last = profile->last;
+    size_t i = profile->value_count;
+
+    sums->calls = old->calls + 1;
+    sums->nanoseconds = old->nanoseconds + profile->last_ns;
+    sums->bytes = old->bytes + row->call_bytes;
+    do {
+        i--;
+        last[i].count = to[QUIPU_READING_COUNTS + i] - from[QUIPU_READING_COUNTS + i];
+        sums->tallies[i].count = old->tallies[i].count + last[i].count;
+        sums->tallies[i].enabled = old->tallies[i].enabled + time;
+        sums->tallies[i].running = old->tallies[i].running + time;
+        sums->tallies[i].quality = old->tallies[i].quality;
+    } while (i);
+    qp_row_commit(row);
+}
+
 HOT void finish_innermost(struct quipu_profile *profile)
 {
     struct qp_row *const row = profile->current;
     const uint64_t *const start = qp_row_start(row, profile->sums_size);
+    const bool adds_to_earlier = !(row->state & QP_ROW_MUTED) && row->state >= QP_ROW_GENERATION;
+    const size_t whole = adds_to_earlier ? qp_whole_bank(profile->set, start, profile->now) : 0;
 
-    quipu_delta(profile->set, start, profile->now, profile->last);
     profile->last_ns = profile->now[0] - start[0];
-    if (row->state & QP_ROW_MUTED)
-        row->state &= ~(uint32_t)QP_ROW_MUTED;
-    else
-        add_call(profile, row);
+    profile->last_is_whole = whole;
+    if (whole) {
+        add_whole_call(profile, row, start + whole + 1, profile->now + whole + 1);
+    } else {
+        quipu_delta(profile->set, start, profile->now, profile->last);
+        if (row->state & QP_ROW_MUTED)
+            row->state &= ~(uint32_t)QP_ROW_MUTED;
+        else
+            add_call(profile, row);
+    }
     profile->current = row->parent;
     profile->depth--;
 }
@@ -365,12 +402,14 @@ HOT int end(struct quipu_profile *profile, const char *name, const struct quipu_
 
     if (!qp_profile_occupy(profile))
         return QUIPU_EBUSY;
-    rc = quipu_set_snapshot(profile->set, profile->now);
+    rc = take_snapshot(profile->set, profile->now);
     row = profile->current;
     if (rc < 0 || profile->skipped ||
         !((handle && row->handle == handle) || same_text(row->name, name)))
         return qp_profile_vacate(profile, end_out_of_turn(profile, name, rc));
     finish_innermost(profile);
+    if (!QP_BARE_METAL && profile->on_due && profile->now[0] >= profile->due_ns)
+        profile->on_due(profile);
     return qp_profile_vacate(profile, 0);
 }
 
@@ -387,6 +426,19 @@ int quipu_profile_end(struct quipu_profile *profile, const char *name)
 int qp_profile_leave(struct quipu_profile *profile, const struct quipu_region *region)
 {
     return region ? end(profile, region->name, region) : QUIPU_EINVAL;
+}
+
+void qp_profile_give_last(const struct quipu_profile *profile, struct quipu_value *values)
+{
+    const struct quipu_tally *const last = profile->last;
+    const struct quipu_value *const whole = profile->set->flat_base;
+
+    if (profile->last_is_whole)
+        for (size_t i = 0, count = profile->value_count; i < count; i++)
+            values[i] = (struct quipu_value){last[i].count, whole[i].quality, whole[i].coverage};
+    else
+        for (size_t i = 0; i < profile->value_count; i++)
+            values[i] = quipu_tally_value(&last[i]);
 }
 
 int qp_profile_add_message(struct quipu_profile *profile, int32_t peer, uint64_t bytes)

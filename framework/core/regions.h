@@ -58,6 +58,7 @@ struct quipu_profile {
     uint32_t skipped;   /* refused calls that have yet to end */
     uint32_t excluding; /* how deep */
     volatile bool busy; /* against signal handlers */
+    bool last_is_whole; /* `last` then holds only the counts */
     size_t value_count;
     size_t sums_size;
     size_t snapshot_size;
@@ -79,6 +80,10 @@ struct quipu_profile {
 
     /* Points `free` and `room` at `size` more bytes, aligned for any member; may be NULL. */
     bool (*grow)(struct quipu_profile *profile, size_t size);
+
+    /* Called after an end at `due_ns` or later, whose snapshot is still in `now`; may be NULL. */
+    void (*on_due)(struct quipu_profile *profile);
+    uint64_t due_ns;
 };
 
 static inline struct qp_sums *qp_row_sums(const struct qp_row *row, uint32_t state, size_t size)
@@ -149,6 +154,7 @@ int qp_profile_end(struct quipu_profile *profile, const char *name);
 int qp_profile_enter(struct quipu_profile *profile, const struct quipu_region *region, bool muted);
 int qp_profile_leave(struct quipu_profile *profile, const struct quipu_region *region);
 
+void qp_profile_give_last(const struct quipu_profile *profile, struct quipu_value *values);
 int qp_profile_add_message(struct quipu_profile *profile, int32_t peer, uint64_t bytes);
 void qp_profile_exclude_begin(struct quipu_profile *profile);
 void qp_profile_exclude_end(struct quipu_profile *profile);

@@ -272,6 +272,26 @@ static int resolve_name(struct question *question, const char *name, struct quip
     return rc;
 }
 
+/* The counts decide when a period has passed, so a sum need only be looked at often enough: each
+ * term that can raise it interrupts after its share. */
+static uint64_t period_of(const struct resolution *resolution, const struct qp_name *name,
+                          const struct offer *offer)
+{
+    uint64_t shares = 0;
+
+    if (!resolution->offers->next && offer->weight == 1)
+        return name->period;
+    if (QP_BARE_METAL || !name->period || offer->weight <= 0)
+        return 0;
+    for (const struct offer *term = resolution->offers; term; term = term->next) {
+        if (term->spec.flags & QUIPU_COUNTER_SHARED)
+            return 0;
+        if (!(term->spec.flags & QUIPU_COUNTER_ALTERNATE))
+            shares += (uint64_t)offer->weight;
+    }
+    return shares && name->period > shares ? name->period / shares : 1;
+}
+
 /* Makes terms of the offers that are shared, or else of those that follow the target to `cpu`. */
 static struct qp_term **accept_offers(struct resolution *resolution, struct qp_name *name,
                                       bool shared, int32_t cpu, struct qp_term **end)
@@ -283,8 +303,8 @@ static struct qp_term **accept_offers(struct resolution *resolution, struct qp_n
             continue;
         if (!shared)
             offer->spec.cpu = offer->spec.instance = cpu;
-        if (!resolution->offers->next && offer->weight == 1 && !name->needs_timer)
-            offer->spec.period = name->period;
+        if (!name->needs_timer)
+            offer->spec.period = period_of(resolution, name, offer);
         counter = qp_site_counter(resolution->set, offer->counted_by, &offer->spec, name,
                                   offer->native_name);
         if (!counter || !(*end = qp_allocate(resolution->set->context, sizeof **end)))
@@ -311,7 +331,7 @@ static int accept_all(struct resolution *resolution, struct qp_name *name, struc
 
     if (target->kind == QUIPU_TARGET_CPU && one_cpu == QUIPU_ALL &&
         QP_PLATFORM_HAS(context, online_cpus))
-        cpu_count = context->platform->online_cpus(context, &cpus);
+        resolution->set->cpu_count = cpu_count = context->platform->online_cpus(context, &cpus);
     if (cpu_count == 0)
         return qp_fail(err, QUIPU_ESYSTEM, NULL, "the online CPUs are unknown", "mount /sys");
     for (size_t i = 0; i < cpu_count; i++)

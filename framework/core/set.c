@@ -24,6 +24,8 @@ static int take_names(struct quipu_set *set, const char *events, struct quipu_er
 
     for (struct qp_name *name = set->names; qp_name_next(&reader, err) > 0; name++) {
         name->group = reader.group;
+        if (!QP_BARE_METAL)
+            name->pinned = reader.pinned && !(set->options.flags & QUIPU_SET_NO_ROTATION);
         name->domain = reader.group_domain ? reader.group_domain : set->options.domain;
         name->text = qp_duplicate(set->context, reader.name, reader.length, 1);
         if (!name->text)
@@ -34,8 +36,7 @@ static int take_names(struct quipu_set *set, const char *events, struct quipu_er
 
 static bool options_are_valid(const struct quipu_set_options *options)
 {
-    const uint32_t linux_only = QP_BARE_METAL ? QUIPU_SET_PLAN_ONLY | QUIPU_SET_NO_SHARED : 0;
-    const uint32_t known_flags = (2 * QUIPU_SET_NO_SHARED - 1) & ~linux_only;
+    const uint32_t known_flags = QP_BARE_METAL ? QUIPU_SET_PLAN_ONLY - 1 : 2 * QUIPU_SET_PINNED - 1;
     const struct quipu_target *target = &options->target;
 
     if (!QP_BARE_METAL && (options->reserved || target->reserved))
@@ -152,6 +153,10 @@ void qp_set_lose_counters(struct quipu_set *set)
     qp_set_unflatten(set);
     set->running = set->ticking = false;
     set->abandoned = true;
+    if (!QP_BARE_METAL) {
+        set->flat = set->twins = false;
+        set->timekeeper = NULL;
+    }
     for (struct qp_value *value = set->values; value < set->values + set->value_count; value++) {
         value->count_word = 0;
         value->terms = NULL;
@@ -159,6 +164,45 @@ void qp_set_lose_counters(struct quipu_set *set)
         value->info.quality = QUIPU_UNAVAILABLE;
     }
 }
+
+#if !QP_BARE_METAL
+static uint32_t read_released(void *self, uint64_t *reading, uint64_t now)
+{
+    const struct qp_bank *bank = self;
+
+    (void)now;
+    __builtin_memcpy(reading, bank->scratch + 1,
+                     (QUIPU_READING_COUNTS + bank->count) * sizeof *reading);
+    return (uint32_t)*bank->scratch;
+}
+
+int quipu_set_release(struct quipu_set *set, uint32_t flags)
+{
+    struct quipu_error ignored;
+
+    if (!set || (flags & ~(uint32_t)(QUIPU_EVENT_CONTENDED | QUIPU_EVENT_RESERVED)))
+        return QUIPU_EINVAL;
+    if (!set->running || set->attached)
+        return QUIPU_ESTATE;
+    qp_set_unflatten(set);
+    qp_lock(set->context);
+    for (struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set) {
+        if (!bank->opened || !(bank->site->contention & flags))
+            continue;
+        qp_clear_error(&ignored);
+        qp_bank_enable(bank, false, &ignored);
+        *bank->scratch = bank->read(bank->self, bank->scratch + 1, bank->host->now(bank->host));
+        bank->site->entry->ops.close(bank->driver.self);
+        bank->opened = false;
+        bank->driver = (struct quipu_bank){0};
+        bank->read = read_released;
+        bank->self = bank;
+        set->timekeeper = NULL;
+    }
+    qp_unlock(set->context);
+    return 0;
+}
+#endif
 
 void qp_sets_abandon(struct quipu *context)
 {

@@ -17,6 +17,13 @@
 /* Snapshots up to this size are taken on the stack, where a signal handler cannot disturb them. */
 #define QP_STACK_WORDS 48
 
+/* The stack protector would cost a fifth of the flat read, whose buffer is sized by the plan. */
+#if defined(__has_attribute) && __has_attribute(no_stack_protector)
+#define QP_UNPROTECTED __attribute__((no_stack_protector))
+#else
+#define QP_UNPROTECTED
+#endif
+
 struct qp_name;
 
 struct qp_counter {
@@ -29,6 +36,7 @@ struct qp_counter {
     uint32_t word;            /* in a snapshot */
     uint64_t last_raw, total; /* in an extended bank */
     uint64_t mask;            /* of the bits that its register has */
+    uint32_t contention;      /* the component's flags for it */
     char native_name[];
 };
 
@@ -48,6 +56,9 @@ struct qp_site {
     size_t counter_count;
     uint32_t pmu;
     int32_t cpu;
+    uint32_t contention; /* the component's flags for its counters, ORed */
+    struct qp_bank
+        *clock; /* the last bank, if it runs whenever the target is on this kind of core */
 };
 
 struct qp_bank {
@@ -58,12 +69,12 @@ struct qp_bank {
     struct qp_bank *next_in_set, *next_at_site;
     struct qp_site *site;
     const struct quipu_host *host;
-    struct quipu_bank driver;
     uint32_t turn_number;
     bool opened, enabled, extending;
     uint64_t last_read_at, running;
     uint64_t *scratch; /* room for a reading that nobody asked for */
     uint32_t count;
+    struct quipu_bank driver;
     struct quipu_counter *counters[];
 };
 
@@ -80,6 +91,7 @@ struct qp_name {
     void *handler_arg;
     uint64_t period, due;
     bool needs_timer;
+    bool pinned;
 };
 
 struct qp_value {
@@ -87,6 +99,7 @@ struct qp_value {
     uint32_t count_word, bank_word;
     const struct qp_term *terms, *terms_end; /* its own lie between these */
     struct quipu_event_info info;
+    uint32_t if_starved; /* why it would get no counter, as a quality flag */
 };
 
 /* A component could not open this name, so the next one gets it. */
@@ -116,6 +129,7 @@ struct quipu_set {
     uint64_t *origin; /* overflow periods count from this one */
     bool running, flat, abandoned, attached, ticking, started;
     bool changing; /* `base` and `last` do not match: a signal handler must not use them */
+    bool twins;    /* as `flat`, but with a bank for each kind of core */
 
     struct quipu *context;
     struct quipu_set *next, **link;
@@ -126,8 +140,20 @@ struct quipu_set {
     struct qp_name *names_end; /* names + name_count, which takes less code to loop to */
     size_t name_count;
     struct quipu_set_options options;
+
+    quipu_timed_reader *flat_read_timed; /* while `flat_read` is set; may be NULL */
+    struct qp_bank *timekeeper;          /* the bank to ask for the time first; may be NULL */
+    uint64_t latest;                     /* the time of the last snapshot */
+    size_t cpu_count;                    /* of a set for all CPUs, while none has joined; else 0 */
+    uint32_t gaps;                       /* QUIPU_PARTIAL once one has */
     struct qp_name names[];
 };
+
+/* It counts the thread that made it, wherever that runs, and nothing else. */
+static inline bool qp_set_is_own(const struct quipu_set *set)
+{
+    return set->options.target.kind == QUIPU_TARGET_SELF && !set->options.target.flags;
+}
 
 /* The set only plans: it is asked to, or the context describes another CPU. */
 static inline bool qp_set_only_plans(const struct quipu_set *set)
@@ -154,7 +180,52 @@ static inline void qp_set_unflatten(struct quipu_set *set)
     set->flat_read = NULL;
     if (QP_BARE_METAL)
         set->lone_read = qp_read_not_lone;
+    else
+        set->flat_read_timed = NULL;
 }
+
+/* A snapshot of a running set by one call, where that can be had. */
+__attribute__((always_inline)) static inline bool qp_set_capture_flat(struct quipu_set *set,
+                                                                      uint64_t *snapshot)
+{
+    uint64_t now;
+
+    if (QP_BARE_METAL || !set->flat_read_timed ||
+        !(now = set->flat_read_timed(set->flat_self, snapshot + QP_FIRST_BANK_WORD + 1)))
+        return false;
+    snapshot[0] = set->latest = now;
+    snapshot[QP_FIRST_BANK_WORD] = 0;
+    return true;
+}
+
+/* The bank at `word` had nothing to say of the interval, and ran all through it. */
+__attribute__((always_inline)) static inline bool
+qp_ran_throughout(size_t word, const uint64_t *before, const uint64_t *after)
+{
+    const uint64_t *const from = before + word + 1, *const to = after + word + 1;
+    const uint64_t time = to[QUIPU_READING_ENABLED] - from[QUIPU_READING_ENABLED];
+
+    return !((before[word] | after[word]) & ~(uint64_t)QUIPU_SCALED) && (int64_t)time > 0 &&
+           time == to[QUIPU_READING_RUNNING] - from[QUIPU_READING_RUNNING];
+}
+
+/* The status word of a bank whose differences are the set's values as they stand; or 0. */
+__attribute__((always_inline)) static inline size_t
+qp_whole_bank(const struct quipu_set *set, const uint64_t *before, const uint64_t *after)
+{
+    if (QP_BARE_METAL)
+        return 0;
+    if (set->flat)
+        return qp_ran_throughout(QP_FIRST_BANK_WORD, before, after) ? QP_FIRST_BANK_WORD : 0;
+    for (const struct qp_bank *bank = set->twins ? set->banks : NULL; bank;
+         bank = bank->next_in_set)
+        if (qp_ran_throughout(bank->word, before, after))
+            return bank->word;
+    return 0;
+}
+
+/* The present snapshot of a running set, or the last one of a stopped set. */
+const uint64_t *qp_set_latest(struct quipu_set *set, uint64_t on_stack[QP_STACK_WORDS]);
 
 /* set.c: quipu_set_create, less the checks for NULL and the search for similar names. */
 int qp_set_create(struct quipu *context, const char *events,
@@ -195,6 +266,8 @@ int qp_set_read(struct quipu_set *set, struct quipu_value *values);
 int qp_set_give_values(const struct quipu_set *set, const uint64_t *now,
                        struct quipu_value *values);
 void qp_set_capture(struct quipu_set *set, uint64_t *snapshot);
+void qp_set_rebase(struct quipu_set *set, const uint64_t *now);
+struct quipu_value qp_set_value(const struct quipu_set *set, size_t index, const uint64_t *now);
 
 /* delta.c */
 void qp_value_delta(const struct qp_value *value, const uint64_t *before, const uint64_t *after,
@@ -205,6 +278,7 @@ struct qp_overflow_hooks {
     int (*start)(struct quipu_set *set, struct quipu_error *err); /* once the banks are enabled */
     void (*stop)(struct quipu_set *set);
     void (*poll)(struct quipu_set *set);
+    void (*settle)(struct quipu_set *set); /* before the stop; absent on bare metal */
 };
 
 #endif

@@ -62,6 +62,8 @@ struct qp_counter *qp_site_counter(struct quipu_set *set, struct qp_entry *entry
     if (!counter)
         return NULL;
     counter->first_user = user;
+    if (!QP_BARE_METAL && entry->ops.contention)
+        site->contention |= counter->contention = entry->ops.contention(entry->state, spec);
     __builtin_memcpy(counter->native_name, native_name, name_size);
     *site->counters_end = counter;
     site->counters_end = &counter->next;

@@ -13,7 +13,9 @@ static void lay_out_snapshot(struct quipu_set *set)
             bank->turn_number = turn_number++;
             bank->word = word;
             word += QP_BANK_HEADER_WORDS;
-            for (uint32_t i = 0; i < bank->count; i++) {
+            if (!QP_BARE_METAL && bank == site->clock)
+                word += bank->count; /* its counter belongs to another bank */
+            for (uint32_t i = 0; i < bank->count && (QP_BARE_METAL || bank != site->clock); i++) {
                 struct qp_counter *counter = (struct qp_counter *)bank->counters[i];
 
                 counter->bank = bank;
@@ -58,6 +60,17 @@ static void describe(const struct qp_name *name, int32_t instance, struct quipu_
     info->problem = name->problem;
 }
 
+static void note_contention(const struct qp_counter *counter, struct qp_value *value)
+{
+    const struct qp_site *site = counter->bank->site;
+
+    value->info.flags |= counter->contention;
+    if ((counter->contention & QUIPU_EVENT_CONTENDED) &&
+        ((counter->bank->driver.flags & QUIPU_BANK_BLOCKED) ||
+         site->banks->next_at_site == site->clock))
+        value->if_starved = QUIPU_CROWDED_OUT;
+}
+
 static void freeze_value(const struct qp_name *name, int32_t instance, struct qp_value *value)
 {
     const struct qp_term *only = NULL;
@@ -74,6 +87,8 @@ static void freeze_value(const struct qp_name *name, int32_t instance, struct qp
             value->terms = only = term;
         value->terms_end = term->next;
         value->info.quality |= spec->quality;
+        if (!QP_BARE_METAL)
+            note_contention(term->counter, value);
         if (term->weight != 1 ||
             (spec->instance == only->counter->spec.instance && term != only &&
              !(spec->flags & (QUIPU_COUNTER_ALTERNATE | QUIPU_COUNTER_SHARED))))
@@ -119,6 +134,41 @@ static bool is_flat(const struct quipu_set *set)
     return true;
 }
 
+/* Each value is one quantity, which each bank has in the value's place. */
+static bool has_twins(const struct quipu_set *set)
+{
+    for (size_t i = 0; i < set->value_count; i++) {
+        const struct qp_value *value = &set->values[i];
+        const struct qp_term *term = value->terms;
+
+        for (const struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set) {
+            if (term == value->terms_end || term->weight != 1 ||
+                term->counter->word != bank->word + QP_BANK_HEADER_WORDS + i ||
+                (term != value->terms && !(term->counter->spec.flags & QUIPU_COUNTER_ALTERNATE)))
+                return false;
+            term = term->next;
+        }
+        if (term != value->terms_end || value->info.kind != QUIPU_COUNTER)
+            return false;
+    }
+    return set->banks && set->banks->next_in_set;
+}
+
+static void choose_short_ways(struct quipu_set *set)
+{
+    set->twins = has_twins(set);
+    set->timekeeper = NULL;
+    for (struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set) {
+        if (bank->read != bank->driver.read)
+            bank->driver.read_timed = NULL;
+        if (bank->driver.read_timed && !set->timekeeper)
+            set->timekeeper = bank;
+    }
+    for (size_t i = 0; i < set->value_count; i++)
+        set->flat_base[i] =
+            (struct quipu_value){0, set->values[i].info.quality, QUIPU_FULL_COVERAGE};
+}
+
 int qp_values_freeze(struct quipu_set *set, struct quipu_error *err)
 {
     lay_out_snapshot(set);
@@ -139,6 +189,8 @@ int qp_values_freeze(struct quipu_set *set, struct quipu_error *err)
     set->flat_end = set->flat_base + set->value_count;
     freeze_values(set, set->values);
     set->flat = is_flat(set);
+    if (!QP_BARE_METAL)
+        choose_short_ways(set);
     set->started = false;
     return 0;
 }

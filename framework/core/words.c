@@ -1,6 +1,5 @@
 /* Codes and flags in words. */
-#include <quipu/set.h>
-#include <quipu/text.h>
+#include "framework/core/platform.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
@@ -85,21 +84,32 @@ const char *quipu_quality_text(uint32_t quality, char *buffer, size_t size)
     return buffer;
 }
 
+const char *quipu_quality_reason(uint32_t quality)
+{
+    if (!(quality & QUIPU_UNAVAILABLE))
+        return "";
+    if ((quality & QUIPU_READ_FAILED) || !(quality & QUIPU_NEVER_RAN))
+        return "the counter could not be read";
+    if (!QP_BARE_METAL && (quality & QUIPU_CROWDED_OUT))
+        return "it never got a counter, since another profiler, another set or the NMI watchdog "
+               "held them; stop that one, or run `sudo sysctl kernel.nmi_watchdog=0`";
+    if (!QP_BARE_METAL && (quality & QUIPU_OTHER_CORES))
+        return "it ran only on a kind of core that lacks this event; bind it to the other kind "
+               "with `quipu pin`";
+    return "it never got a counter; count fewer events at once, or for longer";
+}
+
 const char *quipu_value_reason(const struct quipu_event_info *event, uint32_t quality, char *buffer,
                                size_t size)
 {
     if (size == 0)
         return "";
     buffer[0] = '\0';
-    if (!(quality & QUIPU_UNAVAILABLE))
-        return buffer;
-    if (event && event->problem) {
+    if ((quality & QUIPU_UNAVAILABLE) && event && event->problem) {
         join(buffer, size, "", event->problem->cause);
         join(buffer, size, "; ", event->problem->remedy);
-    } else if ((quality & QUIPU_NEVER_RAN) && !(quality & QUIPU_READ_FAILED)) {
-        join(buffer, size, "", "it opened, but never got a counter; count fewer events, or longer");
     } else {
-        join(buffer, size, "", "the counter could not be read");
+        join(buffer, size, "", quipu_quality_reason(quality));
     }
     return buffer;
 }

@@ -119,10 +119,13 @@ static const struct qp_platform platform = {
     .lock = lock,
     .unlock = unlock,
     .online_cpus = qp_online_cpus,
+    .count_cpus = qp_count_cpus,
     .suggest = qp_suggest,
     .attach = qp_signal_attach,
     .detach = qp_signal_detach,
     .tick = qp_signal_tick,
+    .spare = qp_signal_spare,
+    .raise = qp_signal_raise,
 };
 
 static void before_fork(void)

@@ -1,29 +1,38 @@
 /* The online CPUs, read from sysfs so that a set for all of them needs no topology. */
 #include "framework/host/host.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define CPU_NUMBER_MAX 65535
+#define LIST_MAX 4096 /* a file in sysfs */
 
-static bool add_range(struct qp_linux *context, uint64_t first, uint64_t last)
+static bool read_list(const struct quipu *context, char text[LIST_MAX + 1])
 {
-    int32_t *cpus;
+    const int saved = errno;
+    ssize_t length = -1;
+    int fd;
 
-    if (first > last || last > CPU_NUMBER_MAX)
-        return false;
-    cpus = realloc(context->cpus, (context->cpu_count + (size_t)(last - first) + 1) * sizeof *cpus);
-    if (!cpus)
-        return false;
-    context->cpus = cpus;
-    while (first <= last)
-        cpus[context->cpu_count++] = (int32_t)first++;
-    return true;
+    text[0] = '\0';
+    quipu_text_append(text, LIST_MAX, context->host.sysfs_root);
+    quipu_text_append(text, LIST_MAX, "/devices/system/cpu/online");
+    if ((fd = open(text, O_RDONLY | O_CLOEXEC)) >= 0) {
+        length = read(fd, text, LIST_MAX);
+        close(fd);
+    }
+    text[length > 0 ? length : 0] = '\0';
+    errno = saved;
+    return length > 0;
 }
 
-static bool add_list(struct qp_linux *context, const char *text)
+/* Gives their number, or 0 for a malformed list. `cpus` may be NULL. */
+static size_t parse_list(const char *text, int32_t *cpus)
 {
+    size_t count = 0;
+
     do {
         uint64_t first, last;
 
@@ -31,29 +40,29 @@ static bool add_list(struct qp_linux *context, const char *text)
         last = first;
         if (text && *text == '-')
             text = quipu_text_number(text + 1, 10, &last);
-        if (!text || !add_range(context, first, last))
-            return false;
+        if (!text || first > last || last > CPU_NUMBER_MAX)
+            return 0;
+        for (; first <= last; first++, count++)
+            if (cpus)
+                cpus[count] = (int32_t)first;
     } while (*text++ == ',');
-    return true;
+    return count;
+}
+
+size_t qp_count_cpus(struct quipu *context)
+{
+    char text[LIST_MAX + 1];
+
+    return read_list(context, text) ? parse_list(text, NULL) : 0;
 }
 
 size_t qp_online_cpus(struct quipu *context, const int32_t **cpus)
 {
     struct qp_linux *self = qp_linux_of(context);
-    char path[PATH_MAX];
-    char *line = NULL;
-    size_t capacity = 0;
-    FILE *file;
+    char text[LIST_MAX + 1];
+    const size_t count = read_list(context, text) ? parse_list(text, NULL) : 0;
 
-    snprintf(path, sizeof path, "%s/devices/system/cpu/online", context->host.sysfs_root);
-    self->cpu_count = 0;
-    file = fopen(path, "re");
-    if (file) {
-        if (getline(&line, &capacity, file) < 0 || !add_list(self, line))
-            self->cpu_count = 0;
-        free(line);
-        fclose(file);
-    }
-    *cpus = self->cpus;
-    return self->cpu_count;
+    free(self->cpus);
+    *cpus = self->cpus = count ? calloc(count, sizeof *self->cpus) : NULL;
+    return self->cpus ? parse_list(text, self->cpus) : 0;
 }

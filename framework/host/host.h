@@ -24,7 +24,6 @@ struct qp_linux {
     struct quipu_topology *topology;
     bool topology_tried;
     int32_t *cpus;
-    size_t cpu_count;
 };
 
 /* The core's pointers are to the start of a struct qp_linux. */
@@ -52,6 +51,7 @@ int qp_fail_on_file(struct quipu_error *err, const char *path, int os_error, con
 
 /* cpus.c */
 size_t qp_online_cpus(struct quipu *context, const int32_t **cpus);
+size_t qp_count_cpus(struct quipu *context);
 
 /* suggest.c */
 void qp_suggest(struct quipu *context, struct quipu_error *err);
@@ -60,6 +60,8 @@ void qp_suggest(struct quipu *context, struct quipu_error *err);
 int qp_signal_attach(struct quipu_set *set, int32_t *signal, struct quipu_error *err);
 void qp_signal_detach(struct quipu_set *set);
 int qp_signal_tick(struct quipu_set *set, bool on, struct quipu_error *err);
+void qp_signal_spare(struct quipu_set *set, const struct quipu_bank *bank);
+void qp_signal_raise(struct quipu_set *set);
 void qp_signals_before_fork(void);
 void qp_signals_after_fork(bool in_child);
 

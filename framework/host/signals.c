@@ -20,9 +20,14 @@ static struct listener {
     _Atomic(struct quipu_set *) set;
     _Atomic pid_t thread;
     atomic_uint handlers; /* that may be using the set */
+    _Atomic(const struct quipu_bank *) spared;
+    _Atomic(const void *) sparer; /* the `sparing` of its thread */
     bool has_timer;
     timer_t timer;
 } listeners[LISTENERS_MAX];
+
+/* This thread's listener whose bank must not count the handler. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) struct listener *sparing;
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic size_t listeners_used;
@@ -50,13 +55,11 @@ static void *interrupted_address(const ucontext_t *context)
 #endif
 }
 
-static void on_signal(int signal, siginfo_t *info, void *context)
+__attribute__((noinline)) static void serve(void *context)
 {
     const int saved_errno = errno;
     const pid_t thread = this_thread();
 
-    (void)signal;
-    (void)info;
     for (struct listener *listener = listeners; listener < listeners + listeners_used; listener++)
         if (listener->thread == thread) {
             /* Asked again: the place may have gone to another thread's set meanwhile. */
@@ -66,6 +69,35 @@ static void on_signal(int signal, siginfo_t *info, void *context)
             listener->handlers--;
         }
     errno = saved_errno;
+}
+
+/* Its place may have gone to another thread's set. */
+static inline const struct quipu_bank *own_spared(const struct listener *listener)
+{
+    const struct quipu_bank *const bank = listener->spared;
+
+    return listener->sparer == &sparing ? bank : NULL;
+}
+
+/* What comes before the suspension and after the resumption is counted, so there is little. */
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+    struct listener *const listener = sparing;
+    const struct quipu_bank *bank;
+
+    (void)signal;
+    (void)info;
+    if (!listener) {
+        serve(context);
+        return;
+    }
+    listener->handlers++;
+    if ((bank = own_spared(listener)))
+        bank->suspend(bank->self);
+    serve(context);
+    if ((bank = own_spared(listener)))
+        bank->resume(bank->self);
+    listener->handlers--;
 }
 
 /* With a NULL set, a free place. */
@@ -172,6 +204,31 @@ int qp_signal_tick(struct quipu_set *set, bool on, struct quipu_error *err)
         return 0;
     return quipu_fail(err, QUIPU_ESYSTEM, "the overflow timer", strerror(errno),
                       "check 'ulimit -i'");
+}
+
+void qp_signal_spare(struct quipu_set *set, const struct quipu_bank *bank)
+{
+    struct listener *listener = find_listener(set);
+
+    if (listener && !bank) {
+        listener->spared = NULL;
+        while (listener->handlers && listener->thread != this_thread())
+            sched_yield();
+    } else if (listener && listener->thread == this_thread() && !(sparing && own_spared(sparing))) {
+        listener->sparer = &sparing;
+        listener->spared = bank;
+        sparing = listener;
+    }
+}
+
+void qp_signal_raise(struct quipu_set *set)
+{
+    const struct listener *listener = find_listener(set);
+    const int saved_errno = errno;
+
+    if (listener)
+        syscall(SYS_tgkill, getpid(), listener->thread, OVERFLOW_SIGNAL);
+    errno = saved_errno;
 }
 
 void qp_signals_before_fork(void)

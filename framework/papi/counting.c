@@ -15,6 +15,9 @@ extern const char __start_qp_papi_counting[], __stop_qp_papi_counting[];
 #define NO_VALUE (-1)
 _Static_assert((long long)QUIPU_NO_COUNT == NO_VALUE, "plain reads copy it");
 
+/* The kernel has long gone round all the groups by then. */
+#define FIRST_TURN_USEC 1000000
+
 enum action { READ, ACCUMULATE, STOP };
 
 /* The set that this thread last started in each component, and a bit for each that it has not
@@ -41,12 +44,11 @@ QP_PAPI_COUNTING bool qp_papi_value_of(const struct qp_papi_formula *formula,
     uint32_t quality = 0;
 
     for (size_t i = 0; i < term_count; i++) {
+        if (!qp_papi_has_count(&terms[i]))
+            return false;
         counts[i] = (long long)terms[i].count;
         quality |= terms[i].quality;
     }
-    /* PAPI has no flag for a count that may have wrapped unseen. */
-    if (quality & (QUIPU_UNAVAILABLE | QUIPU_UNCERTAIN))
-        return false;
     if (!formula) {
         *value = (long long)terms[0].count;
         return true;
@@ -66,9 +68,27 @@ INLINE long long add(long long a, long long b)
     return (long long)((unsigned long long)a + (unsigned long long)b);
 }
 
+/* An event that waits for its first turn has nothing to add yet. A later call makes up for that. */
+SLOW_WAY static bool awaits_first_turn(struct qp_papi_set *set, const struct quipu_value *terms,
+                                       size_t term_count)
+{
+    uint32_t quality = 0;
+
+    for (size_t i = 0; i < term_count; i++)
+        quality |= terms[i].quality;
+    if ((quality & ~(QUIPU_UNAVAILABLE - 1U)) != (QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN))
+        return false;
+    if (!set->waiting_since)
+        set->waiting_since = PAPI_get_virt_usec();
+    return PAPI_get_virt_usec() - set->waiting_since < FIRST_TURN_USEC;
+}
+
+/* Most laps of a multiplexed set would lack some event. So its estimates run on from the last
+ * reset, and what has been handed out is taken from them. */
 QP_PAPI_COUNTING static int give_values(struct qp_papi_set *set, const struct quipu_value *terms,
                                         enum action action, long long *values)
 {
+    const bool runs_on = action == ACCUMULATE && set->options.multiplexed;
     int rc = PAPI_OK;
 
     for (size_t i = 0; i < set->count; i++) {
@@ -77,13 +97,19 @@ QP_PAPI_COUNTING static int give_values(struct qp_papi_set *set, const struct qu
         long long value;
 
         if (qp_papi_value_of(event->formula, terms, event->term_count, &value)) {
+            value = member->given > 0 && value < member->given ? 0 : value - member->given;
+            member->given += runs_on ? value : 0;
             values[i] = add(add(value, member->written), action == ACCUMULATE ? values[i] : 0);
+        } else if (runs_on && awaits_first_turn(set, terms, event->term_count)) {
+            values[i] = add(values[i], member->written);
         } else {
             rc = PAPI_ECLOST;
             values[i] = action == ACCUMULATE ? values[i] : NO_VALUE;
         }
         if (action != READ)
             member->written = 0;
+        if (action == STOP)
+            member->given = 0;
         terms += event->term_count;
     }
     return rc;
@@ -97,7 +123,7 @@ QP_PAPI_COUNTING static int take_values(struct qp_papi_set *set, enum action act
     /* A call that fails may leave them alone. */
     for (size_t i = 0; i < set->term_count; i++)
         terms[i].quality = QUIPU_UNAVAILABLE;
-    if (action == READ)
+    if (action == READ || (action == ACCUMULATE && set->options.multiplexed))
         quipu_set_read(set->counters, terms);
     else if (action == ACCUMULATE)
         quipu_set_lap(set->counters, terms);
@@ -147,47 +173,18 @@ SLOW_WAY static int read_any(struct qp_papi_set *set, enum action action, long l
     return rc == PAPI_OK ? rc : qp_papi_result(rc);
 }
 
-SLOW_WAY static int give_no_values(long long *values, size_t count)
+SLOW_WAY static int lose(void)
 {
-    for (size_t i = 0; i < count; i++)
-        values[i] = NO_VALUE;
     return qp_papi_result(PAPI_ECLOST);
 }
 
-/* An unavailable count has its top bit set, and no real one gets that far. */
-INLINE int copy_plain(const struct quipu_value *terms, size_t count, long long *values)
-{
-    long long any = values[0] = (long long)terms[0].count;
-
-    while (--count)
-        any |= values[count] = (long long)terms[count].count;
-    return any >= 0 ? PAPI_OK : qp_papi_result(PAPI_ECLOST);
-}
-
-SLOW_WAY static int read_several(int handle, long long *values)
-{
-    struct qp_papi_set *const set = qp_papi_set_of(handle);
-    struct quipu_value terms[QP_PAPI_PLAIN_MAX];
-
-    if (!set || !set->plain_count || !values)
-        return read_any(set, READ, values);
-    if (quipu_set_read(set->counters, terms) != 0)
-        return give_no_values(values, set->count);
-    return copy_plain(terms, set->count, values);
-}
-
-/* A set of one event is the commonest, and has a way of its own. */
 QP_PAPI_COUNTING int PAPI_read(int EventSet, long long *values)
 {
-    const struct qp_papi_set *const set = qp_papi_set_of(EventSet);
-    struct quipu_value value;
+    struct qp_papi_set *const set = qp_papi_set_of(EventSet);
 
-    if (!set || set->plain_count != 1 || !values)
-        return read_several(EventSet, values);
-    if (quipu_set_read(set->counters, &value) != 0 || (long long)value.count < 0)
-        return give_no_values(values, 1);
-    *values = (long long)value.count;
-    return PAPI_OK;
+    if (!set || !set->plain || !values)
+        return read_any(set, READ, values);
+    return quipu_set_counts(set->counters, (uint64_t *)values) ? lose() : PAPI_OK;
 }
 
 QP_PAPI_COUNTING int PAPI_read_ts(int EventSet, long long *values, long long *cyc)
@@ -202,27 +199,15 @@ QP_PAPI_COUNTING int PAPI_read_ts(int EventSet, long long *values, long long *cy
 QP_PAPI_COUNTING int PAPI_accum(int EventSet, long long *values)
 {
     struct qp_papi_set *const set = qp_papi_set_of(EventSet);
-    struct quipu_value terms[QP_PAPI_PLAIN_MAX];
-    int rc = PAPI_OK;
 
-    if (!set || !set->plain_count || !values)
+    if (!set || !set->plain || !values)
         return read_any(set, ACCUMULATE, values);
-    if (quipu_set_lap(set->counters, terms) != 0)
-        return qp_papi_result(PAPI_ECLOST);
-    for (size_t i = 0, count = set->count; i < count; i++)
-        if (terms[i].quality & QUIPU_UNAVAILABLE)
-            rc = PAPI_ECLOST;
-        else
-            values[i] = add(values[i], (long long)terms[i].count);
-    return rc == PAPI_OK ? rc : qp_papi_result(rc);
+    return quipu_set_accumulate(set->counters, (uint64_t *)values) ? lose() : PAPI_OK;
 }
 
-/* The plain ways do not notice a late read, so they are not for counters that can wrap. */
-INLINE size_t plain_count_of(const struct qp_papi_set *set)
+INLINE bool is_plain(const struct qp_papi_set *set)
 {
-    if (set->has_formulas || set->count > QP_PAPI_PLAIN_MAX)
-        return 0;
-    return quipu_set_poll_interval(set->counters) ? 0 : set->count;
+    return !set->has_formulas && !set->options.multiplexed;
 }
 
 QP_PAPI_COUNTING int PAPI_reset(int EventSet)
@@ -236,8 +221,9 @@ QP_PAPI_COUNTING int PAPI_reset(int EventSet)
     if (!set->running)
         return PAPI_OK;
     for (size_t i = 0; i < set->count; i++)
-        set->members[i].written = 0;
-    set->plain_count = plain_count_of(set);
+        set->members[i].written = set->members[i].given = 0;
+    set->plain = is_plain(set);
+    set->waiting_since = 0;
     return quipu_set_reset(set->counters) == 0 ? PAPI_OK : qp_papi_result(PAPI_ECLOST);
 }
 
@@ -249,7 +235,7 @@ QP_PAPI_COUNTING int PAPI_write(int EventSet, long long *values)
     if (rc != PAPI_OK || !values)
         return qp_papi_result(rc != PAPI_OK ? rc : PAPI_EINVAL);
     rc = PAPI_reset(EventSet);
-    set->plain_count = 0;
+    set->plain = false;
     for (size_t i = 0; i < set->count; i++)
         *(set->running ? &set->members[i].written : &set->last[i]) = values[i];
     return rc;
@@ -306,12 +292,12 @@ QP_PAPI_COUNTING int PAPI_start(int EventSet)
         last_started[set->component] = (uint16_t)EventSet;
         not_stopped |= UINT64_C(1) << set->component;
     }
-    set->plain_count = plain_count_of(set);
+    set->plain = is_plain(set);
+    set->waiting_since = 0;
     set->running = true;
     if (quipu_set_start(set->counters, &err) == 0)
         return PAPI_OK;
-    set->plain_count = 0;
-    set->running = false;
+    set->plain = set->running = false;
     return qp_papi_failure(&err);
 }
 
@@ -322,9 +308,13 @@ QP_PAPI_COUNTING int PAPI_stop(int EventSet, long long *values)
 
     if (rc != PAPI_OK || !set->running)
         return qp_papi_result(rc != PAPI_OK ? rc : PAPI_ENOTRUN);
-    set->lost = take_values(set, STOP, set->last) != PAPI_OK;
-    set->plain_count = 0;
-    set->running = false;
+    if (set->plain) {
+        quipu_set_stop(set->counters, NULL, NULL);
+        set->lost = quipu_set_counts(set->counters, (uint64_t *)set->last) != 0;
+    } else {
+        set->lost = take_values(set, STOP, set->last) != PAPI_OK;
+    }
+    set->plain = set->running = false;
     if (last_started[set->component] == EventSet)
         not_stopped &= ~(UINT64_C(1) << set->component);
     for (size_t i = 0; values && i < set->count; i++)

@@ -348,6 +348,9 @@ static int add(struct qp_papi_set *set, const struct qp_papi_event *event)
     if (!was_bound)
         bind(set, QP_PAPI_NO_COMPONENT);
     qp_papi_open_counters(set, NULL);
+    /* Programs fall back on another event only when told that there is none such. */
+    if (err.code == QUIPU_EFULL && (event->code & PAPI_PRESET_MASK) && !qp_papi_event_counts(event))
+        err.code = QUIPU_EUNAVAILABLE;
     return qp_papi_failure(&err);
 }
 

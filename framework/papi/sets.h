@@ -8,14 +8,12 @@
 #define QP_PAPI_ANY_THREAD UINT64_MAX
 #define QP_PAPI_NO_COMPONENT (-1)
 
-/* The most events that the short way of reading takes. */
-#define QP_PAPI_PLAIN_MAX 8
-
 struct qp_papi_histogram;
 
 struct qp_papi_member {
     const struct qp_papi_event *event;
     long long written;                   /* what PAPI_write adds to the count */
+    long long given;                     /* what PAPI_accum has taken from a multiplexed one */
     int threshold;                       /* of overflow; 0: none */
     struct qp_papi_histogram *histogram; /* with a threshold: profile, and call no handler */
 };
@@ -31,7 +29,7 @@ struct qp_papi_options {
 
 struct qp_papi_set {
     struct quipu_set *counters; /* NULL: to be made by the next start */
-    size_t plain_count;         /* `count` while it runs and quipu's values are PAPI's; else 0 */
+    bool plain;                 /* it runs, and quipu's values are PAPI's */
     size_t count, term_count;
     _Atomic uint64_t owner; /* the serial of the thread that made `counters` */
     bool running;
@@ -45,6 +43,7 @@ struct qp_papi_set {
     struct qp_papi_options options;
     PAPI_overflow_handler_t handler;
     uint64_t creator;
+    long long waiting_since; /* when PAPI_accum first found an event without a turn; else 0 */
 };
 
 /* A table and not a list, so that reading takes no lock. Only the pages in use are resident. */
@@ -81,6 +80,14 @@ void qp_papi_destroy_sets(uint64_t creator);
  * advance. */
 #define QP_PAPI_COUNTING __attribute__((section("qp_papi_counting")))
 void qp_papi_touch_counting_code(void);
+
+/* PAPI has no flags, so it goes by the rule of quipu_set_counts. */
+static inline bool qp_papi_has_count(const struct quipu_value *value)
+{
+    return !(value->quality & (QUIPU_UNAVAILABLE | QUIPU_UNCERTAIN | QUIPU_PARTIAL)) ||
+           (!(value->quality & (QUIPU_UNAVAILABLE | QUIPU_UNCERTAIN)) &&
+            value->coverage < QUIPU_FULL_COVERAGE);
+}
 
 /* An event's value from those of its terms; false when there is none. */
 bool qp_papi_value_of(const struct qp_papi_formula *formula, const struct quipu_value *terms,

@@ -122,13 +122,6 @@ const char *quipu_region_innermost(void)
     return profile ? profile->current->name : NULL;
 }
 
-static void give_values(const struct quipu_profile *profile, const struct quipu_tally *tallies,
-                        struct quipu_value *values)
-{
-    for (size_t i = 0; values && i < profile->value_count; i++)
-        values[i] = quipu_tally_value(&tallies[i]);
-}
-
 static int read_innermost(struct quipu_profile *profile, uint64_t *nanoseconds,
                           struct quipu_value *values)
 {
@@ -138,7 +131,8 @@ static int read_innermost(struct quipu_profile *profile, uint64_t *nanoseconds,
     if (rc < 0)
         return rc;
     quipu_delta(profile->set, start, profile->after, profile->so_far);
-    give_values(profile, profile->so_far, values);
+    for (size_t i = 0; values && i < profile->value_count; i++)
+        values[i] = quipu_tally_value(&profile->so_far[i]);
     if (nanoseconds)
         *nanoseconds = profile->after[0] - start[0];
     return 0;
@@ -161,7 +155,8 @@ int quipu_region_last(uint64_t *nanoseconds, struct quipu_value *values)
         return QUIPU_ESTATE;
     if (!qp_profile_occupy(profile))
         return QUIPU_EBUSY;
-    give_values(profile, profile->last, values);
+    if (values)
+        qp_profile_give_last(profile, values);
     if (nanoseconds)
         *nanoseconds = profile->last_ns;
     return qp_profile_vacate(profile, 0);

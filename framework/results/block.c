@@ -384,10 +384,8 @@ const char *qp_event_reason(const struct qp_event_record *event, uint32_t qualit
         return "";
     if (*event->reason)
         return event->reason;
-    if (quality & QUIPU_NEVER_RAN)
-        return "it never got a counter; count fewer events at once";
-    if (quality & QUIPU_READ_FAILED)
-        return "the counter could not be read";
+    if (quality & (QUIPU_NEVER_RAN | QUIPU_READ_FAILED))
+        return quipu_quality_reason(quality);
     return event->scope >= QUIPU_SCOPE_PACKAGE
                ? "it was not counted; of a node's threads, only the first in a region has it"
                : "it was not counted";

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#define NO_VALUE_FLAGS ((uint32_t)(QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN | QUIPU_READ_FAILED))
+#define NO_VALUE_FLAGS (~(uint32_t)(QUIPU_UNAVAILABLE - 1))
 
 void qp_range_add(struct qp_range *range, uint64_t value, int32_t at)
 {

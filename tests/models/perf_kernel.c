@@ -155,8 +155,10 @@ void perf_kernel_wait(uint64_t nanoseconds)
 
 void perf_kernel_show_index(uint32_t index)
 {
-    for (struct event *event = open_from(events); event; event = open_from(event + 1))
+    for (struct event *event = open_from(events); event; event = open_from(event + 1)) {
         event->page.index = index;
+        event->page.lock += 2;
+    }
 }
 
 void perf_kernel_work(uint64_t amount)
@@ -292,6 +294,11 @@ void qp_perf_port_unmap(qp_perf_page *page, size_t ring_pages)
 int qp_perf_port_paranoia(void)
 {
     return perf_kernel.paranoia;
+}
+
+int qp_perf_port_watchdog(void)
+{
+    return perf_kernel.watchdogs > 0;
 }
 
 #ifdef __x86_64__

@@ -178,7 +178,7 @@ static void rdpmc_is_not_executed_without_permission(void)
                                                 .target.flags = QUIPU_TARGET_CHILDREN};
 
     prepare();
-    model_start(FOUR, &inherited);
+    model_start("{" FOUR "}", &inherited);
     perf_kernel_work(3);
     check_read_costs(3, 0, 1);
     perf_kernel.no_user_reads = true;

@@ -52,7 +52,8 @@ enum quipu_counter_flags {
     /* It runs only while the target is on one kind of core, so its idle time is not scaled.
      * Opened on a CPU of another kind, it reads 0 and QUIPU_PARTIAL. */
     QUIPU_COUNTER_SOME_CPUS = 1 << 1,
-    /* With SOME_CPUS: the same quantity as the counter added just before, on another kind. */
+    /* With SOME_CPUS: it stands, with its own weight, for the counter added just before, on another
+     * kind. */
     QUIPU_COUNTER_ALTERNATE = 1 << 2,
     /* It takes the register after its own too. */
     QUIPU_COUNTER_PAIRED = 1 << 3,
@@ -123,6 +124,12 @@ struct quipu_query {
     uint32_t reserved;
 };
 
+enum quipu_request_flags {
+    QUIPU_REQUEST_PINNED = 1 << 0, /* the bank is to go before all that is not pinned */
+    /* Take no register: the bank is only to run whenever its counter could, if it had no rival. */
+    QUIPU_REQUEST_TIMES_ONLY = 1 << 1
+};
+
 /* Counters to open together. It lasts for the call, except `counters`, which outlives the bank. */
 struct quipu_request {
     uint32_t size;
@@ -132,6 +139,11 @@ struct quipu_request {
     const void *owner;          /* the same for all banks of a set, which may share registers */
     int32_t signal;             /* send this to the calling thread at each `period` */
     uint32_t culprit;           /* on failure, set it to the first counter that was refused */
+
+    /* After 1.0, and only for counters that `contention` calls contended. */
+    uint32_t flags;                      /* enum quipu_request_flags */
+    uint32_t pinned_count;               /* the set's pinned counters, */
+    struct quipu_counter *const *pinned; /* beside which these must fit */
 };
 
 /* The words of a reading. A bank that is never off its registers may give 0 for both times. */
@@ -145,9 +157,14 @@ enum quipu_reading { QUIPU_READING_ENABLED, QUIPU_READING_RUNNING, QUIPU_READING
  * signal handler that calls it again. */
 typedef uint32_t quipu_bank_reader(void *self, uint64_t *reading, uint64_t now);
 
+/* A read that also gives the host's clock, or else 0, after which the core calls `read`. Its times
+ * are up to date, and its quality is exact but for them. */
+typedef uint64_t quipu_timed_reader(void *self, uint64_t *reading);
+
 enum quipu_bank_flags {
     QUIPU_BANK_FREE_RUNNING = 1 << 0, /* it costs nothing, so a stopped set leaves it enabled */
-    QUIPU_BANK_INTERRUPTS = 1 << 1    /* it honours each `period`; otherwise a timer is used */
+    QUIPU_BANK_INTERRUPTS = 1 << 1,   /* it honours each `period`; otherwise a timer is used */
+    QUIPU_BANK_BLOCKED = 1 << 2       /* others hold all the registers that it could use just now */
 };
 
 /* Filled by open. */
@@ -157,6 +174,16 @@ struct quipu_bank {
     void *self;
     quipu_bank_reader *read;
     uint64_t max_interval_ns; /* read this often, or a wrap may be missed; 0: no limit */
+
+    /* After 1.0, and optional. */
+    quipu_timed_reader *read_timed;
+    /* The first and the last thing that an overflow handler does: stand still, and go on. They
+     * nest, and an enable or a disable ends them all. */
+    void (*suspend)(void *self);
+    void (*resume)(void *self);
+    /* In place of disabling a bank that has had no rival. Non-zero if it runs on, until the next
+     * enable or until another bank wants its registers. */
+    int (*park)(void *self);
 };
 
 /* `flags` is enum quipu_event_flags. A non-zero result ends the listing, and is passed on. */
@@ -215,6 +242,10 @@ struct quipu_component {
 
     /* Where several `pmu` numbers lead to one set of registers: a number that they all share. */
     uint32_t (*physical_pmu)(void *state, const struct quipu_counter *counter);
+
+    /* Any of QUIPU_EVENT_CONTENDED, _RESERVED and _PACKED. Open must then honour its request's
+     * flags. With QUIPU_EFULL and an `os_error`, its cause says who else has the registers. */
+    uint32_t (*contention)(void *state, const struct quipu_counter *counter);
 };
 
 /* Makes descriptor `name` the result of quipu_component_NAME(), which a program can hand to

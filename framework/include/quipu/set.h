@@ -22,7 +22,8 @@ enum quipu_set_flags {
     QUIPU_SET_NO_ROTATION = 1 << 1, /* events that do not fit together are unavailable */
     QUIPU_SET_BY_INSTANCE = 1 << 2, /* a value for each CPU, package, ... and not their sum */
     QUIPU_SET_PLAN_ONLY = 1 << 3,   /* resolve and assign, but touch no counter; cannot start */
-    QUIPU_SET_NO_SHARED = 1 << 4 /* someone else measures the node's shared counters: leave them */
+    QUIPU_SET_NO_SHARED = 1 << 4, /* someone else measures the node's shared counters: leave them */
+    QUIPU_SET_PINNED = 1 << 5     /* a thread's own events, if they fit together, take no turns */
 };
 
 struct quipu_set_options {
@@ -33,10 +34,11 @@ struct quipu_set_options {
     uint32_t reserved;
 };
 
-/* `events` is a comma list; {a,b} keeps events on the counters together. Letter case and spaces do
- * not matter, and on Linux the end of a line is a comma. `options` may be NULL. An unknown name
- * fails the call. An event that this machine lacks stays in the set, reads as unavailable, and
- * quipu_set_describe says why. */
+/* `events` is a comma list; {a,b} keeps events on the counters together, and in a thread's own set
+ * {a,b}:D keeps them there while the others take turns. Letter case and spaces do not matter, and
+ * on Linux the end of a line is a comma. `options` may be NULL. An unknown name fails the call. An
+ * event that this machine lacks stays in the set, reads as unavailable, and quipu_set_describe says
+ * why. */
 QUIPU_API int quipu_set_create(struct quipu *context, const char *events,
                                const struct quipu_set_options *options, struct quipu_set **set,
                                struct quipu_error *err);
@@ -60,12 +62,23 @@ QUIPU_API int quipu_set_read(struct quipu_set *set, struct quipu_value *values);
 /* Reads and resets at one instant, so that successive laps add up to the whole. */
 QUIPU_API int quipu_set_lap(struct quipu_set *set, struct quipu_value *values);
 
+/* The shortest ways to read and to lap, for a caller that has no place for flags. Linux only. The
+ * second adds to `sums`. A value that is unavailable, uncertain or has lost counts is given as
+ * QUIPU_NO_COUNT, or is not added, and the result is then QUIPU_EUNAVAILABLE. */
+QUIPU_API int quipu_set_counts(struct quipu_set *set, uint64_t *counts);
+QUIPU_API int quipu_set_accumulate(struct quipu_set *set, uint64_t *sums);
+
 /* Counts from zero again, without stopping. */
 QUIPU_API int quipu_set_reset(struct quipu_set *set);
 
 /* Stops counting, and gives the last values unless `values` is NULL. */
 QUIPU_API int quipu_set_stop(struct quipu_set *set, struct quipu_value *values,
                              struct quipu_error *err);
+
+/* Closes for good the counters of the events that have one of `flags`, QUIPU_EVENT_CONTENDED or
+ * QUIPU_EVENT_RESERVED, so that others can have their registers. Their counts and times stand still
+ * from then on. The set must be running, and have no overflow handler. Linux only. */
+QUIPU_API int quipu_set_release(struct quipu_set *set, uint32_t flags);
 
 /* Does what no kernel does for registers that quipu drives itself: notices wraps, and gives the
  * counters to the next events in turn. It is harmless on any other set. */
@@ -94,6 +107,9 @@ QUIPU_API struct quipu_value quipu_tally_value(const struct quipu_tally *tally);
 QUIPU_API const char *quipu_value_reason(const struct quipu_event_info *event, uint32_t quality,
                                          char *buffer, size_t size);
 
+/* The same, as far as the flags alone tell it. */
+QUIPU_API const char *quipu_quality_reason(uint32_t quality);
+
 /* Only the library makes these, so members can be added. */
 struct quipu_overflow {
     struct quipu_set *set;
@@ -108,7 +124,8 @@ typedef void quipu_overflow_handler(const struct quipu_overflow *overflow, void 
 /* Calls `handler` once for each `period` counts of value `index`; a period of 0 ends that. The
  * set must be stopped. On Linux this takes signal SIGRTMIN+2 until the last period ends. Where
  * the counter cannot interrupt, a timer looks at it for each millisecond of CPU time. One signal
- * makes at most 1,000 calls for a value.
+ * makes at most 1,000 calls for a value, and the stop makes those that are still owed. A thread's
+ * own hardware counters leave the handler out.
  *
  * The counters are opened anew, so earlier snapshots and their size no longer hold. If that fails,
  * the set reads as unavailable and can only be destroyed. */

@@ -59,7 +59,9 @@ enum quipu_quality {
     QUIPU_UNCERTAIN = 1 << 5, /* read too rarely: the counter may have wrapped unseen */
     QUIPU_UNAVAILABLE = 1 << 16, /* there is no number */
     QUIPU_NEVER_RAN = 1 << 17,   /* with UNAVAILABLE: it opened, but never got a counter */
-    QUIPU_READ_FAILED = 1 << 18  /* with UNAVAILABLE: the counter could not be read */
+    QUIPU_READ_FAILED = 1 << 18, /* with UNAVAILABLE: the counter could not be read */
+    QUIPU_OTHER_CORES = 1 << 19, /* with NEVER_RAN: the target ran on cores that lack the event */
+    QUIPU_CROWDED_OUT = 1 << 20  /* with NEVER_RAN: others had the counters */
 };
 
 #define QUIPU_NO_COUNT UINT64_MAX
@@ -131,7 +133,10 @@ enum quipu_event_flags {
     QUIPU_EVENT_UNVERIFIED = 1 << 1, /* nobody has checked this mapping on silicon */
     QUIPU_EVENT_PATTERN = 1 << 2,    /* in listings: a form to fill in, such as rNNN */
     QUIPU_EVENT_ALIAS = 1 << 3,      /* in listings: another name for an event that is listed */
-    QUIPU_EVENT_FINAL = 1 << 4       /* from resolve: if it fails, no later component is asked */
+    QUIPU_EVENT_FINAL = 1 << 4,      /* from resolve: if it fails, no later component is asked */
+    QUIPU_EVENT_CONTENDED = 1 << 5,  /* it takes turns with all else that counts on the core */
+    QUIPU_EVENT_RESERVED = 1 << 6,   /* it holds a register from open to close, as breakpoints do */
+    QUIPU_EVENT_PACKED = 1 << 7      /* one register gives several such, so they count together */
 };
 
 /* A setting is given as `component.key=value`, or as QUIPU_COMPONENT_KEY in the environment. */

@@ -1,0 +1,186 @@
+/* Overflow signals. A thread's own hardware counters stand still while its handler runs. That keeps
+ * the handler out of the counts, and starts a counter again that the kernel has throttled. */
+#include "components/perf_event/bank.h"
+
+#include <sys/resource.h>
+
+/* The kernel kills a process whose queue of signals is full, so each member gets a part of it. */
+#define QUEUE_PARTS 16
+#define CREDIT_MAX (1 << 20)
+
+/* After so many, the period is taken to be shorter than the way into and out of the handler. */
+#define OVERRUNS_MAX 4
+
+struct news {
+    uint64_t overflows;
+    bool throttled;
+};
+
+static bool samples(const struct qp_perf_bank *bank, uint32_t member)
+{
+    return bank->sample_rings >> member & 1;
+}
+
+/* The ring may have overwritten itself, so its words are searched and not walked. */
+static struct news read_ring(const struct qp_perf_bank *bank, uint32_t member, uint64_t head)
+{
+    qp_perf_page *page = bank->pages[member];
+    const volatile char *ring = (const volatile char *)page + page->data_offset;
+    const uint64_t tail = bank->interrupts.members[member].head, size = page->data_size;
+    const uint64_t from = head - tail > size ? head - size : tail;
+    struct news news = {.overflows = (from - tail) / QP_PERF_RECORD_SIZE};
+
+    for (uint64_t at = from; at < head; at += QP_PERF_RECORD_SIZE) {
+        const volatile struct perf_event_header *header = (const volatile void *)(ring + at % size);
+
+        news.overflows += header->type == PERF_RECORD_SAMPLE && header->size == sizeof *header;
+        news.throttled |= header->type == PERF_RECORD_THROTTLE &&
+                          header->size == sizeof *header + 3 * sizeof(uint64_t);
+    }
+    return news;
+}
+
+/* A stop at the one overflow that the handler is called for has cost nothing. */
+static bool has_lost_counts(const struct qp_perf_bank *bank, uint32_t member, struct news news,
+                            bool in_handler)
+{
+    const struct qp_perf_interrupts *all = &bank->interrupts;
+
+    return (news.throttled || all->members[member].spent + news.overflows >= all->credit) &&
+           (!in_handler || news.overflows > 1);
+}
+
+static uint32_t read_guarded(void *self, uint64_t *reading, uint64_t now)
+{
+    struct qp_perf_bank *bank = self;
+    const uint32_t quality = bank->interrupts.read(bank, reading, now);
+    bool lost = bank->interrupts.lost;
+
+    for (uint32_t member = 0; !lost && bank->sample_rings >> member; member++)
+        if (samples(bank, member))
+            lost = has_lost_counts(bank, member,
+                                   read_ring(bank, member, bank->pages[member]->data_head), false);
+    return quality | (lost ? QUIPU_PARTIAL : 0U);
+}
+
+static void suspend(void *self)
+{
+    struct qp_perf_bank *bank = self;
+
+    qp_perf_port_control(bank->descriptors->fd, PERF_EVENT_IOC_DISABLE, 0);
+    bank->interrupts.suspensions++;
+}
+
+static void resume(void *self)
+{
+    struct qp_perf_bank *bank = self;
+
+    if (bank->interrupts.suspensions && --bank->interrupts.suspensions == 0)
+        qp_perf_port_control(bank->descriptors->fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+static void control(const struct qp_perf_bank *bank, uint32_t member, unsigned long request,
+                    uintptr_t argument)
+{
+    if (qp_perf_descriptor_is_ours(&bank->descriptors[member]))
+        qp_perf_port_control(bank->descriptors[member].fd, request, argument);
+}
+
+/* Only while the group is off, which a refresh of its leader would end. */
+static void take_news(struct qp_perf_bank *bank, uint32_t member, bool slow_down)
+{
+    struct qp_perf_interrupts *all = &bank->interrupts;
+    const uint64_t head = bank->pages[member]->data_head;
+    const struct news news = read_ring(bank, member, head);
+    const uint64_t spent = all->members[member].spent + news.overflows;
+
+    all->lost |= has_lost_counts(bank, member, news, true);
+    all->backlog += (uint32_t)news.overflows;
+    all->members[member].head = head;
+    all->members[member].spent = spent < all->credit ? (uint32_t)spent : all->credit;
+    if (slow_down && news.overflows) {
+        all->members[member].period *= 2;
+        control(bank, member, PERF_EVENT_IOC_PERIOD, (uintptr_t)&all->members[member].period);
+    }
+    if (spent > all->credit / 2) {
+        control(bank, member, PERF_EVENT_IOC_REFRESH, all->members[member].spent);
+        control(bank, 0, PERF_EVENT_IOC_DISABLE, 0);
+        all->members[member].spent = 0;
+    }
+}
+
+void qp_perf_acknowledge(void *self)
+{
+    struct qp_perf_bank *bank = self;
+    struct qp_perf_interrupts *all = &bank->interrupts;
+    const uint32_t backlog = all->backlog;
+
+    if (!all->suspensions)
+        return;
+    for (uint32_t member = 0; bank->sample_rings >> member; member++)
+        if (samples(bank, member))
+            take_news(bank, member, all->overruns == OVERRUNS_MAX);
+    all->overruns = backlog && all->backlog > backlog ? all->overruns % OVERRUNS_MAX + 1 : 0;
+    all->backlog -= all->backlog > 0;
+}
+
+void qp_perf_restart_interrupts(struct qp_perf_bank *bank)
+{
+    for (uint32_t member = 0; bank->sample_rings >> member; member++)
+        if (samples(bank, member))
+            take_news(bank, member, false);
+    bank->interrupts.backlog = bank->interrupts.overruns = 0;
+    bank->interrupts.lost = false;
+}
+
+static bool map_ring(struct qp_perf_bank *bank, uint32_t member, uint64_t period)
+{
+    struct rlimit queue = {0, 0};
+    const rlim_t part = getrlimit(RLIMIT_SIGPENDING, &queue) ? 0 : queue.rlim_cur / QUEUE_PARTS;
+
+    if (member >= QP_PERF_REGISTERS_MAX ||
+        !(bank->pages[member] = qp_perf_port_map(bank->descriptors[member].fd, 1)))
+        return false;
+    bank->sample_rings |= UINT64_C(1) << member;
+    bank->interrupts.credit = part < 2 ? 2 : part > CREDIT_MAX ? CREDIT_MAX : (uint32_t)part;
+    bank->interrupts.members[member].period = period;
+    bank->interrupts.members[member].spent = bank->interrupts.credit; /* until the first enable */
+    return true;
+}
+
+/* Either every period interrupts, or none does and the framework uses a timer. */
+int qp_perf_arrange_interrupts(struct qp_perf_bank *bank, struct quipu_request *request,
+                               const struct qp_perf_layout *layout, struct quipu_bank *opened,
+                               struct quipu_error *err)
+{
+    bool any = false, all = true;
+
+    for (uint32_t member = 0; member < bank->members; member++) {
+        const uint64_t period = layout->attrs[member].sample_period;
+        const uint32_t counter = qp_perf_counter_of(layout, member);
+        bool works = !period || !layout->core || map_ring(bank, member, period);
+
+        for (size_t group = 0; period && works && group < bank->groups; group++)
+            works = qp_perf_port_notify(bank->descriptors[group * bank->members + member].fd,
+                                        request->signal) == 0;
+        if (!works) {
+            request->culprit = counter;
+            return quipu_fail(err, QUIPU_ESYSTEM, NULL, "its overflow cannot be signalled", NULL);
+        }
+        any |= period != 0;
+        all &= layout->counter[member] == QP_PERF_NO_COUNTER ||
+               request->counters[counter]->period == period;
+    }
+    if (any && all)
+        opened->flags |= QUIPU_BANK_INTERRUPTS;
+    return 0;
+}
+
+void qp_perf_guard_counts(struct qp_perf_bank *bank, struct quipu_bank *opened)
+{
+    bank->interrupts.read = opened->read;
+    opened->read = read_guarded;
+    opened->read_timed = NULL;
+    opened->suspend = suspend;
+    opened->resume = resume;
+}
