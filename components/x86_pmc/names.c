@@ -59,12 +59,42 @@ static bool has_last_word(const struct qp_x86_machine *machine,
            (mapping || machine->kinds[0].core->has_all_presets);
 }
 
+/* Hybrid CPUs: each kind of core counts by its own row, term beside term. The shorter row is filled
+ * up with weights of 0, or the other's last terms would seem to miss its time. */
+static int add_each_kinds_row(const struct qp_x86_machine *machine,
+                              const struct qp_x86_mapping *const *rows, struct quipu_query *query,
+                              struct quipu_error *err)
+{
+    size_t longest = 0;
+    int rc = 0;
+
+    for (size_t kind = 0; kind < machine->kind_count; kind++)
+        if (rows[kind] && rows[kind]->term_count > longest)
+            longest = rows[kind]->term_count;
+    for (size_t i = 0; i < longest; i++)
+        for (size_t kind = 0; kind < machine->kind_count && rc == 0; kind++) {
+            char name[QUIPU_ERROR_TEXT_MAX];
+            struct qp_x86_term term;
+
+            if (!rows[kind])
+                continue;
+            term = i < rows[kind]->term_count ? rows[kind]->terms[i]
+                                              : (struct qp_x86_term){rows[kind]->terms->event, 0};
+            snprintf(name, sizeof name, "x86_pmc:::%s::%s%s", machine->kinds[kind].pmu_name,
+                     term.event, kind ? ":alternate" : "");
+            rc = query->add_event(query, name, term.weight, err);
+        }
+    return rc;
+}
+
 static int resolve_preset(const struct qp_x86_machine *machine, const struct qp_x86_preset *preset,
                           struct quipu_query *query, struct quipu_event *event,
                           struct quipu_error *err)
 {
     const struct qp_x86_mapping *mapping = mapping_of(machine, preset);
-    bool every_kind = true;
+    const int counters = __builtin_popcount((uint32_t)machine->kinds[0].slots);
+    const struct qp_x86_mapping *rows[QP_X86_KINDS_MAX] = {NULL};
+    bool one_row = true;
     char text[QUIPU_ERROR_TEXT_MAX];
     int rc = 0;
 
@@ -77,14 +107,22 @@ static int resolve_preset(const struct qp_x86_machine *machine, const struct qp_
         return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, text,
                           "pick a native event from `quipu avail`");
     }
-    event->flags |= flags_of(mapping);
-    event->quality = mapping->rough ? QUIPU_ESTIMATE : 0;
-    for (size_t i = 0; i < machine->kind_count; i++)
-        every_kind &= (mapping->cores & machine->kinds[i].core->bit) != 0;
+    for (size_t i = 0; i < machine->kind_count; i++) {
+        rows[i] = qp_x86_find_mapping(preset, machine->kinds[i].core);
+        one_row &= rows[i] == mapping;
+        event->flags |= rows[i] ? flags_of(rows[i]) : 0;
+        event->quality |= rows[i] && rows[i]->rough ? QUIPU_ESTIMATE : 0;
+    }
+    if (counters && mapping->term_count > (size_t)counters) {
+        snprintf(text, sizeof text, "it needs %zu counters, and a thread of this CPU has %d",
+                 mapping->term_count, counters);
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, text,
+                          "pick a narrower preset from `quipu avail --presets`, or turn SMT off");
+    }
+    if (!one_row)
+        return add_each_kinds_row(machine, rows, query, err);
     for (size_t i = 0; i < mapping->term_count && rc == 0; i++) {
-        snprintf(text, sizeof text, "x86_pmc:::%s%s%s",
-                 every_kind ? "" : machine->kinds[0].pmu_name,
-                 every_kind ? "" : "::", mapping->terms[i].event);
+        snprintf(text, sizeof text, "x86_pmc:::%s", mapping->terms[i].event);
         rc = query->add_event(query, text, mapping->terms[i].weight, err);
     }
     return rc;
@@ -288,7 +326,7 @@ int qp_x86_list(const struct qp_x86_machine *machine, quipu_name_visitor *visit,
 
         if (mapping && !leaves_to_kernel(machine, preset))
             rc = visit(arg, preset->name, mapping->summary, flags_of(mapping));
-        else if (!is_papi_name(preset->name))
+        else if (!is_papi_name(preset->name) || (!mapping && has_last_word(machine, NULL)))
             rc = visit(arg, preset->name, preset->summary, 0);
     }
     for (size_t i = 0; rc == 0 && i < machine->kind_count; i++) {

@@ -83,7 +83,8 @@ static int collect(const struct quipu_event_info *event, void *arg)
     struct row **known = tfind(&key, &listing->by_name, compare_names);
     struct row *row = known ? *known : NULL;
 
-    if (!matches(listing, event->name) || (row && (row->available || event->problem)))
+    if (!matches(listing, event->name) ||
+        (row && (row->available || (row->flags & QUIPU_EVENT_FINAL) || event->problem)))
         return 0;
     if (row) {
         free_texts(row);

@@ -80,6 +80,15 @@ test_a_hybrid_is_planned_on_both_kinds() {
     plan GenuineIntel-6-9A PAPI_BR_CN
     expect_equal "$(column pmu)" "cpu_core cpu_atom"
     expect_equal "$(column config)" "0x11c4 0x7ec4"
+    plan GenuineIntel-6-9A PAPI_LST_INS
+    expect_equal "$(column pmu)" "cpu_core cpu_atom cpu_core cpu_atom"
+    expect_equal "$(column config)" "0x81d0 0x81d0 0x82d0 0x82d0"
+}
+
+test_a_preset_leaves_room_or_is_unavailable() {
+    plan icx '{PAPI_FP_OPS,PAPI_FP_INS,PAPI_TOT_CYC}'
+    expect_status 1 quipu plan --cpu skx -e PAPI_FP_OPS
+    expect_match out "needs 5 counters, and a thread of this CPU has 4"
 }
 
 test_an_unknown_cpu_gets_the_generic_events() {

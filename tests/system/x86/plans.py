@@ -74,6 +74,16 @@ def weights_of(rows):
     return weights
 
 
+def by_unit_mask(weights):
+    """Intel's arithmetic event counts the sum of its mask's bits."""
+    split = Counter()
+    for code, weight in weights.items():
+        masks = [1 << bit for bit in range(8, 16) if code >> bit & 1]
+        for part in [mask | 0xc7 for mask in masks] if code & 0xff == 0xc7 else [code]:
+            split[part] += weight
+    return split
+
+
 def check_presets():
     for name, rows in vectors("x86-presets.tsv", "cpu"):
         cpu = f"amd64_fam{ZEN[name]}_{name}" if name in ZEN else name
@@ -89,7 +99,8 @@ def check_presets():
                 configs = row["config"].replace("type3:0x0", "0x40").split()
                 terms = re.findall(r"(-?)(?:(\d+)\*)?[a-h]", row["formula"])
                 want = {int(c, 16): int(s + (w or "1")) for c, (s, w) in zip(configs, terms)}
-                expect(f"{each} {row['preset']}", weights_of(plans["PAPI_" + row["preset"]]), want)
+                got = weights_of(plans["PAPI_" + row["preset"]])
+                expect(f"{each} {row['preset']}", by_unit_mask(got), by_unit_mask(want))
         lacking = ["PAPI_" + row["preset"] for row in rows if "PAPI_" + row["preset"] not in texts]
         for preset, got in plan(cpu, [*lacking, "PAPI_TOT_INS"]).items():
             expect(f"{cpu} {preset} has a reason", bool(got[0]["reason"]), preset in lacking)
