@@ -1,6 +1,6 @@
 #include "framework/results/catalog.h"
 
-#include "framework/results/formula.h"
+#include "framework/results/groups.h"
 
 #include <quipu/text.h>
 
@@ -88,21 +88,24 @@ char *qp_event_list_text(const struct qp_group_event *events, size_t count, cons
     char *text, *at;
 
     for (size_t i = 0; i < count; i++)
-        size += strlen(events[i].name) + strlen(",{}");
+        size += strlen(events[i].name) + strlen(",{}:D");
     if (!(at = text = calloc(size, 1)))
         return NULL;
     for (size_t first = 0, end; first < count; first = end) {
+        const char *closing = events[first].pinned ? "}:D" : "}";
         size_t kept = 0, written = 0;
+        bool braced;
 
         for (end = first; end < count && events[end].bundle == events[first].bundle; end++)
             kept += !left_out || !left_out[end];
+        braced = kept > 1 || events[first].pinned;
         for (size_t i = first; i < end; i++) {
             if (left_out && left_out[i])
                 continue;
             at = stpcpy(at, at > text ? "," : "");
-            at = stpcpy(at, kept > 1 && written == 0 ? "{" : "");
+            at = stpcpy(at, braced && written == 0 ? "{" : "");
             at = stpcpy(at, events[i].name);
-            at = stpcpy(at, ++written == kept && kept > 1 ? "}" : "");
+            at = stpcpy(at, ++written == kept && braced ? closing : "");
         }
     }
     return text;
@@ -150,22 +153,33 @@ static bool counts(const struct quipu_set *set, const char *name)
     return false;
 }
 
+bool qp_is_crowded_out(const struct quipu_event_info *event)
+{
+    return event->problem && event->scope == QUIPU_SCOPE_THREAD &&
+           (event->problem->code == QUIPU_EFULL || event->problem->code == QUIPU_EBUSY);
+}
+
 static void judge(const struct quipu_set *set, struct qp_choice *choice)
 {
     const struct quipu_event_info *event;
+    bool lacks_more = choice->misspelt;
 
-    for (size_t i = 0; !choice->problem.code && (event = quipu_set_describe(set, i)); i++)
-        if (event->problem)
+    for (size_t i = 0; (event = quipu_set_describe(set, i)); i++) {
+        if (event->problem && !choice->problem.code)
             quipu_fail(&choice->problem, QUIPU_EUNAVAILABLE, event->name, event->problem->cause,
                        event->problem->remedy);
+        lacks_more |= event->problem && !qp_is_crowded_out(event);
+    }
+    choice->crowded = choice->problem.code && !lacks_more;
     for (size_t i = 0; i < choice->variant->metrics.count; i++) {
         const char *formula = choice->variant->metrics.items[i].formula;
         char name[QUIPU_NAME_MAX + 1];
         bool usable = true;
 
-        while (usable && (formula = qp_formula_next_event(formula, name)))
-            usable = counts(set, name);
+        for (const char *rest = formula; usable && (rest = qp_formula_next_event(rest, name));)
+            usable = counts(set, name) || !qp_formula_needs(formula, name);
         choice->usable_metrics += usable;
+        choice->has_first_metric |= usable && i == 0;
     }
 }
 
@@ -205,10 +219,26 @@ static int try_variant(const struct trial *trial, struct qp_choice *choice)
     return 0;
 }
 
+/* Busy counters must not make a metric vanish, or change what it means. */
+static bool measures_the_same(const struct qp_variant *next, const struct qp_variant *best)
+{
+    return next->metrics.count >= best->metrics.count &&
+           strcmp(next->events.items->name, best->events.items->name) == 0;
+}
+
+static bool will_be_regrouped(const struct qp_choice *choice)
+{
+    return choice->crowded && choice->group->built_in;
+}
+
 static bool is_better(const struct qp_choice *next, const struct qp_choice *best)
 {
+    if (will_be_regrouped(best))
+        return !next->problem.code && measures_the_same(next->variant, best->variant);
     if (!best->variant || !next->problem.code)
         return true;
+    if (will_be_regrouped(next))
+        return next->variant->metrics.count > best->usable_metrics;
     if (next->usable_metrics != best->usable_metrics)
         return next->usable_metrics > best->usable_metrics;
     return best->misspelt && !next->misspelt;
@@ -226,6 +256,26 @@ static int try_group(const struct trial *trial, const struct qp_group *group,
             *best = next;
     }
     return 0;
+}
+
+/* Undoes the braces. With `pin`, the first metric's events get new ones, and go first. */
+static int regroup(const struct trial *trial, struct qp_choice *choice, bool pin)
+{
+    const struct qp_variant *variant = choice->variant;
+    struct qp_group_event *events = variant->events.items;
+
+    for (uint32_t i = 0, pinned = 0; i < variant->events.count; i++) {
+        const char *name = events[i].name;
+
+        if (pin && qp_formula_needs(variant->metrics.items->formula, name)) {
+            memmove(events + pinned + 1, events + pinned, (i - pinned) * sizeof *events);
+            events[pinned++] = (struct qp_group_event){name, 0, true};
+        } else {
+            events[i] = (struct qp_group_event){name, i + 1, false};
+        }
+    }
+    *choice = (struct qp_choice){.group = choice->group, .variant = variant};
+    return try_variant(trial, choice);
 }
 
 int qp_choose_variant(struct quipu *context, const struct quipu_set_options *options,
@@ -246,5 +296,8 @@ int qp_choose_variant(struct quipu *context, const struct quipu_set_options *opt
         if (other != group && !other->problem.code && strcmp(other->name, group->name) == 0)
             rc = try_group(&trial, other, choice);
     }
-    return rc;
+    if (rc < 0 || !will_be_regrouped(choice))
+        return rc;
+    rc = regroup(&trial, choice, true);
+    return rc < 0 || choice->has_first_metric ? rc : regroup(&trial, choice, false);
 }

@@ -12,12 +12,16 @@
 #define NESTING_MAX 64
 #define DIGITS_SHOWN 9
 
+/* Separate counters split a whole only this well. */
+#define SHARES_SLACK 0.02
+
 struct parser {
     const char *at;
     const char *problem;
     unsigned depth;
     const struct qp_inputs *inputs; /* NULL to check the syntax alone */
     struct qp_metric_value *result;
+    const char *sought; /* an event; it becomes NULL where the value needs it */
 };
 
 const char *qp_formula_next_event(const char *text, char name[QUIPU_NAME_MAX + 1])
@@ -116,6 +120,8 @@ static double parse_event(struct parser *parser)
     if (*rest == '@' && !(rest = quipu_text_number(rest + 1, 10, &occurrence)))
         return refuse(parser, "a number must follow @");
     parser->at = rest;
+    if (parser->sought && quipu_text_equal(name, parser->sought))
+        parser->sought = NULL;
     return parser->inputs ? event_value(parser, name, occurrence) : 0;
 }
 
@@ -131,8 +137,8 @@ static double seconds(struct parser *parser)
 
 static double parse_sum(struct parser *parser);
 
-/* One value in parentheses, or two if `second` is given. */
-static double parse_arguments(struct parser *parser, double *second)
+/* An opening parenthesis and one value, or two if `second` is given. */
+static double open_arguments(struct parser *parser, double *second)
 {
     double first;
 
@@ -141,7 +147,50 @@ static double parse_arguments(struct parser *parser, double *second)
     first = parse_sum(parser);
     if (second)
         *second = take(parser, ",") ? parse_sum(parser) : refuse(parser, "a comma is missing");
-    return take(parser, ")") ? first : refuse(parser, ") is missing");
+    return first;
+}
+
+static double close_arguments(struct parser *parser, double value)
+{
+    return take(parser, ")") ? value : refuse(parser, ") is missing");
+}
+
+static double parse_arguments(struct parser *parser, double *second)
+{
+    return close_arguments(parser, open_arguments(parser, second));
+}
+
+static double divide(struct parser *parser, double value, double divisor)
+{
+    return divisor != 0 ? value / divisor : lack(parser, "its divisor is 0", NULL, NULL);
+}
+
+/* The rest only checks a share, and passes no flag on. One that was counted for less of the time
+ * proves nothing. */
+static bool rest_adds_up(struct parser *parser, double part, double whole)
+{
+    const uint32_t gaps = QUIPU_UNAVAILABLE | QUIPU_SCALED | QUIPU_PARTIAL;
+    struct qp_metric_value rest = {0};
+    struct parser inner = *parser;
+
+    inner.result = &rest;
+    rest.value = parse_sum(&inner);
+    parser->at = inner.at;
+    parser->problem = inner.problem;
+    return (rest.quality & gaps & ~parser->result->quality) ||
+           fabs(part + rest.value - whole) <= SHARES_SLACK * whole;
+}
+
+static double parse_share(struct parser *parser)
+{
+    double whole = 0;
+    const double part = open_arguments(parser, &whole);
+
+    if ((take(parser, ",") && !rest_adds_up(parser, part, whole)) || part < 0 || part > whole) {
+        parser->result->impossible = true;
+        parser->result->quality |= QUIPU_ESTIMATE;
+    }
+    return close_arguments(parser, divide(parser, 100 * part, whole));
 }
 
 static double parse_operand(struct parser *parser)
@@ -163,6 +212,8 @@ static double parse_operand(struct parser *parser)
         parser->result->quality |= QUIPU_ESTIMATE;
         return parse_arguments(parser, NULL);
     }
+    if (take(parser, "share"))
+        return parse_share(parser);
     if (*parser->at == '(')
         return parse_arguments(parser, NULL);
     if (*parser->at == '[')
@@ -195,15 +246,12 @@ static double parse_product(struct parser *parser)
     double value = parse_factor(parser);
 
     for (;;) {
-        if (take(parser, "*")) {
+        if (take(parser, "*"))
             value *= parse_factor(parser);
-        } else if (take(parser, "/")) {
-            const double divisor = parse_factor(parser);
-
-            value = divisor != 0 ? value / divisor : lack(parser, "its divisor is 0", NULL, NULL);
-        } else {
+        else if (take(parser, "/"))
+            value = divide(parser, value, parse_factor(parser));
+        else
             return value;
-        }
         value = finite_only(parser, value);
     }
 }
@@ -228,6 +276,7 @@ static double parse_formula(struct parser *parser)
 
     parser->result->quality = QUIPU_EXACT;
     parser->result->coverage = QUIPU_FULL_COVERAGE;
+    parser->result->impossible = false;
     parser->result->text[0] = parser->result->reason[0] = '\0';
     value = parse_sum(parser);
     return *parser->at ? refuse(parser, "one of + - * / must come") : value;
@@ -243,6 +292,15 @@ const char *qp_formula_problem(const char *formula, const char **place)
     return parser.problem;
 }
 
+bool qp_formula_needs(const char *formula, const char *event)
+{
+    struct qp_metric_value result;
+    struct parser parser = {.at = formula, .result = &result, .sought = event};
+
+    parse_formula(&parser);
+    return !parser.sought;
+}
+
 void qp_formula_value(const char *formula, const struct qp_inputs *inputs,
                       struct qp_metric_value *result)
 {
@@ -256,6 +314,7 @@ void qp_formula_value(const char *formula, const struct qp_inputs *inputs,
         result->value = NAN;
         result->quality = QUIPU_UNAVAILABLE;
         result->coverage = 0;
+        result->impossible = false;
     } else {
         qp_spell_decimal(result->text, sizeof result->text, DIGITS_SHOWN, result->value);
     }

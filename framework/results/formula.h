@@ -1,5 +1,5 @@
-/* Formulas: numbers, [event], time, + - * / ( ), min(a, b), max(a, b) and estimate(a).
- * [event]@2 is the second event of that name in the list. */
+/* Formulas: numbers, [event], time, + - * / ( ), min(a, b), max(a, b), estimate(a) and
+ * share(part, whole[, rest]). [event]@2 is the second event of that name in the list. */
 #ifndef QP_FORMULA_H
 #define QP_FORMULA_H
 
@@ -13,6 +13,7 @@ struct qp_metric_value {
     double value;
     uint32_t quality;               /* the inputs' flags, ORed */
     uint32_t coverage;              /* the least of the inputs' */
+    bool impossible;                /* a share is out of bounds, or does not add up */
     char text[QP_METRIC_TEXT_MAX];  /* for a number cell; "" when unavailable */
     char reason[QUIPU_MESSAGE_MAX]; /* why it is unavailable */
 };
@@ -39,6 +40,9 @@ void qp_formula_value(const char *formula, const struct qp_inputs *inputs,
 
 /* NULL when the formula is well formed; else what is wrong, and `*place` is where. */
 const char *qp_formula_problem(const char *formula, const char **place);
+
+/* False when the formula has a value without `event`, which it at most checks a share against. */
+bool qp_formula_needs(const char *formula, const char *event);
 
 /* Copies the next [event] after `text`, without stray spaces, and returns what follows its closing
  * bracket. NULL when there is none. */

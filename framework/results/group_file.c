@@ -184,6 +184,18 @@ static int check_variant(struct parser *parser)
                   "no metric follows this events line");
 }
 
+/* Takes the :D that may follow a closing brace. Returns what is left of `text`. */
+static char *take_pin(struct qp_variant *variant, uint32_t bundle, char *text)
+{
+    const char *rest = quipu_text_after(text + strspn(text, " "), ":D");
+
+    if (!rest || !strchr(" ,", *rest))
+        return text;
+    for (size_t i = 0; i < variant->events.count; i++)
+        variant->events.items[i].pinned |= variant->events.items[i].bundle == bundle;
+    return text + (rest - text);
+}
+
 static int parse_events(struct parser *parser, char *text)
 {
     uint32_t bundle = 0;
@@ -208,13 +220,15 @@ static int parse_events(struct parser *parser, char *text)
                           "a name is missing before '%.40s'", text);
         if (length > 0) {
             rc = add_event(parser, text, length, braced ? bundle : ++bundle);
+            text += length;
         } else if (braced != (*text == '}')) {
             return refuse(parser, "write {a, b}, c", "the braces do not pair up");
         } else {
+            text =
+                braced ? take_pin(&QP_LAST(parser->group->variants), bundle, text + 1) : text + 1;
             braced = !braced;
             bundle++;
         }
-        text += length ? length : 1;
     }
     if (rc == 0 && QP_LAST(parser->group->variants).events.count == 0)
         return refuse(parser, "fill it in", "the line names no event");

@@ -11,6 +11,7 @@
 struct qp_group_event {
     const char *name;
     uint32_t bundle; /* neighbours with one number are counted together */
+    bool pinned;     /* its bundle has :D */
 };
 
 /* One way to get a group's metrics. */

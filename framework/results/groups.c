@@ -18,7 +18,8 @@ struct builder {
     const struct quipu_set_options *options;
     struct qp_catalog catalog;
     QP_ARRAY(struct qp_group_event) events;
-    size_t given_count; /* the first events are the caller's own */
+    size_t given_count;          /* the first events are the caller's own */
+    size_t pins_first, pins_end; /* the events of the one group that may pin some */
     QP_ARRAY(struct qp_metric) metrics;
     struct qp_index added; /* the names of the groups so far */
     struct qp_pool *pool;
@@ -43,28 +44,36 @@ static size_t bundle_end(const struct qp_group_event *events, size_t count, size
     return end;
 }
 
-static int add_event(struct builder *builder, const char *name, size_t bundle)
+static int add_event(struct builder *builder, const char *name, size_t bundle, bool pinned)
 {
-    const struct qp_group_event event = {qp_pool_text(builder->pool, name), (uint32_t)bundle};
+    const struct qp_group_event event = {qp_pool_text(builder->pool, name), (uint32_t)bundle,
+                                         pinned};
 
     return QP_APPEND(builder->events, event) ? 0 : QUIPU_ENOMEM;
+}
+
+static int make_plan(const struct builder *builder, const char *events, struct quipu_set **plan,
+                     struct quipu_error *err)
+{
+    struct quipu_set_options options = {.size = sizeof options};
+
+    if (builder->options)
+        options = *builder->options;
+    options.flags = QUIPU_SET_PLAN_ONLY;
+    return quipu_set_create(builder->context, events, &options, plan, err);
 }
 
 /* The library knows best how the caller's list splits into names. */
 static int add_given_events(struct builder *builder, const char *events, struct quipu_error *err)
 {
-    struct quipu_set_options options = {.size = sizeof options};
     const struct quipu_event_info *event;
     struct quipu_set *set;
-    int rc;
+    int rc = make_plan(builder, events, &set, err);
 
-    if (builder->options)
-        options = *builder->options;
-    options.flags = QUIPU_SET_PLAN_ONLY;
-    if ((rc = quipu_set_create(builder->context, events, &options, &set, err)) < 0)
+    if (rc < 0)
         return rc;
     for (size_t i = 0; rc == 0 && (event = quipu_set_describe(set, i)); i++)
-        rc = add_event(builder, event->name, i);
+        rc = add_event(builder, event->name, i, false);
     builder->given_count = builder->events.count;
     quipu_set_destroy(set);
     return rc;
@@ -94,18 +103,26 @@ static int add_variant_events(struct builder *builder, const struct qp_choice *c
                               size_t *places)
 {
     const struct qp_group_event *events = choice->variant->events.items;
+    const size_t start = builder->events.count;
+    bool pins = false;
 
     for (size_t first = 0, end; first < choice->variant->events.count; first = end) {
         const size_t bundle = builder->events.count;
+        const bool pinned = events[first].pinned && builder->pins_end == 0;
 
         end = bundle_end(events, choice->variant->events.count, first);
         if (reuse_bundle(builder, choice, first, end, places))
             continue;
         for (size_t i = first; i < end; i++) {
             places[i] = choice->unknown[i] ? NOWHERE : builder->events.count;
-            if (!choice->unknown[i] && add_event(builder, events[i].name, bundle) < 0)
+            if (!choice->unknown[i] && add_event(builder, events[i].name, bundle, pinned) < 0)
                 return QUIPU_ENOMEM;
         }
+        pins |= pinned;
+    }
+    if (pins) {
+        builder->pins_first = start;
+        builder->pins_end = builder->events.count;
     }
     return 0;
 }
@@ -296,6 +313,42 @@ static char *whole_list(struct builder *builder, const char *given)
     return whole;
 }
 
+static int note_pmu(const struct quipu_encoding *term, void *pmu)
+{
+    *(const char **)pmu = term->pmu;
+    return 1;
+}
+
+static bool share_a_pmu(const struct quipu_set *plan, size_t one, size_t other)
+{
+    const char *first, *second;
+
+    return quipu_set_encodings(plan, one, note_pmu, &first) > 0 &&
+           quipu_set_encodings(plan, other, note_pmu, &second) > 0 && strcmp(first, second) == 0;
+}
+
+/* A pin could starve the events of -e or of another group, so it holds only where they leave its
+ * PMU alone. */
+static int drop_contested_pins(struct builder *builder, const char *given)
+{
+    struct qp_group_event *events = builder->events.items;
+    struct quipu_set *plan = NULL;
+    char *list;
+    int rc;
+
+    if (builder->pins_end == 0)
+        return 0;
+    list = whole_list(builder, given);
+    rc = list ? make_plan(builder, list, &plan, NULL) : QUIPU_ENOMEM;
+    for (size_t own = builder->pins_first; own < builder->pins_end && rc == 0; own++)
+        for (size_t other = 0; events[own].pinned && other < builder->events.count; other++)
+            if (other < builder->pins_first || other >= builder->pins_end)
+                events[own].pinned = !share_a_pmu(plan, own, other);
+    quipu_set_destroy(plan);
+    free(list);
+    return rc == QUIPU_ENOMEM ? rc : 0;
+}
+
 int qp_select_groups(struct quipu *context, const char *groups, const char *events,
                      const struct quipu_set_options *options, struct qp_selection *selection,
                      struct quipu_error *err)
@@ -309,6 +362,8 @@ int qp_select_groups(struct quipu *context, const char *groups, const char *even
         rc = add_given_events(&builder, given, err);
     if (rc == 0 && groups)
         rc = add_groups(&builder, groups, err);
+    if (rc == 0)
+        rc = drop_contested_pins(&builder, given);
     if (rc == 0 && (!(selection->events = whole_list(&builder, given)) || builder.pool->failed))
         rc = QUIPU_ENOMEM;
     selection->metrics = builder.metrics.items;

@@ -23,6 +23,9 @@ int qp_select_groups(struct quipu *context, const char *groups, const char *even
                      struct quipu_error *err);
 void qp_selection_free(struct qp_selection *selection);
 
+/* Whether the event lacks only a free counter. */
+bool qp_is_crowded_out(const struct quipu_event_info *event);
+
 /* An event that two groups each need beside other events is counted twice. True for all but the
  * first: show those to nobody, but write them to result files. */
 bool qp_event_repeats(const struct quipu_set *set, size_t index);

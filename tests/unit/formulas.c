@@ -74,6 +74,37 @@ static void a_missing_input_or_a_zero_divisor_gives_no_number(void)
     }
 }
 
+static void a_share_that_cannot_be_is_an_estimate(void)
+{
+    static const char *const sound[] = {"share(0, 20)", "share(20, 20)", "share(5, [a]@2, 15.3)"};
+    static const char *const impossible[] = {"share(20.1, 20)", "share(-1, 20)", "share(5, 20, 16)",
+                                             "share(5, 20, 14)", "share(21, 20, -1)"};
+
+    CHECK_TEXT(evaluate("share([b], [a]@2)").text, "20");
+    CHECK_TEXT(evaluate("share(30, 20)").text, "150");
+    CHECK_CONTAINS(evaluate("share(1, [zero])").reason, "divisor is 0");
+    for (size_t i = 0; i < COUNT_OF(sound); i++)
+        CHECK(evaluate(sound[i]).quality == QUIPU_EXACT && !evaluate(sound[i]).impossible);
+    for (size_t i = 0; i < COUNT_OF(impossible); i++)
+        CHECK(evaluate(impossible[i]).quality == QUIPU_ESTIMATE &&
+              evaluate(impossible[i]).impossible);
+}
+
+static void the_rest_of_a_share_only_checks_it(void)
+{
+    CHECK_EQUAL(evaluate("share(8, 20, [a])").quality, QUIPU_EXACT);
+    CHECK_EQUAL(evaluate("share(8, 20, [denied])").quality, QUIPU_EXACT);
+    CHECK_EQUAL(evaluate("share(8, 20, [b])").quality, QUIPU_EXACT);
+    CHECK_EQUAL(evaluate("share(8, 20, [b])").coverage, FULL);
+    CHECK_EQUAL(evaluate("share([b], 20, [b])").quality, QUIPU_SCALED | QUIPU_ESTIMATE);
+    CHECK(!qp_formula_needs("share([a], [b], [c])", "c"));
+    CHECK(qp_formula_needs("share([a], [b], [c])", "B"));
+    CHECK(qp_formula_needs("share([a], [b], [c]) * [c]", "c"));
+    CHECK_CONTAINS(qp_formula_problem("share(1)", &(const char *){NULL}), "a comma is missing");
+    CHECK_CONTAINS(evaluate("share(1, 2, )").reason, "malformed");
+    CHECK_CONTAINS(evaluate("share(1, 2, 3, 4)").reason, ") is missing");
+}
+
 static void malformed_formulas_are_refused(void)
 {
     static const char *const formulas[] = {"",      "1 2",    "(1",       "1)",    "[a",    "[]",
@@ -155,6 +186,7 @@ static double amount_of(const char *event)
                    {" slots-total ", 1000},
                    {" slots-retiring ", 400},
                    {" slots-bad-speculation ", 100},
+                   {" slots-smt-contention slots-left-over ", 10},
                    {" slots-frontend-bound ", 200},
                    {" slots-backend-bound power/energy-pkg/ ", 300},
                    {" power/energy-ram/ context-switches ", 40},
@@ -176,7 +208,8 @@ static void check_variant(const struct qp_variant *variant)
         " L2-MPKI=5 LLC-MPKI=1 cache-MPKI=1 LLC-miss-ratio=25 cache-miss-ratio=25 dTLB-MPKI=2"
         " iTLB-MPKI=0.5 DP-rate=6000 SP-rate=6000 FP-rate=6000 DP-per-cycle=4 SP-per-cycle=4"
         " FP-per-cycle=4 read-bandwidth=2000 write-bandwidth=0 intensity=3 retiring=40"
-        " bad-speculation=10 frontend-bound=20 backend-bound=30 package-energy=300"
+        " bad-speculation=10 frontend-bound=20 backend-bound=30 smt-contention=1"
+        " package-energy=300"
         " package-power=150 memory-energy=40 memory-power=20 CPU-use=50 fault-rate=2500"
         " switch-rate=20 ";
     struct qp_input items[8];
@@ -197,6 +230,7 @@ static void check_variant(const struct qp_variant *variant)
             &(struct qp_inputs){items, variant->events.count, QUIPU_ALL, 2000000000, 0}, &value);
         snprintf(answer, sizeof answer, " %s=%s ", variant->metrics.items[i].name, value.text);
         CHECK_CONTAINS(answers, answer);
+        CHECK(!value.impossible);
         CHECK(*variant->metrics.items[i].help);
     }
 }
@@ -227,6 +261,8 @@ CU_TestInfo unit_tests[] = {TEST(arithmetic_is_the_usual),
                             TEST(instances_are_scaled_and_added),
                             TEST(flags_are_ored),
                             TEST(a_missing_input_or_a_zero_divisor_gives_no_number),
+                            TEST(a_share_that_cannot_be_is_an_estimate),
+                            TEST(the_rest_of_a_share_only_checks_it),
                             TEST(malformed_formulas_are_refused),
                             TEST(random_formulas_agree_with_c),
                             TEST(every_variant_of_the_built_in_groups_gives_the_known_answers),

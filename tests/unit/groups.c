@@ -39,6 +39,7 @@ static int resolve(void *state, struct quipu_query *query, struct quipu_event *e
         return quipu_fail(err, QUIPU_EUNAVAILABLE, query->name, "not on this model", NULL);
     if (!rest || !quipu_text_number(rest, 10, &counter.config[0]))
         return QUIPU_ENOEVENT;
+    counter.pmu_name = counter.config[0] < 100 ? "near" : "far";
     return query->add_counter(query, &counter, 1, err);
 }
 
@@ -159,6 +160,28 @@ static void each_ratio_gets_inputs_that_count_together(void)
     quipu_close(context);
 }
 
+static void expect_events(const char *events, const char *const *texts, const char *wanted)
+{
+    struct qp_selection selection;
+
+    REQUIRE(select_texts(events, texts, &selection) == 0);
+    CHECK_TEXT(selection.events, wanted);
+    qp_selection_free(&selection);
+}
+
+static void a_pin_holds_unless_others_want_its_pmu(void)
+{
+    static const char pins[] = "events { made-1 } :d, made-2\nmetric r = [made-1]";
+    static const char near[] = "events {made-3, made-4}:D\nmetric s = [made-3]";
+    static const char far[] = "events made-100\nmetric s = [made-100]";
+
+    expect_events(NULL, (const char *[]){pins, NULL}, "{made-1}:D,made-2");
+    expect_events("made-101", (const char *[]){far, pins, NULL},
+                  "made-101,made-100,{made-1}:D,made-2");
+    expect_events("made-9", (const char *[]){pins, NULL}, "made-9,made-1,made-2");
+    expect_events(NULL, (const char *[]){pins, near, NULL}, "made-1,made-2,{made-3,made-4}");
+}
+
 static void whole_cpus_have_no_cpu_use(void)
 {
     struct quipu_set_options options = planned;
@@ -250,6 +273,7 @@ static void mistakes_name_the_file_and_line(void)
         {"events\n", ":1: nothing follows 'events'"},
         {"events a, pmu/x=1, b\nmetric x = 1", ":1: the closing / is missing in 'pmu/x=1, b'"},
         {"events {a, b}:u\nmetric x = 1", ":1: a name is missing before ':u'"},
+        {"events {a, b}:Du\nmetric x = 1", ":1: a name is missing before ':Du'"},
         {"events {}\nmetric x = 1", ":1: the line names no event"},
         {"", ":1: the group has no events"},
         {"# nothing", ":1: the group has no events"}};
@@ -333,6 +357,7 @@ CU_TestInfo unit_tests[] = {TEST(the_first_variant_that_counts_is_chosen),
                             TEST(failing_that_the_one_with_the_most_metrics),
                             TEST(a_mistyped_event_is_an_error_with_its_line),
                             TEST(each_ratio_gets_inputs_that_count_together),
+                            TEST(a_pin_holds_unless_others_want_its_pmu),
                             TEST(whole_cpus_have_no_cpu_use),
                             TEST(every_failed_allocation_is_an_error),
                             TEST(spelling_does_not_matter),
