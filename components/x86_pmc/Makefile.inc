@@ -12,8 +12,8 @@ generated/x86_cpu_names.h: %D%/data/compile.awk %D%/data/cpus.txt
 # The port is apart, because tests have a model for it.
 lib_libqp_x86_pmc_la_SOURCES = %D%/catalog.c %D%/catalog.h %D%/claims.c %D%/claims.h \
 	%D%/cpuid.c %D%/cpuid.h %D%/direct.c %D%/direct.h \
-	%D%/libpfm.h %D%/machine.c %D%/machine.h %D%/names.c %D%/names.h %D%/port.h %D%/registers.c \
-	%D%/registers.h %D%/select.c %D%/select.h %D%/x86_pmc.c
+	%D%/libpfm.h %D%/machine.c %D%/machine.h %D%/moves.c %D%/moves.h %D%/names.c %D%/names.h \
+	%D%/port.h %D%/registers.c %D%/registers.h %D%/select.c %D%/select.h %D%/x86_pmc.c
 if HAVE_LIBPFM
 lib_libqp_x86_pmc_la_SOURCES += %D%/libpfm.c
 else

@@ -1,6 +1,7 @@
 #include "components/x86_pmc/direct.h"
 
 #include "components/x86_pmc/claims.h"
+#include "components/x86_pmc/moves.h"
 #include "components/x86_pmc/port.h"
 #include "components/x86_pmc/registers.h"
 
@@ -33,6 +34,7 @@ struct bank {
     size_t count;
     struct quipu_counter *const *counters;
     struct qp_x86_claim claim;
+    struct qp_x86_moves moves;
     size_t change_count;
     size_t made; /* the changes that are in the registers now */
     struct change changes[];
@@ -129,11 +131,10 @@ static bool was_taken(const struct bank *bank, uint32_t counter)
 /* Through rdpmc, looking for a thief would cost a hundred reads; it is left to the stop. */
 static uint32_t read_bank(void *self, uint64_t *reading, uint64_t now)
 {
-    const struct bank *bank = self;
+    struct bank *bank = self;
     const int saved_errno = errno;
     bool failed = sched_getcpu() != bank->cpu;
 
-    (void)now;
     reading[QUIPU_READING_ENABLED] = reading[QUIPU_READING_RUNNING] = 0;
     for (size_t i = 0; i < bank->count; i++) {
         const uint32_t slot = (uint32_t)bank->counters[i]->slot;
@@ -147,6 +148,7 @@ static uint32_t read_bank(void *self, uint64_t *reading, uint64_t now)
     }
     for (uint32_t i = 0; i < bank->count && !failed && !bank->may_rdpmc; i++)
         failed = was_taken(bank, i);
+    failed |= qp_x86_has_moved(&bank->moves, now);
     errno = saved_errno;
     return failed ? QUIPU_UNAVAILABLE | QUIPU_READ_FAILED : 0;
 }
@@ -282,6 +284,7 @@ int qp_x86_direct_enable(void *self, int on, struct quipu_error *err)
 
     if (!on)
         return swap_enabled(bank, NULL) ? restore(bank, err) : 0;
+    qp_x86_moves_begin(&bank->moves);
     if (sched_getcpu() != bank->cpu)
         return fail_on_cpu(QUIPU_ESTATE, 0, bank->cpu, "the set's thread is no longer running",
                            "pin the thread there again, or make a new set", err);

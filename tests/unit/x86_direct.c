@@ -1,4 +1,5 @@
-/* The MSR driver, under the real core, on a model of the registers. */
+/* The MSR driver, under the real core, on a model of the registers: what the lab's guests cannot
+ * show, such as wraps, broken constraints and failed writes. */
 #include "components/x86_pmc/libpfm.h"
 #include "tests/models/x86/rig.h"
 #include "tests/unit/harness.h"
@@ -76,7 +77,6 @@ static void seven_events_fill_fixed_and_general_counters(void)
     check_registers_restored();
     quipu_set_destroy(set);
     CHECK_EQUAL(model->open_devices, 0);
-    CHECK_EQUAL(model->rdpmcs, 0);
 }
 
 static void the_device_is_opened_only_on_request(void)
@@ -88,52 +88,6 @@ static void the_device_is_opened_only_on_request(void)
     CHECK_CONTAINS(problem_of(rig_open("x86_pmc.driver=mrs", NULL), X "r1c7")->remedy,
                    "perf or msr");
     CHECK_EQUAL(model->opens, 0);
-}
-
-static void rdpmc_is_used_only_when_the_kernel_allows_it_to_all(void)
-{
-    static const char *const settings[] = {"0", "1", "2"};
-
-    for (size_t i = 0; i < 3; i++) {
-        struct quipu *context = on_model(MODEL_SKYLAKE);
-        struct quipu_set *set;
-
-        rig_pmu_file("cpu", "rdpmc", settings[i]);
-        set = start(context, "PAPI_REF_CYC,PAPI_L1_DCM");
-        model_happen(0x300, 0, 7);
-        model_happen(0x151, 0, 9);
-        quipu_set_read(set, values);
-        CHECK_EQUAL(values[0].count, 7);
-        CHECK_EQUAL(values[1].count, 9);
-        CHECK_EQUAL(model->rdpmcs > 0, i == 2);
-    }
-}
-
-static void domains_reach_both_kinds_of_counter(void)
-{
-    struct quipu_set *set = start(on_model(MODEL_SKYLAKE),
-                                  "PAPI_REF_CYC:k,PAPI_L1_DCM:u,PAPI_L1_DCM:k,L1D.REPLACEMENT");
-
-    model_happen(0x300, 0, 1);
-    model_happen(0x151, 0, 1);
-    model_happen_in_kernel(0x300, 10);
-    model_happen_in_kernel(0x151, 10);
-    quipu_set_read(set, values);
-    CHECK_EQUAL(values[0].count, 10);
-    CHECK_EQUAL(values[1].count, 1);
-    CHECK_EQUAL(values[2].count, 10);
-    CHECK_EQUAL(values[3].count, 11);
-}
-
-static void one_instruction_of_each_width_is_29_and_15_operations(void)
-{
-    struct quipu_set *set = start(on_model(MODEL_SAPPHIRE_RAPIDS), "PAPI_SP_OPS,PAPI_DP_OPS");
-
-    for (unsigned bit = 0; bit < 8; bit++)
-        model_happen(0xc7 | 0x100U << bit, 0, 1);
-    quipu_set_read(set, values);
-    CHECK_EQUAL(values[0].count, 29);
-    CHECK_EQUAL(values[1].count, 15);
 }
 
 static void counters_wrap_between_reads(void)
@@ -229,16 +183,6 @@ static void check_turns(struct quipu_set *set, const uint64_t *events, const uin
     check_registers_restored();
 }
 
-static void too_many_events_take_turns(void)
-{
-    static const uint64_t events[] = {0x1c7, 0x2c7, 0x4c7, 0x8c7, 0x10c7, 0x20c7}, extras[6];
-    struct quipu *context = on_model(MODEL_SKYLAKE);
-
-    note_registers();
-    check_turns(start(context, X "r1c7," X "r2c7," X "r4c7," X "r8c7," X "r10c7," X "r20c7"),
-                events, extras, sizeof events / sizeof *events);
-}
-
 static void events_that_share_a_second_register_take_turns(void)
 {
     static const uint64_t events[] = {0x1b7, 0x1b7}, extras[] = {0x10001, 0x10002};
@@ -250,25 +194,6 @@ static void events_that_share_a_second_register_take_turns(void)
     CHECK_CONTAINS(problem_of(context, X "r1c7:config1=1")->cause, "second register");
     *model_register(0x189) = 0x4301b7;
     CHECK_EQUAL(problem_of(context, X "r1b7:config1=1")->code, QUIPU_EBUSY);
-}
-
-static void the_watchdogs_counter_is_left_alone(void)
-{
-    struct quipu *context = on_model(MODEL_SKYLAKE);
-    struct quipu_set *set;
-
-    *model_register(0x38d) = 0xb0;
-    *model_register(0x38f) = UINT64_C(1) << 33;
-    set = start(context, "PAPI_L1_DCM," X "r1c7," X "r2c7,PAPI_TOT_CYC,PAPI_TOT_INS");
-    model_happen(0x3c, 0, 50);
-    model_happen(0xc0, 0, 60);
-    quipu_set_stop(set, values, &err);
-    CHECK_EQUAL(values[3].count, 50);
-    CHECK_EQUAL(values[4].count, 60);
-    CHECK_EQUAL(values[3].quality, QUIPU_SHARED);
-    CHECK_EQUAL(*model_register(0x38d), 0xb0);
-    CHECK_EQUAL(*model_register(0x38f), UINT64_C(1) << 33);
-    CHECK_EQUAL(*model_register(0x30a), 50);
 }
 
 static void a_counter_in_use_is_refused_until_it_is_free(void)
@@ -328,31 +253,10 @@ static void what_the_driver_cannot_do_has_a_remedy(void)
     CHECK_EQUAL(quipu_set_create(context, X "r1c7", &whole, &set, &err), QUIPU_EUNAVAILABLE);
     CHECK_CONTAINS(err.cause, "only the thread that asks");
     CHECK_CONTAINS(problem_of(context, X "r1cd:config1=4")->cause, "unless it is sampled");
-    model->open_error = EACCES;
-    CHECK_CONTAINS(problem_of(context, X "r1c7")->remedy, "msr-safe");
-    model->open_error = ENOENT;
-    CHECK_CONTAINS(problem_of(context, X "r1c7")->remedy, "modprobe msr");
     context = on_model(MODEL_SKYLAKE);
     model_set_leaf(0xa, 0, (struct qp_x86_leaf){0});
     CHECK_CONTAINS(problem_of(context, X "r1c7")->cause, "no counters");
     CHECK_EQUAL(model->opens, 0);
-}
-
-static void a_thread_that_is_not_pinned_gets_no_number(void)
-{
-    struct quipu *context = on_model(MODEL_SKYLAKE);
-    struct quipu_set *set;
-
-    note_registers();
-    set = start(context, "PAPI_L1_DCM");
-    if (!rig_move())
-        SKIP("it needs two CPUs");
-    quipu_set_stop(set, values, &err);
-    CHECK(values[0].quality & QUIPU_READ_FAILED);
-    check_registers_restored();
-    CHECK_EQUAL(quipu_set_start(set, &err), QUIPU_ESTATE);
-    rig_unpin();
-    CHECK_CONTAINS(problem_of(context, X "r1c7")->cause, "pinned to one CPU");
 }
 
 static void in_child(struct quipu *context, const char *events)
@@ -565,20 +469,14 @@ static void the_timer_takes_off_its_overhead_and_drops_no_event(void)
 CU_TestInfo unit_tests[] = {
     TEST(seven_events_fill_fixed_and_general_counters),
     TEST(the_device_is_opened_only_on_request),
-    TEST(rdpmc_is_used_only_when_the_kernel_allows_it_to_all),
-    TEST(domains_reach_both_kinds_of_counter),
-    TEST(one_instruction_of_each_width_is_29_and_15_operations),
     TEST(counters_wrap_between_reads),
     TEST(any_order_of_constrained_events_counts_them_all),
     TEST(amd_operations_take_a_pair_of_counters),
-    TEST(too_many_events_take_turns),
     TEST(events_that_share_a_second_register_take_turns),
-    TEST(the_watchdogs_counter_is_left_alone),
     TEST(a_counter_in_use_is_refused_until_it_is_free),
     TEST(a_counter_that_linux_takes_is_reported_and_kept_by_linux),
     TEST(each_failed_write_leaves_the_registers_as_they_were),
     TEST(what_the_driver_cannot_do_has_a_remedy),
-    TEST(a_thread_that_is_not_pinned_gets_no_number),
     TEST(exit_restores_a_childs_registers_and_not_its_parents),
     TEST(counters_that_a_killed_run_left_enabled_are_recovered),
     TEST(both_counters_of_a_pair_are_recovered),

@@ -120,30 +120,19 @@ static bool can_count(uint32_t number, uint64_t event)
     return event != 0x4a4 || number == 0;
 }
 
-static void happen(uint64_t event, uint64_t extra, uint64_t times, bool in_kernel)
+void model_happen(uint64_t event, uint64_t extra, uint64_t times)
 {
     static const uint64_t fixed_events[] = {0xc0, 0x3c, 0x300, 0x400};
-    const uint64_t wanted = event | ENABLE_BIT | (in_kernel ? KERNEL_BIT : USER_BIT);
+    const uint64_t wanted = event | ENABLE_BIT | USER_BIT;
 
     for (uint32_t i = 0; i < cpus[model->cpu].general; i++)
-        if ((general_select(i) & ~(uint64_t)(in_kernel ? USER_BIT : KERNEL_BIT)) == wanted &&
-            globally_enabled(i) && can_count(i, event) &&
-            (!extra || *model_register(0x1a6) == extra))
+        if ((general_select(i) & ~(uint64_t)KERNEL_BIT) == wanted && globally_enabled(i) &&
+            can_count(i, event) && (!extra || *model_register(0x1a6) == extra))
             *general_count(i) = (*general_count(i) + times) & COUNT_MASK;
     for (uint32_t i = 0; i < cpus[model->cpu].fixed && i < 4; i++)
         if (event == fixed_events[i] && globally_enabled(32 + i) &&
-            *model_register(0x38d) >> (4 * i + !in_kernel) & 1)
+            *model_register(0x38d) >> (4 * i + 1) & 1)
             *model_register(0x309 + i) = (*model_register(0x309 + i) + times) & COUNT_MASK;
-}
-
-void model_happen(uint64_t event, uint64_t extra, uint64_t times)
-{
-    happen(event, extra, times, false);
-}
-
-void model_happen_in_kernel(uint64_t event, uint64_t times)
-{
-    happen(event, 0, times, true);
 }
 
 struct qp_x86_leaf qp_x86_cpuid(uint32_t leaf, uint32_t subleaf)
@@ -154,23 +143,17 @@ struct qp_x86_leaf qp_x86_cpuid(uint32_t leaf, uint32_t subleaf)
     return (struct qp_x86_leaf){0};
 }
 
+/* The model's kernel never allows it. */
 uint64_t qp_x86_rdpmc(uint32_t index)
 {
-    const uint64_t *count =
-        index >> 30 ? model_register(0x309 + (index & 0xff)) : general_count(index);
-
-    if (!count)
-        abort();
-    model->rdpmcs++;
-    return *count;
+    (void)index;
+    abort();
 }
 
 int qp_msr_open(const char *folder, int cpu, struct qp_msr_device *device)
 {
     (void)folder;
     model->opens++;
-    if (model->open_error)
-        return -model->open_error;
     model->open_devices++;
     *device = (struct qp_msr_device){.fd = cpu};
     return 0;

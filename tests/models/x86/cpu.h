@@ -28,12 +28,11 @@ struct model {
     size_t register_count;
 
     char notes_folder[256];
-    int open_error;           /* the errno with which the device refuses to open */
     unsigned failing_write;   /* the write with this number, from 1, fails */
     uint64_t cycles_per_read; /* what reading a register costs */
 
     int open_devices;
-    unsigned opens, writes, rdpmcs;
+    unsigned opens, writes;
 };
 
 /* Shared with forked children, as hardware is. */
@@ -48,6 +47,5 @@ uint64_t *model_register(uint32_t address);
 /* Something happens `times` times in user mode. `event` is the select register's event, unit mask
  * and qualifiers; `extra` is what an off-core event's second register has to hold, or 0. */
 void model_happen(uint64_t event, uint64_t extra, uint64_t times);
-void model_happen_in_kernel(uint64_t event, uint64_t times);
 
 #endif

@@ -14,7 +14,6 @@ const struct quipu_component *quipu_component_x86_pmc(void);
 
 static struct quipu *open_context;
 static char sysfs[PATH_MAX / 2];
-static cpu_set_t allowed;
 static pid_t owner;
 
 static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *walk)
@@ -51,7 +50,6 @@ void rig_reset(enum model_cpu cpu)
     if (!owner) {
         owner = getpid();
         atexit(clean_up);
-        REQUIRE(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
     }
     snprintf(sysfs, sizeof sysfs, "%s/quipu-x86.XXXXXX", scratch ? scratch : "/tmp");
     REQUIRE(mkdtemp(sysfs));
@@ -99,20 +97,4 @@ struct quipu_set *rig_set(struct quipu *context, const char *events, uint32_t fl
     if (quipu_set_create(context, events, &options, &set, &err) != 0)
         end_test(err.cause, events, 0);
     return set;
-}
-
-bool rig_unpin(void)
-{
-    REQUIRE(sched_setaffinity(0, sizeof allowed, &allowed) == 0);
-    return CPU_COUNT(&allowed) > 1;
-}
-
-bool rig_move(void)
-{
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET((size_t)cpu, &allowed) && cpu != sched_getcpu()) {
-            pin(cpu);
-            return true;
-        }
-    return false;
 }

@@ -18,10 +18,4 @@ struct quipu *rig_open(const char *setting, const struct quipu_component *other)
 /* The test ends if it fails. */
 struct quipu_set *rig_set(struct quipu *context, const char *events, uint32_t flags);
 
-/* Lets the caller run where it first could; false when that is one CPU. */
-bool rig_unpin(void);
-
-/* Pins the caller to another CPU; false when there is none. */
-bool rig_move(void);
-
 #endif
