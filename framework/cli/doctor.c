@@ -1,15 +1,20 @@
 /* quipu doctor: each component's state, and what would mend it. */
 #include "framework/cli/cli.h"
+#include "framework/cli/kernels.h"
 #include "framework/results/escape.h"
 
 #include <quipu/text.h>
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { OPTION_SETTINGS = QP_OPTION_OWN };
 
 #define FOUND_ONE 1
+
+#define COUNTERS_MAX 40
+#define TRIAL_NS 2000000
 
 struct finding {
     struct quipu_component_info info;
@@ -53,6 +58,83 @@ static bool counts_nothing(struct quipu *context, const char *component, struct 
                "none of its events counts here: ", trial.first_problem.remedy);
     quipu_text_append(why->cause, sizeof why->cause, trial.first_problem.cause);
     return true;
+}
+
+enum room { ENOUGH, HELD, NONE };
+
+/* Counts a busy wait on `count` counters at once. When others hold them, `why` says who. */
+static enum room try_counters(struct quipu *context, const char *component, const char *cycles,
+                              unsigned count, struct quipu_error *why)
+{
+    char list[COUNTERS_MAX * QUIPU_ERROR_TEXT_MAX] = "{";
+    struct quipu_value values[COUNTERS_MAX] = {{0}};
+    const struct quipu_event_info *event;
+    struct quipu_set *set;
+    enum room room = NONE;
+    uint64_t length;
+
+    for (unsigned i = 1; i <= count; i++)
+        snprintf(list + strlen(list), QUIPU_ERROR_TEXT_MAX, "%s:::%s%s", component, cycles,
+                 i < count ? "," : "}");
+    if (quipu_set_create(context, list, NULL, &set, NULL))
+        return NONE;
+    event = quipu_set_describe(set, 0);
+    if (event->problem && event->problem->code == QUIPU_EFULL &&
+        event->problem->os_error == EBUSY) {
+        const char *cause = event->problem->cause, *holder = strstr(cause, ": ");
+
+        quipu_fail(why, 0, NULL, holder ? holder + strlen(": ") : cause, event->problem->remedy);
+        room = HELD;
+    } else if (!event->problem && quipu_set_start(set, NULL) == 0) {
+        qp_spin(TRIAL_NS, &length);
+        quipu_set_stop(set, values, NULL);
+        room = values->quality & QUIPU_CROWDED_OUT ? HELD : ENOUGH;
+        quipu_fail(why, 0, NULL, quipu_quality_reason(values->quality), NULL);
+    }
+    quipu_set_destroy(set);
+    return room;
+}
+
+/* Finds how many of the core's counters are left, if the NMI watchdog or a profiler holds some. */
+static bool lacks_counters(struct quipu *context, const char *component, struct quipu_error *note)
+{
+    static const char *const names[] = {"cycles", "PAPI_TOT_CYC", NULL};
+    enum room room = NONE;
+    struct quipu_error why;
+    unsigned left = 0;
+
+    for (const char *const *name = names; *name && room == NONE && left == 0; name++)
+        while (left < COUNTERS_MAX &&
+               (room = try_counters(context, component, *name, left + 1, &why)) == ENOUGH)
+            left++;
+    if (room != HELD)
+        return false;
+    quipu_fail(note, QUIPU_EBUSY, NULL, "the core has ", why.remedy);
+    quipu_text_append_number(note->cause, sizeof note->cause, left);
+    quipu_text_append(note->cause, sizeof note->cause, " of its counters left: ");
+    quipu_text_append(note->cause, sizeof note->cause, why.cause);
+    return true;
+}
+
+static void append_clause(char text[QUIPU_ERROR_TEXT_MAX], const char *joint, const char *clause)
+{
+    quipu_text_append(text, QUIPU_ERROR_TEXT_MAX, *text && *clause ? joint : "");
+    quipu_text_append(text, QUIPU_ERROR_TEXT_MAX, clause);
+}
+
+static void examine(struct quipu *context, struct finding *it)
+{
+    const struct quipu_error *other = it->info.limitation;
+
+    if (it->info.problem)
+        return;
+    if (counts_nothing(context, it->info.name, &it->why)) {
+        it->info.problem = &it->why;
+    } else if (lacks_counters(context, it->info.name, &it->why)) {
+        append_clause(it->why.cause, ", and ", other ? other->cause : "");
+        append_clause(it->why.remedy, "; ", other ? other->remedy : "");
+        it->info.limitation = &it->why;
+    }
 }
 
 static void print_detail(const char *label, const char *text)
@@ -106,8 +188,7 @@ static int print_components(struct quipu *context, enum qp_format format)
     findings = qp_allocate_or_exit(count + 1, sizeof *findings);
     for (struct finding *it = findings; it < findings + count; it++) {
         it->info = *quipu_component_describe(context, (size_t)(it - findings));
-        if (!it->info.problem && counts_nothing(context, it->info.name, &it->why))
-            it->info.problem = &it->why;
+        examine(context, it);
     }
     qp_table_begin(&table, stdout, format, columns);
     /* Those that work come first. */

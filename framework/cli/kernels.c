@@ -116,7 +116,7 @@ static uint64_t cpu_time(void)
     return (uint64_t)used.tv_sec * QP_NS_PER_SECOND + (uint64_t)used.tv_nsec;
 }
 
-static bool spin(uint64_t nanoseconds, uint64_t *expected)
+bool qp_spin(uint64_t nanoseconds, uint64_t *expected)
 {
     const uint64_t start = cpu_time();
 
@@ -134,6 +134,7 @@ const struct qp_kernel qp_kernels[] = {
     {"page-faults", "a write to each of some fresh pages", touch_pages, 1000, 0, 0, false},
     {"context-switches", "short sleeps, against getrusage", sleep_often, 100, 20, 20, false},
     /* Under a hypervisor, perf's clock includes stolen time and the thread's own does not. */
-    {"task-clock", "a busy wait, against the thread's CPU clock", spin, 10000000, 20, 100, false},
+    {"task-clock", "a busy wait, against the thread's CPU clock", qp_spin, 10000000, 20, 100,
+     false},
     {0},
 };

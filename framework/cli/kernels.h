@@ -19,6 +19,9 @@ struct qp_kernel {
     bool user_mode_only;
 };
 
+/* The kernel that keeps the CPU busy for so long. */
+bool qp_spin(uint64_t nanoseconds, uint64_t *expected);
+
 /* Ends at a NULL event. */
 extern const struct qp_kernel qp_kernels[];
 

@@ -1,4 +1,4 @@
-/* quipu plan: the counters and register values that a set would get. It touches no counter. */
+/* quipu plan: the counters and register values that a set would get. It starts no counter. */
 #include "framework/cli/cli.h"
 #include "framework/recorder/events.h"
 
@@ -66,23 +66,48 @@ static int print_plan(const struct quipu_set *set, enum qp_format format)
     return qp_finish_table(&printer.table) | status;
 }
 
+static int make_set(struct quipu *context, const char *events, const char *groups,
+                    const struct quipu_set_options *options, struct quipu_set **set,
+                    struct quipu_error *err)
+{
+    struct qp_selection selection;
+    int rc = qp_choose_events(context, events, groups, options, &selection, err);
+
+    if (rc == 0)
+        rc = quipu_set_create(context, selection.events, options, set, err);
+    qp_selection_free(&selection);
+    return rc;
+}
+
+static bool lacks_more_than_room(const struct quipu_set *set)
+{
+    const struct quipu_event_info *event;
+
+    for (size_t i = 0; (event = quipu_set_describe(set, i)); i++)
+        if (event->problem && !qp_is_crowded_out(event))
+            return true;
+    return false;
+}
+
+/* Only opening shows what the kernel and its watchdog leave. Where that fails, as it does without
+ * a PMU or permission, the plan comes from the tables. */
 static int plan(const struct qp_common *common, const char *events, const char *groups,
-                const struct quipu_set_options *options)
+                struct quipu_set_options options)
 {
     struct quipu *context = qp_open_context(common);
-    struct qp_selection selection = {0};
-    struct quipu_set *set;
+    struct quipu_set *set = NULL;
     struct quipu_error err;
-    int status;
+    int rc, status;
 
     if (!context)
         return QP_EXIT_USAGE;
-    if (qp_choose_events(context, events, groups, options, &selection, &err) ||
-        quipu_set_create(context, selection.events, options, &set, &err))
-        status = qp_say_error(&err);
-    else
-        status = print_plan(set, common->format);
-    qp_selection_free(&selection);
+    rc = make_set(context, events, groups, &options, &set, &err);
+    if (rc == 0 && lacks_more_than_room(set)) {
+        quipu_set_destroy(set);
+        options.flags = QUIPU_SET_PLAN_ONLY;
+        rc = make_set(context, events, groups, &options, &set, &err);
+    }
+    status = rc ? qp_say_error(&err) : print_plan(set, common->format);
     quipu_close(context);
     return status;
 }
@@ -97,7 +122,7 @@ static int run(int argc, char **argv)
                                                  QP_FORMAT_OPTION,
                                                  QP_HELP_OPTION,
                                                  {0}};
-    struct quipu_set_options options = {.size = sizeof options, .flags = QUIPU_SET_PLAN_ONLY};
+    struct quipu_set_options options = {.size = sizeof options};
     struct qp_common common = {0};
     char *events = NULL, *groups = NULL;
     int option, status;
@@ -109,7 +134,7 @@ static int run(int argc, char **argv)
             qp_add_to_list(option == 'e' ? &events : &groups, optarg);
     if (optind < argc || (!events && !groups))
         qp_usage_error("name events with -e, or a group with -g");
-    status = plan(&common, events, groups, &options);
+    status = plan(&common, events, groups, options);
     free(events);
     free(groups);
     return status;
@@ -119,9 +144,9 @@ const struct qp_verb qp_verb_plan = {
     .name = "plan",
     .summary = "show the counters and register values that events would get",
     .help = "Usage: quipu plan [--cpu NAME] [-e EVENTS] [-g GROUPS] [-a]\n"
-            "Shows a row for each counter, and touches none. Counters of one PMU with the same\n"
-            "group number count at the same time; other groups take turns with them. An empty\n"
-            "counter is one that the kernel picks. It fails if an event has no place.\n\n"
+            "Shows a row for each counter, and starts none. Counters of one PMU with the same\n"
+            "group number count at the same time; groups take turns if they do not all fit. An\n"
+            "empty counter is one that the kernel picks. It fails if an event has no place.\n\n"
             "  -e, --events LIST  events, between commas\n"
             "  -g, --group LIST   the events of metric groups\n"
             "  -a, --all-cpus     plan for a whole CPU, not for a thread\n"

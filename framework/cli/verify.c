@@ -2,13 +2,20 @@
 #include "framework/cli/cli.h"
 #include "framework/cli/kernels.h"
 #include "framework/cli/rules.h"
+#include "framework/recorder/clock.h"
+#include "framework/results/groups.h"
 
 #include <quipu/text.h>
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* The machine's noise can spoil one trial. A wrong counter spoils them all. */
 #define TRIALS 5
+
+/* A group's events get this long to have a turn each. */
+#define TURNS_MAX 40
+#define TURN_NS 5000000
 
 struct score {
     struct qp_table table;
@@ -115,6 +122,79 @@ static void run_kernels(struct quipu *context, const char *component, struct sco
     }
 }
 
+struct group_trial {
+    struct quipu *context;
+    struct score *score;
+};
+
+static bool awaits_a_turn(const struct quipu_set *set, const struct quipu_value *values)
+{
+    for (size_t i = 0; i < quipu_set_size(set); i++)
+        if ((values[i].quality & (QUIPU_NEVER_RAN | QUIPU_PARTIAL)) == QUIPU_NEVER_RAN)
+            return true;
+    return false;
+}
+
+/* Counts a busy wait, and returns its length. */
+static uint64_t count_all_in_turn(struct quipu_set *set, struct quipu_value *values)
+{
+    const uint64_t start = qp_monotonic_ns();
+    uint64_t spent;
+    int turns = 0;
+
+    quipu_set_start(set, NULL);
+    do {
+        qp_spin(TURN_NS, &spent);
+        quipu_set_poll(set);
+        quipu_set_read(set, values);
+    } while (awaits_a_turn(set, values) && ++turns < TURNS_MAX);
+    quipu_set_stop(set, NULL, NULL);
+    return qp_monotonic_ns() - start;
+}
+
+static void judge_metrics(const struct qp_group_info *group, struct quipu_set *set,
+                          struct score *score)
+{
+    struct quipu_value *values = qp_allocate_or_exit(quipu_set_size(set), sizeof *values);
+    const uint64_t length = count_all_in_turn(set, values);
+
+    for (const struct qp_metric *metric = group->metrics;
+         metric < group->metrics + group->metric_count; metric++) {
+        char name[QUIPU_NAME_MAX], quality[QUIPU_MESSAGE_MAX];
+        struct qp_metric_value value;
+        struct qp_finding finding = {name, "", value.text, QP_PASS, quality};
+
+        snprintf(name, sizeof name, "%s.%s", group->name, metric->name);
+        qp_metric_of_set(metric, set, values, length, QUIPU_ALL, &value);
+        quipu_quality_text(value.quality, quality, sizeof quality);
+        if (value.quality & QUIPU_UNAVAILABLE)
+            finding = (struct qp_finding){name, "", "", QP_UNAVAILABLE, value.reason};
+        else if (value.impossible && !(value.quality & (QUIPU_SCALED | QUIPU_PARTIAL)))
+            finding = (struct qp_finding){name, "", value.text, QP_FAIL,
+                                          "a share is out of bounds, or the shares do not add up"};
+        print_finding(&finding, score);
+    }
+    free(values);
+}
+
+static int try_group(const struct qp_group_info *group, void *arg)
+{
+    const struct group_trial *trial = arg;
+    char reason[QUIPU_MESSAGE_MAX];
+    struct quipu_set *set = NULL;
+    struct quipu_error err;
+
+    if (!group->problem && quipu_set_create(trial->context, group->events, NULL, &set, &err) == 0)
+        judge_metrics(group, set, trial->score);
+    else
+        print_finding(&(struct qp_finding){group->name, "", "", QP_UNAVAILABLE,
+                                           quipu_error_text(group->problem ? group->problem : &err,
+                                                            reason, sizeof reason)},
+                      trial->score);
+    quipu_set_destroy(set);
+    return 0;
+}
+
 static const struct quipu_component_info *find_component(struct quipu *context, const char *name)
 {
     const struct quipu_component_info *component;
@@ -132,6 +212,8 @@ static int verify(struct quipu *context, const char *name, enum qp_format format
         {"verdict", QP_CELL_TEXT}, {"detail", QP_CELL_TEXT},     {NULL, QP_CELL_TEXT}};
     const struct quipu_component_info *component = name ? find_component(context, name) : NULL;
     struct score score = {0};
+    size_t known_answers;
+    int rc = 0;
 
     if (name && !component) {
         qp_say("there is no component '%s'; 'quipu doctor' lists them", name);
@@ -141,9 +223,16 @@ static int verify(struct quipu *context, const char *name, enum qp_format format
     run_kernels(context, component ? component->name : NULL, &score);
     if (component)
         qp_check_rules(context, component, print_finding, &score);
+    known_answers = score.verdicts[QP_PASS];
+    if (!component)
+        rc = qp_list_groups(context, NULL, try_group, &(struct group_trial){context, &score});
     if (qp_finish_table(&score.table))
         return QP_EXIT_FAILED;
     fflush(stdout);
+    if (rc) {
+        qp_say("cannot try the groups: %s", quipu_strerror(rc));
+        return QP_EXIT_FAILED;
+    }
     if (component && component->problem) {
         qp_say("%s cannot count here: %s", component->name, component->problem->cause);
         return QP_EXIT_FAILED;
@@ -151,7 +240,7 @@ static int verify(struct quipu *context, const char *name, enum qp_format format
     if (format == QP_FORMAT_TEXT)
         qp_say("%zu passed, %zu failed, %zu unavailable", score.verdicts[QP_PASS],
                score.verdicts[QP_FAIL], score.verdicts[QP_UNAVAILABLE]);
-    return score.verdicts[QP_FAIL] || !score.verdicts[QP_PASS] ? QP_EXIT_FAILED : QP_EXIT_OK;
+    return score.verdicts[QP_FAIL] || !known_answers ? QP_EXIT_FAILED : QP_EXIT_OK;
 }
 
 static int run(int argc, char **argv)
@@ -176,9 +265,10 @@ const struct qp_verb qp_verb_verify = {
     .name = "verify",
     .summary = "check this machine's counters against known answers",
     .help = "Usage: quipu verify [COMPONENT]\n"
-            "Runs small workloads whose counts are known, and compares. With a COMPONENT it uses\n"
-            "that one's events, and checks the rules of the component ABI too. It fails if a\n"
-            "count is wrong, but not for an event that this machine lacks.\n\n"
+            "Runs small workloads whose counts are known, and compares. Then it tries each metric\n"
+            "group. With a COMPONENT it uses that one's events, and checks the rules of the\n"
+            "component ABI instead. It fails if a count is wrong, but not for an event that this\n"
+            "machine lacks.\n\n"
             "  --set KEY=VALUE  a component's setting\n"
             "  --format FORMAT  text, csv or json\n\n"
             "Example:\n"
