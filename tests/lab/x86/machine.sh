@@ -20,8 +20,9 @@ case $linux in
 *) die "there is no Linux $linux for x86; use 6.1 or 6.12" ;;
 esac
 
-# Under a hypervisor, Linux leaves the NMI watchdog off and loads no uncore driver.
-cpu=max,$cpu,-hypervisor,-la57
+# Under a hypervisor, Linux leaves the NMI watchdog off and loads no uncore driver. With
+# mwait, an offline CPU spins in QEMU, and a second of the guest's takes many minutes.
+cpu=max,$cpu,-hypervisor,-la57,-monitor
 arch=amd64 suite=${suite:-bookworm} triple=x86_64-linux-gnu console=ttyS0
 append=" mitigations=off$append"
 modules=(msr rapl "${modules[@]}")
@@ -41,7 +42,7 @@ fi
 
 add_libraries_of() { # PATH... [FIND-TEST...]
     { find "$@" -type f \( -perm -100 -o -name '*.so*' \) -exec ldd {} + 2>/dev/null || true; } |
-        sed -En 's,^\t(.* )?((/usr)?/lib[^ ]*) \(0x.*,\2,p' | sort -u |
+        sed -En 's,^\t(.* )?((/usr)?/lib[^ ]*) \(0x.*,\2,p' | sed 's,^/usr,,' | sort -u |
         xargs -r cp -L --parents -t "$root"
 }
 
