@@ -89,7 +89,8 @@ static enum room try_counters(struct quipu *context, const char *component, cons
         qp_spin(TRIAL_NS, &length);
         quipu_set_stop(set, values, NULL);
         room = values->quality & QUIPU_CROWDED_OUT ? HELD : ENOUGH;
-        quipu_fail(why, 0, NULL, quipu_quality_reason(values->quality), NULL);
+        quipu_fail(why, 0, NULL, "another profiler has pinned events on them",
+                   "stop that profiler");
     }
     quipu_set_destroy(set);
     return room;

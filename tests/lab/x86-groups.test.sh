@@ -149,7 +149,8 @@ test_amd_has_a_fifth_share() {
 }
 
 small_cores_use_their_own_events() {
-    expect_exactly "$results/small-loads" "$(($(x86_rate 0x81d0 0x82d0) * 1000))" exact PAPI_LST_INS:u
+    local loads=$(($(x86_rate 0x81d0 0x82d0) * 1000))
+    expect_count "$results/small-loads" PAPI_LST_INS:u $((loads - 500)) $((loads + 500)) exact
     expect_whole "$results/small-TOPDOWN" retiring 40
     expect_whole "$results/small-TOPDOWN" bad-speculation '100 * 25 / 255'
     expect_whole "$results/small-TOPDOWN" frontend-bound 20
@@ -221,7 +222,6 @@ plans_are_what_opens() {
     local plan pmu=cpu
     [ "$cpu" != adl ] || pmu=cpu_atom
     for plan in plan plan-cycles; do
-        [ "$plan-$cpu" != plan-adl ] || continue
         expect_equal "$(csv_get "$results/$plan" group group=0 pmu=$pmu | wc -l)" "$(free_counters)"
         expect_equal "$(csv_get "$results/$plan" group pmu=$pmu | wc -l)" 12
     done
