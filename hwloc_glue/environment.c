@@ -4,6 +4,7 @@
 #include <quipu/text.h>
 
 #include <errno.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,4 +47,12 @@ int qp_preload(const char *path, struct quipu_error *err)
         !append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0"))
         return quipu_fail(err, QUIPU_ENOMEM, path, "out of memory", NULL);
     return 0;
+}
+
+int qp_preload_thread_wrappers(const char *support_folder, struct quipu_error *err)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/libquipu-pin.so", support_folder);
+    return qp_preload(path, err);
 }

@@ -8,4 +8,7 @@
  * refuses one that anyone could have replaced. */
 int qp_preload(const char *path, struct quipu_error *err);
 
+/* The same for libquipu-pin. */
+int qp_preload_thread_wrappers(const char *support_folder, struct quipu_error *err);
+
 #endif

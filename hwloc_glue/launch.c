@@ -59,12 +59,10 @@ int qp_places_apply(const struct qp_places *places, const char *support_folder,
                     struct quipu_error *err)
 {
     const int rc = qp_places_bind(places, QUIPU_ALL, err);
-    char preload[PATH_MAX];
 
     if (rc != 0)
         return rc;
     if (!describe_places(places))
         return quipu_fail(err, QUIPU_ENOMEM, "places", "out of memory", NULL);
-    snprintf(preload, sizeof preload, "%s/libquipu-pin.so", support_folder);
-    return places->count > 1 ? qp_preload(preload, err) : 0;
+    return places->count > 1 ? qp_preload_thread_wrappers(support_folder, err) : 0;
 }

@@ -1,7 +1,9 @@
 /* libquipu-pin.so: gives each thread that a program starts the next of its places.
  *
  * The first thread keeps them all until it starts another. So a program that sizes its team by
- * its mask finds every CPU, and so does whatever a shell script or make runs. */
+ * its mask finds every CPU, and so does whatever a shell script or make runs.
+ *
+ * Regions use the same wrappers to hear of what a marked thread starts. */
 #include "hwloc_glue/places.h"
 
 #include <dlfcn.h>
@@ -26,12 +28,26 @@ static struct qp_cpuset *places;
 static size_t place_count;
 static atomic_size_t started; /* threads that were given a place, not counting the first */
 
+typedef void start_hook(bool in_new_thread);
+
 struct start {
     void *(*routine)(void *);
     thrd_start_t c11_routine;
     void *arg;
-    const struct qp_cpuset *place;
+    const struct qp_cpuset *place; /* may be NULL, like the hook */
+    start_hook *hook;
 };
+
+static _Thread_local start_hook *own_hook __attribute__((tls_model("initial-exec")));
+
+/* From now on each thread that the caller starts calls `hook` first, and the caller itself does
+ * before it starts a program. NULL ends that. */
+EXPORTED void quipu_pin_on_start(start_hook *hook);
+
+void quipu_pin_on_start(start_hook *hook)
+{
+    own_hook = hook;
+}
 
 /* Linked with -z initfirst, because libgomp narrows the mask in its own constructor. */
 __attribute__((constructor)) static void note_first_mask(void)
@@ -99,17 +115,21 @@ static void place_first_thread(void)
         qp_cpuset_bind(&places[0]);
 }
 
-/* Gives a thread that is about to start the next place. NULL when memory is short. */
-static struct start *deal_place(struct start start)
+/* Gives a thread that is about to start the next place, if it is to have one. NULL when memory is
+ * short. */
+static struct start *deal_place(struct start start, bool is_placed)
 {
     struct start *kept = malloc(sizeof *kept);
     size_t number;
 
     if (!kept)
         return NULL;
+    *kept = start;
+    kept->hook = own_hook;
+    if (!is_placed)
+        return kept;
     if ((number = ++started) == 1)
         place_first_thread();
-    *kept = start;
     kept->place = &places[number % place_count];
     return kept;
 }
@@ -118,7 +138,10 @@ static struct start take_place(struct start *kept)
 {
     const struct start start = *kept;
 
-    qp_cpuset_bind(start.place);
+    if (start.place)
+        qp_cpuset_bind(start.place);
+    if (start.hook)
+        start.hook(true);
     free(kept);
     return start;
 }
@@ -142,12 +165,14 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void 
                             void *arg)
 {
     struct start *start;
+    bool is_placed;
     int rc;
 
     pthread_once(&once, read_places);
-    if (place_count == 0 || has_own_mask(attr))
+    is_placed = place_count > 0 && !has_own_mask(attr);
+    if (!is_placed && !own_hook)
         return create_thread(thread, attr, routine, arg);
-    if (!(start = deal_place((struct start){.routine = routine, .arg = arg})))
+    if (!(start = deal_place((struct start){.routine = routine, .arg = arg}, is_placed)))
         return EAGAIN;
     if ((rc = create_thread(thread, attr, start_in_place, start)) != 0)
         free(start);
@@ -161,9 +186,9 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *arg)
     int rc;
 
     pthread_once(&once, read_places);
-    if (place_count == 0)
+    if (place_count == 0 && !own_hook)
         return create_c11_thread(thread, routine, arg);
-    if (!(start = deal_place((struct start){.c11_routine = routine, .arg = arg})))
+    if (!(start = deal_place((struct start){.c11_routine = routine, .arg = arg}, place_count > 0)))
         return thrd_nomem;
     if ((rc = create_c11_thread(thread, start_c11_in_place, start)) != thrd_success)
         free(start);
@@ -176,8 +201,11 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *arg)
     {                                                                                              \
         struct qp_cpuset place;                                                                    \
         const bool left = leave_place(&place);                                                     \
-        type result = NEXT(function) arguments;                                                    \
+        type result;                                                                               \
                                                                                                    \
+        if (own_hook)                                                                              \
+            own_hook(false);                                                                       \
+        result = NEXT(function) arguments;                                                         \
         if (left)                                                                                  \
             qp_cpuset_bind(&place);                                                                \
         return result;                                                                             \

@@ -25,15 +25,22 @@ __attribute__((noreturn)) static void await_release(int channel, char *const *ar
                                                     const sigset_t *mask,
                                                     qp_child_preparer *prepare, void *arg)
 {
-    const int status = prepare ? prepare(arg) : 0;
+    int status = prepare ? prepare(arg, NULL) : 0;
+    char note[QP_CHILD_NOTE_MAX] = "";
     int error;
-    char go;
 
     /* A rehearsal, which fails: counters that cannot wait for exec would see this code fault in. */
     sigprocmask(SIG_BLOCK, NULL, NULL);
     execvp("/", argv);
-    if (send(channel, "", 1, MSG_NOSIGNAL) != 1 || receive(channel, &go, sizeof go) != sizeof go)
+    if (send(channel, "", 1, MSG_NOSIGNAL) != 1)
         _exit(QP_EXIT_FAILED);
+    /* An empty note lets it go. */
+    do {
+        if (receive(channel, note, sizeof note - 1) <= 0)
+            _exit(QP_EXIT_FAILED);
+        if (*note && prepare && !status)
+            status = prepare(arg, note);
+    } while (*note);
     if (status)
         _exit(status);
     if (mask)
@@ -54,7 +61,7 @@ int qp_child_hold(struct qp_child *child, char *const *argv, const sigset_t *mas
 
     *child = (struct qp_child){.pid = -1, .name = argv[0]};
     fflush(NULL);
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0)
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0)
         child->pid = fork();
     if (child->pid == 0) {
         close(ends[0]);
@@ -76,6 +83,11 @@ int qp_child_hold(struct qp_child *child, char *const *argv, const sigset_t *mas
         child->pid = -1;
     }
     return child->pid < 0 ? QP_EXIT_FAILED : 0;
+}
+
+void qp_child_send_note(const struct qp_child *child, const char *note)
+{
+    send(child->channel, note, strlen(note) + 1, MSG_NOSIGNAL);
 }
 
 int qp_child_release(struct qp_child *child)

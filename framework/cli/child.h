@@ -14,13 +14,19 @@ struct qp_child {
     bool reaped;
 };
 
-/* Runs in the child before it is held. A non-zero result is its exit status, once released. */
-typedef int qp_child_preparer(void *arg);
+#define QP_CHILD_NOTE_MAX 128
+
+/* Runs in the child before it is held, with no note, and again for each that it is sent. A non-zero
+ * result is its exit status, once released. */
+typedef int qp_child_preparer(void *arg, const char *note);
 
 /* Forks, and holds the child before exec. It starts with signal mask `mask`, unless that is NULL.
  * `prepare` may be NULL. This and the next return 0, or an exit status after a message. */
 int qp_child_hold(struct qp_child *child, char *const *argv, const sigset_t *mask,
                   qp_child_preparer *prepare, void *arg);
+
+/* Tells a held child's preparer what was not known at the fork. `note` is not empty. */
+void qp_child_send_note(const struct qp_child *child, const char *note);
 
 /* Returns once the command runs; 127 or 126, as a shell would, when it cannot. */
 int qp_child_release(struct qp_child *child);

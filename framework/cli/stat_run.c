@@ -2,7 +2,9 @@
 #include "framework/cli/stat.h"
 
 #include "framework/cli/guardian.h"
+#include "framework/cli/stat_share.h"
 #include "framework/cli/unseen.h"
+#include "framework/recorder/handover.h"
 #include "framework/recorder/live.h"
 #include "framework/recorder/recover.h"
 #include "hwloc_glue/environment.h"
@@ -19,10 +21,13 @@
 #define FIRST_INTERVAL_NS QP_NS_PER_SECOND
 #define LONGEST_INTERVAL_NS (30 * QP_NS_PER_SECOND)
 
+#define FOLLOW_THREADS "follow threads" /* a note for the child; any other names the socket */
+
 struct attempt {
     struct qp_stat *stat;
     struct qp_live live;
     struct qp_guardian guardian;
+    struct qp_share share;
     struct qp_live_facts facts;
     struct qp_cpuset cpus;
     uint64_t *before, *after;
@@ -34,8 +39,8 @@ struct attempt {
 
 void qp_stat_take_signals(struct qp_stat *stat)
 {
-    static const int taken[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
+    static const int taken[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,        SIGUSR1,
+                                SIGUSR2, SIGALRM, SIGCHLD, QP_SHARE_SIGNAL};
     sigset_t blocked;
 
     sigemptyset(&stat->signals);
@@ -95,13 +100,12 @@ static bool anchor_paths(const char *variable, const char *separator, bool has_n
     return done;
 }
 
-static int prepare_child(void *arg)
+static int prepare_environment(const struct qp_stat *stat)
 {
-    const struct qp_stat *const stat = arg;
     struct quipu_error err;
     bool done = export("QUIPU_RUN", stat->run.id) && export("QUIPU_OUTPUT", stat->run.folder) &&
                 export("QUIPU_EVENTS", stat->events) && export("QUIPU_GROUPS", stat->groups) &&
-                anchor_paths("QUIPU_GROUPS", ",", true) &&
+                export(QP_HANDOVER_VARIABLE, NULL) && anchor_paths("QUIPU_GROUPS", ",", true) &&
                 anchor_paths("QUIPU_GROUP_PATH", ":", false) &&
                 anchor_paths("QUIPU_EVENT_PATH", ":", false) &&
                 anchor_paths("QUIPU_COMPONENT_PATH", ":", false);
@@ -116,6 +120,18 @@ static int prepare_child(void *arg)
         return qp_say_error(&err);
     if (stat->pin && qp_places_apply(&stat->places, quipu_support_folder(), &err) < 0)
         return qp_say_error(&err);
+    return 0;
+}
+
+/* A run can do without what the notes ask for: its totals then say so. */
+static int prepare_child(void *stat, const char *note)
+{
+    if (!note)
+        return prepare_environment(stat);
+    if (strcmp(note, FOLLOW_THREADS) == 0)
+        qp_preload_thread_wrappers(quipu_support_folder(), NULL);
+    else
+        export(QP_HANDOVER_VARIABLE, note);
     return 0;
 }
 
@@ -167,6 +183,18 @@ static int name_run(struct qp_stat *stat, struct quipu_error *err)
     return is_kept(stat) ? qp_run_enter(&stat->run, err) : -1;
 }
 
+static void offer_registers(struct attempt *attempt)
+{
+    struct qp_stat *const stat = attempt->stat;
+
+    if (!qp_share_open(&attempt->share, stat->context, stat->selection.events, stat->set,
+                       stat->child.pid, stat->whole_machine))
+        return;
+    qp_child_send_note(&stat->child, attempt->share.name);
+    if (attempt->share.granted & QUIPU_EVENT_RESERVED)
+        qp_child_send_note(&stat->child, FOLLOW_THREADS);
+}
+
 static int attach_counters(struct attempt *attempt, bool with_shared)
 {
     struct qp_stat *const stat = attempt->stat;
@@ -178,9 +206,12 @@ static int attach_counters(struct attempt *attempt, bool with_shared)
                                               .flags = with_shared ? 0 : QUIPU_SET_NO_SHARED,
                                               .target = stat->whole_machine ? machine : command};
     struct quipu_error err;
+    const int rc =
+        quipu_set_create(stat->context, stat->selection.events, &options, &stat->set, &err);
 
-    if (quipu_set_create(stat->context, stat->selection.events, &options, &stat->set, &err) < 0 ||
-        quipu_set_start(stat->set, &err) < 0) {
+    if (rc == 0)
+        offer_registers(attempt);
+    if (rc < 0 || quipu_set_start(stat->set, &err) < 0) {
         qp_say_error(&err);
         return QP_EXIT_FAILED;
     }
@@ -262,18 +293,28 @@ static void flag_unseen_work(struct attempt *attempt)
         qp_say_counters_missed();
 }
 
+/* While `stat` is a member, the marked processes' files stay for it to read. */
+static void join_late(void *arg)
+{
+    struct attempt *const attempt = arg;
+    struct quipu_error err;
+
+    if (!attempt->live.header && !attempt->cannot_join)
+        join(attempt, qp_run_enter(&attempt->stat->run, &err), &err);
+}
+
 /* Reads the counters. True when the run is being kept, and now holds them. */
 static bool take_totals(struct attempt *attempt)
 {
     struct qp_stat *const stat = attempt->stat;
-    struct quipu_error err;
 
     quipu_set_snapshot(stat->set, attempt->after);
     quipu_delta(stat->set, attempt->before, attempt->after, attempt->tallies);
+    qp_share_complete(&attempt->share, &stat->run, attempt->tallies);
     if (stat->child.reaped && !stat->whole_machine)
         flag_unseen_work(attempt);
-    if (!attempt->live.header && !attempt->cannot_join && qp_run_has_begun(&stat->run))
-        join(attempt, qp_run_enter(&stat->run, &err), &err);
+    if (!attempt->live.header && qp_run_has_begun(&stat->run))
+        join_late(attempt);
     if (attempt->live.header)
         qp_live_set_totals(&attempt->live, attempt->after[0] - attempt->before[0],
                            attempt->tallies);
@@ -335,7 +376,10 @@ static void await_end(struct attempt *attempt)
                 2 * interval_ns < LONGEST_INTERVAL_NS ? 2 * interval_ns : LONGEST_INTERVAL_NS;
             due_ns = qp_monotonic_ns() + interval_ns;
         } else if (sigtimedwait(&stat->signals, &info, &nap) > 0 && info.si_signo != SIGCHLD) {
-            pass_on(attempt, &info);
+            if (info.si_signo == QP_SHARE_SIGNAL)
+                qp_share_serve(&attempt->share, join_late, attempt);
+            else
+                pass_on(attempt, &info);
         }
         quipu_set_poll(stat->set);
     }
@@ -409,6 +453,7 @@ int qp_stat_run(struct qp_stat *stat)
     status = set_up(&attempt);
     if (status == 0)
         status = measure(&attempt);
+    qp_share_close(&attempt.share);
     qp_guardian_dismiss(&attempt.guardian);
     qp_live_close(&attempt.live);
     free(attempt.before);

@@ -1,5 +1,6 @@
 #include "framework/recorder/family.h"
 
+#include "framework/recorder/life.h"
 #include "framework/results/escape.h"
 
 #include <quipu/text.h>
@@ -121,8 +122,10 @@ int qp_family_enter_run(struct qp_family *family, struct quipu_error *err)
 int qp_family_start_set(const struct qp_family *family, uint32_t flags, struct quipu_set **set,
                         struct quipu_error *err)
 {
-    const struct quipu_set_options options = set_options(family, flags);
-    const int rc = quipu_set_create(family->context, family->selection.events, &options, set, err);
+    const struct quipu_set_options options = set_options(family, flags | qp_life_set_flags());
+    int rc = quipu_set_create(family->context, family->selection.events, &options, set, err);
 
-    return rc < 0 ? rc : quipu_set_start(*set, err);
+    if (rc == 0 && (rc = quipu_set_start(*set, err)) == 0)
+        qp_life_begin(*set);
+    return rc;
 }

@@ -156,6 +156,11 @@ static uint64_t status_field(int32_t pid, int number)
     return value;
 }
 
+int32_t qp_parent_of(int32_t pid)
+{
+    return (int32_t)status_field(pid, 4);
+}
+
 static bool has_variable(int32_t pid, const char *name)
 {
     char **const environment = strings_of(pid, "environ");
@@ -173,7 +178,7 @@ int32_t qp_launch_starter(const struct qp_launch *launch)
     int32_t pid = getppid();
 
     for (int i = 0; i < ANCESTORS_MAX && has_variable(pid, launch->rank_variable); i++)
-        pid = (int32_t)status_field(pid, 4);
+        pid = qp_parent_of(pid);
     return pid;
 }
 

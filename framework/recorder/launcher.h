@@ -24,6 +24,9 @@ uint64_t qp_launch_key(const struct qp_launch *launch);
 /* The launcher's process on this node, above any wrapper scripts. */
 int32_t qp_launch_starter(const struct qp_launch *launch);
 
+/* 0 when it is not known. */
+int32_t qp_parent_of(int32_t pid);
+
 #define QP_HASH_START UINT64_C(0xcbf29ce484222325)
 
 uint64_t qp_hash_text(uint64_t hash, const char *text);

@@ -119,9 +119,15 @@ static char *spell_events(const struct qp_live_facts *facts)
     return NULL;
 }
 
-static size_t totals_size(const struct qp_live_header *header)
+size_t qp_live_sums_size(size_t value_count)
 {
-    return sizeof(struct qp_sums) + header->value_count * sizeof(struct quipu_tally);
+    return sizeof(struct qp_sums) + value_count * sizeof(struct quipu_tally);
+}
+
+struct qp_row *qp_live_add_row(struct qp_live *live, struct quipu_error *err)
+{
+    return qp_live_allocate(
+        live, sizeof(struct qp_row) + 2 * qp_live_sums_size(live->header->value_count), err);
 }
 
 static int describe(struct qp_live *live, const struct qp_live_facts *facts,
@@ -149,8 +155,7 @@ static int describe(struct qp_live *live, const struct qp_live_facts *facts,
             (header->program = qp_live_copy_text(live, program, err)) &&
             (header->pin = qp_live_copy_text(live, facts->pin, err));
     if (whole && facts->role == QP_ROLE_COMMAND)
-        whole = (header->totals = qp_live_allocate(
-                     live, sizeof(struct qp_row) + 2 * totals_size(header), err)) != NULL;
+        whole = (header->totals = qp_live_add_row(live, err)) != NULL;
     free(events);
     free(command);
     if (!whole)
@@ -234,7 +239,8 @@ void qp_live_add_thread(struct qp_live *live, struct qp_live_thread *thread)
 void qp_live_set_totals(struct qp_live *live, uint64_t wall_ns, const struct quipu_tally *tallies)
 {
     struct qp_live_header *const header = live->header;
-    struct qp_sums *const sums = qp_row_draft(header->totals, totals_size(header));
+    struct qp_sums *const sums =
+        qp_row_draft(header->totals, qp_live_sums_size(header->value_count));
 
     sums->calls = 1;
     sums->nanoseconds = wall_ns;

@@ -24,6 +24,9 @@ struct qp_live_thread {
     struct qp_live_thread *next;
     struct quipu_profile *profile;
     const char *cpus;
+    /* For `stat`, or NULL: the tallies since its set started. The calls are 1 when nothing
+     * is missing from them, and the nanoseconds are the CPU time that its set-up took. */
+    struct qp_row *life;
     int32_t tid;
 };
 
@@ -46,6 +49,8 @@ struct qp_live_header {
     const char *program, *command, *pin;
     const char *events; /* the notes, events and metrics, as lines of a result file */
     struct qp_row *totals;
+    uint64_t stat_key;    /* which `stat` has made way for its threads, or 0 */
+    const uint64_t *keys; /* then each value's, by qp_value_key */
     struct qp_live_thread *first_thread;
     struct qp_cpuset cpus;
     uint32_t extent_count;
@@ -89,6 +94,10 @@ void qp_live_withdraw(struct qp_live *live, const struct qp_run *run);
 /* Zeroed, on cache lines of its own, and touched already, so that using it takes no page fault. */
 void *qp_live_allocate(struct qp_live *live, size_t size, struct quipu_error *err);
 const char *qp_live_copy_text(struct qp_live *live, const char *text, struct quipu_error *err);
+
+/* A row outside any profile, whose sums have a tally for each value. */
+struct qp_row *qp_live_add_row(struct qp_live *live, struct quipu_error *err);
+size_t qp_live_sums_size(size_t value_count);
 
 void qp_live_add_thread(struct qp_live *live, struct qp_live_thread *thread);
 void qp_live_set_totals(struct qp_live *live, uint64_t wall_ns, const struct quipu_tally *tallies);

@@ -14,7 +14,7 @@
 #define ACQUIRE(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
 
 struct walk {
-    const struct qp_member *member;
+    _Alignas(struct qp_sums) const struct qp_member *member;
     struct qp_writer *writer;
     struct qp_sums *sums; /* a steady copy of one row's */
     size_t sums_size;
@@ -343,22 +343,51 @@ static void write_block(struct walk *walk)
     write_threads(walk);
 }
 
-int qp_member_write(const struct qp_member *member, struct qp_writer *writer)
+/* One free releases it. NULL when memory is short. */
+static struct walk *begin_walk(const struct qp_member *member, struct qp_writer *writer)
 {
-    const size_t sums_size =
-        sizeof(struct qp_sums) + member->header->value_count * sizeof(struct quipu_tally);
-    struct walk *const walk = malloc(sizeof *walk);
-    struct qp_sums *const sums = calloc(1, sums_size);
+    const size_t sums_size = qp_live_sums_size(member->header->value_count);
+    struct walk *const walk = calloc(1, sizeof *walk + sums_size);
 
-    if (walk && sums) {
+    if (walk) {
         walk->member = member;
         walk->writer = writer;
-        walk->sums = sums;
+        walk->sums = (struct qp_sums *)(walk + 1);
         walk->sums_size = sums_size;
         walk->steps_left = 2 * member->size / sizeof(struct qp_row);
-        write_block(walk);
+    }
+    return walk;
+}
+
+int qp_member_write(const struct qp_member *member, struct qp_writer *writer)
+{
+    struct walk *const walk = begin_walk(member, writer);
+
+    if (!walk)
+        return QUIPU_ENOMEM;
+    write_block(walk);
+    free(walk);
+    return 0;
+}
+
+void qp_member_visit_lives(const struct qp_member *member, qp_life_visitor *visit, void *arg)
+{
+    struct walk *const walk = begin_walk(member, NULL);
+    const size_t count =
+        walk ? (walk->sums_size - sizeof *walk->sums) / sizeof(struct quipu_tally) : 0;
+    const uint64_t *const keys = follow(member, member->header->keys, count * sizeof *keys);
+    const struct quipu_profile *profile;
+
+    for (const struct qp_live_thread *thread = NULL;
+         walk && keys && (thread = next_thread(walk, thread, &profile));) {
+        const struct qp_row *const row = follow_row(walk, thread->life, walk->sums_size);
+        const struct qp_sums *const sums = walk->sums;
+
+        if (!row)
+            continue;
+        copy_sums(walk, row, walk->sums_size);
+        visit(&(struct qp_life_record){count, keys, sums->tallies, sums->nanoseconds, sums->calls},
+              arg);
     }
     free(walk);
-    free(sums);
-    return walk && sums ? 0 : QUIPU_ENOMEM;
 }

@@ -21,6 +21,19 @@ void qp_member_close(struct qp_member *member);
 /* The string that the member has at `address`; "" when there is none. */
 const char *qp_member_text(const struct qp_member *member, const char *address);
 
+/* What a marked thread has counted in all, for `stat`'s totals. */
+struct qp_life_record {
+    size_t count;
+    const uint64_t *keys; /* by qp_value_key */
+    const struct quipu_tally *tallies;
+    uint64_t set_up_ns; /* CPU time before they began */
+    bool is_complete;   /* or else they end at a recent region, or lack a task that it started */
+};
+
+typedef void qp_life_visitor(const struct qp_life_record *life, void *arg);
+
+void qp_member_visit_lives(const struct qp_member *member, qp_life_visitor *visit, void *arg);
+
 /* Writes its block of a result file. Returns 0 or QUIPU_ENOMEM. */
 int qp_member_write(const struct qp_member *member, struct qp_writer *writer);
 

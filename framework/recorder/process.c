@@ -2,7 +2,7 @@
 
 #include "framework/core/platform.h"
 #include "framework/recorder/family.h"
-#include "framework/recorder/live.h"
+#include "framework/recorder/life.h"
 #include "framework/recorder/recover.h"
 
 #include <quipu/text.h>
@@ -67,7 +67,13 @@ static void complain_once(bool *done, const struct quipu_error *err)
 static void destroy_set(void *set)
 {
     qp_thread_profile = NULL;
-    quipu_set_destroy(set);
+    if (!qp_life_has_begun()) {
+        quipu_set_destroy(set);
+        return;
+    }
+    pthread_mutex_lock(&lock);
+    qp_life_end(set);
+    pthread_mutex_unlock(&lock);
 }
 
 /* Regions used after this, by another key's destructor, set the thread up again. */
@@ -211,6 +217,7 @@ static struct quipu_profile *add_thread(struct quipu_set *set)
     thread->profile->grow = grow_profile;
     thread->tid = (int32_t)syscall(SYS_gettid);
     thread->cpus = note_thread_cpus();
+    qp_life_record(&process.live, thread);
     qp_live_add_thread(&process.live, thread);
     return thread->profile;
 }
@@ -222,12 +229,14 @@ static struct quipu_profile *set_up(void)
     struct quipu_error err;
 
     in_use = true;
+    if (process.stage != UNUSED && process.stage != RECORDING)
+        return NULL;
+    qp_life_ask();
     if (process.stage == UNUSED) {
         process.stage = start_process(&set, &process.failure) < 0 ? FAILED : RECORDING;
         if (process.stage == FAILED)
             qp_complain(&process.failure, " (regions are not recorded)");
-    } else if (process.stage == RECORDING &&
-               qp_family_start_set(&family, QUIPU_SET_NO_SHARED, &set, &err) < 0) {
+    } else if (qp_family_start_set(&family, QUIPU_SET_NO_SHARED, &set, &err) < 0) {
         complain_once(&process.complained_of_memory, &err);
         quipu_set_destroy(set);
         set = NULL;
@@ -237,7 +246,7 @@ static struct quipu_profile *set_up(void)
         process.live.header->lost_threads += !profile;
     }
     if (!profile)
-        quipu_set_destroy(set);
+        qp_life_end(set);
     return profile;
 }
 
@@ -366,6 +375,12 @@ static void publish_at_exit(void *unused)
         complain_once(&complained_of_folder, &err);
 }
 
+static void end_lives(void *unused)
+{
+    (void)unused;
+    qp_lives_end();
+}
+
 /* Runs after the program's own exit handlers and destructors, which may have regions. The mapping
  * stays, since other threads may run on. */
 __attribute__((destructor(101))) static void end_process(void)
@@ -377,8 +392,10 @@ __attribute__((destructor(101))) static void end_process(void)
     pthread_mutex_lock(&publishing);
     pthread_mutex_lock(&lock);
     recording = process.stage == RECORDING;
-    if (recording)
+    if (recording) {
+        qp_run_with_room(end_lives, NULL);
         qp_live_end(&process.live, QP_STATE_FINISHED, process.exit_status);
+    }
     process.stage = ENDED;
     pthread_mutex_unlock(&lock);
     if (recording)
@@ -410,6 +427,7 @@ static void after_fork_in_child(void)
     if (family.context)
         pthread_setspecific(thread_key, NULL);
     qp_job_forget();
+    qp_lives_forget();
     family.forked = true;
     process.live.header = NULL;
     process.stage = UNUSED;

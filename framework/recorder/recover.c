@@ -1,7 +1,5 @@
 #include "framework/recorder/recover.h"
 
-#include "framework/recorder/member.h"
-
 #include <quipu/text.h>
 
 #include <dirent.h>
@@ -66,13 +64,18 @@ static void note_member(struct gathering *all, const struct qp_member *member)
             (struct witness){header->pid, member->state, member->status, member->ended_ns};
 }
 
-static int gather(struct gathering *all, struct quipu_error *err)
+static bool list_members(struct gathering *all)
 {
     const int count = scandirat(all->scratch, ".", &all->names, is_member, versionsort);
 
-    all->record.id = all->run->id;
     all->count = count < 0 ? 0 : (size_t)count;
-    all->witnesses = count < 0 ? NULL : calloc(all->count + 1, sizeof *all->witnesses);
+    return count >= 0;
+}
+
+static int gather(struct gathering *all, struct quipu_error *err)
+{
+    all->record.id = all->run->id;
+    all->witnesses = list_members(all) ? calloc(all->count + 1, sizeof *all->witnesses) : NULL;
     if (!all->witnesses)
         return qp_fail_scratch(err, all->run->scratch);
     for (size_t i = 0; i < all->count; i++) {
@@ -265,6 +268,27 @@ int qp_run_write(const struct qp_run *run, FILE *out, struct quipu_error *err)
     release(&all);
     qp_run_unlock(all.scratch);
     return rc;
+}
+
+void qp_run_visit_lives(const struct qp_run *run, uint64_t stat_key, qp_life_visitor *visit,
+                        void *arg)
+{
+    struct gathering all = {.run = run, .scratch = qp_run_lock(run)};
+
+    if (all.scratch < 0)
+        return;
+    list_members(&all);
+    for (size_t i = 0; i < all.count; i++) {
+        struct qp_member member;
+
+        if (qp_member_open(&member, all.scratch, all.names[i]->d_name) != 0)
+            continue;
+        if (member.header->stat_key == stat_key)
+            qp_member_visit_lives(&member, visit, arg);
+        qp_member_close(&member);
+    }
+    release(&all);
+    qp_run_unlock(all.scratch);
 }
 
 static int is_link(const struct dirent *entry)

@@ -2,11 +2,9 @@
 #ifndef QP_RECOVER_H
 #define QP_RECOVER_H
 
-#include <quipu/types.h>
+#include "framework/recorder/member.h"
 
 #include <stdio.h>
-
-struct qp_run;
 
 /* Brings the results in `folder` up to date from what its runs hold in this node's memory, and
  * frees that memory for runs whose processes have all gone. */
@@ -18,5 +16,9 @@ int qp_run_publish(const struct qp_run *run, uint64_t since_ns, struct quipu_err
 
 /* Writes the node's result file to a stream, and changes nothing. */
 int qp_run_write(const struct qp_run *run, FILE *out, struct quipu_error *err);
+
+/* Visits the threads for which the `stat` with this key has made way. */
+void qp_run_visit_lives(const struct qp_run *run, uint64_t stat_key, qp_life_visitor *visit,
+                        void *arg);
 
 #endif

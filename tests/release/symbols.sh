@@ -76,7 +76,7 @@ shared_names() { # LIBRARY LIBRARY
 }
 
 test_the_pinning_library_stands_in_for_the_c_library() {
-    listed_in libquipu-pin >names
+    listed_in libquipu-pin | grep -v ^quipu_ >names
     expect_stands_in "$lib/quipu/libquipu-pin.so" "$CC" -pthread
 }
 

@@ -1,0 +1,220 @@
+#include "framework/cli/cover.h"
+
+#include "framework/cli/cli.h"
+#include "framework/recorder/clock.h"
+#include "framework/recorder/launcher.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TASKS_BETWEEN_TIDYING 32
+#define PATIENCE_NS 250000000 /* for lulls, in a whole run */
+#define NAP_NS 500000
+#define AWAKE (-1)
+
+struct qp_covered {
+    int32_t tid;
+    struct qp_span span; /* not open for a task that is spared */
+};
+
+struct qp_bystander {
+    int32_t tid;
+    int64_t sleeps;
+};
+
+void qp_cover_begin(struct qp_cover *cover, struct quipu *context, const char *events,
+                    size_t event_count, uint32_t target_kind)
+{
+    *cover = (struct qp_cover){.context = context,
+                               .events = events,
+                               .event_count = event_count,
+                               .target_kind = target_kind,
+                               .closed = qp_allocate_or_exit(event_count, sizeof *cover->closed)};
+}
+
+static struct qp_covered *find(const struct qp_cover *cover, int32_t tid)
+{
+    for (size_t i = 0; i < cover->task_count; i++)
+        if (cover->tasks[i].tid == tid)
+            return &cover->tasks[i];
+    return NULL;
+}
+
+static void read_task(const struct qp_cover *cover, struct qp_covered *task,
+                      struct quipu_tally *sums)
+{
+    qp_span_read(&task->span);
+    for (size_t i = 0; task->span.set && i < cover->event_count; i++)
+        qp_tally_add(&sums[i], &task->span.tallies[i]);
+}
+
+static void drop(struct qp_cover *cover, struct qp_covered *task)
+{
+    read_task(cover, task, cover->closed);
+    qp_span_close(&task->span);
+    *task = cover->tasks[--cover->task_count];
+}
+
+static bool keep(struct qp_cover *cover, const struct qp_covered *task)
+{
+    struct qp_covered *tasks;
+
+    for (size_t i = cover->task_count % TASKS_BETWEEN_TIDYING ? 0 : cover->task_count; i-- > 0;)
+        if (kill(cover->tasks[i].tid, 0) != 0)
+            drop(cover, &cover->tasks[i]);
+    tasks = reallocarray(cover->tasks, cover->task_count + 1, sizeof *tasks);
+    if (tasks) {
+        cover->tasks = tasks;
+        tasks[cover->task_count++] = *task;
+    }
+    return tasks;
+}
+
+/* A task that has inherited a set has no room for another, so none is counted twice. Half of the
+ * descriptors are left for saving the run. */
+static void open_on(struct qp_cover *cover, int32_t tid)
+{
+    const struct quipu_target target = {cover->target_kind, QUIPU_TARGET_CHILDREN, tid, 0};
+    struct qp_covered task = {.tid = tid};
+
+    if (find(cover, tid) ||
+        2 * cover->task_count * cover->event_count > (size_t)sysconf(_SC_OPEN_MAX) ||
+        !qp_span_open(&task.span, cover->context, cover->events, QUIPU_SET_STRICT, target))
+        return;
+    qp_span_start(&task.span);
+    if (!keep(cover, &task))
+        qp_span_close(&task.span);
+}
+
+void qp_cover_add(struct qp_cover *cover, int32_t tid)
+{
+    struct qp_covered *const task = find(cover, tid);
+
+    if (task && !task->span.set)
+        drop(cover, task);
+    open_on(cover, tid);
+}
+
+/* A task is visited before its children are listed, so that each inherits a new set or is found. */
+static void visit_tree(struct qp_cover *cover, int32_t process,
+                       void (*visit)(struct qp_cover *cover, int32_t tid))
+{
+    char path[64];
+    DIR *threads;
+
+    snprintf(path, sizeof path, "/proc/%d/task", (int)process);
+    if (!(threads = opendir(path)))
+        return;
+    for (const struct dirent *entry; (entry = readdir(threads));) {
+        const int32_t tid = (int32_t)strtol(entry->d_name, NULL, 10);
+        char **children;
+        long child;
+
+        if (tid <= 0)
+            continue;
+        visit(cover, tid);
+        snprintf(path, sizeof path, "/proc/%d/task/%d/children", (int)process, (int)tid);
+        children = qp_read_strings(path);
+        for (char *at = children ? children[0] : NULL; at && (child = strtol(at, &at, 10)) > 0;)
+            visit_tree(cover, (int32_t)child, visit);
+        free((void *)children);
+    }
+    closedir(threads);
+}
+
+/* How often a task has gone to sleep; AWAKE unless it sleeps now. */
+static int64_t count_sleeps(int32_t tid)
+{
+    static const char label[] = "\nvoluntary_ctxt_switches:";
+    const char *sleeps;
+    char path[64], **status;
+    int64_t count;
+
+    snprintf(path, sizeof path, "/proc/%d/status", (int)tid);
+    status = qp_read_strings(path);
+    sleeps = status && status[0] ? strstr(status[0], label) : NULL;
+    count = sleeps && !strstr(status[0], "\nState:\tR") ? strtoll(sleeps + strlen(label), NULL, 10)
+                                                        : AWAKE;
+    free((void *)status);
+    return count;
+}
+
+/* Nothing tells which set a task has inherited. So if the asker has none of its own, all go. */
+static bool must_close_all(const struct qp_cover *cover)
+{
+    return !find(cover, cover->asker);
+}
+
+static void note_bystander(struct qp_cover *cover, int32_t tid)
+{
+    const struct qp_covered *const task = find(cover, tid);
+    struct qp_bystander *all;
+
+    if (tid == cover->asker || (task && !(task->span.set && must_close_all(cover))))
+        return;
+    all = reallocarray(cover->bystanders, cover->bystander_count + 1, sizeof *all);
+    cover->has_gap |= !all;
+    if (all) {
+        cover->bystanders = all;
+        all[cover->bystander_count++] = (struct qp_bystander){tid, count_sleeps(tid)};
+    }
+}
+
+void qp_cover_await_lull(struct qp_cover *cover, int32_t root, int32_t asker)
+{
+    const uint64_t begun_ns = qp_monotonic_ns();
+
+    cover->asker = asker;
+    for (;;) {
+        bool any_awake = false;
+
+        cover->bystander_count = 0;
+        visit_tree(cover, root, note_bystander);
+        for (size_t i = 0; i < cover->bystander_count; i++)
+            any_awake |= cover->bystanders[i].sleeps == AWAKE;
+        if (!any_awake || cover->waited_ns + (qp_monotonic_ns() - begun_ns) > PATIENCE_NS)
+            break;
+        nanosleep(&(struct timespec){0, NAP_NS}, NULL);
+    }
+    cover->waited_ns += qp_monotonic_ns() - begun_ns;
+}
+
+void qp_cover_spare_asker(struct qp_cover *cover, int32_t root)
+{
+    const bool all = must_close_all(cover);
+
+    for (size_t i = cover->task_count; i-- > 0;)
+        if (all ? cover->tasks[i].span.set != NULL : cover->tasks[i].tid == cover->asker)
+            drop(cover, &cover->tasks[i]);
+    keep(cover, &(struct qp_covered){.tid = cover->asker});
+    visit_tree(cover, root, open_on);
+    for (size_t i = 0; i < cover->bystander_count; i++) {
+        const struct qp_bystander *const task = &cover->bystanders[i];
+
+        if ((all || find(cover, task->tid)) &&
+            (task->sleeps == AWAKE || task->sleeps != count_sleeps(task->tid)))
+            cover->has_gap = true;
+    }
+}
+
+void qp_cover_read(struct qp_cover *cover, struct quipu_tally *sums)
+{
+    for (size_t i = 0; i < cover->event_count; i++) {
+        qp_tally_add(&sums[i], &cover->closed[i]);
+        sums[i].quality |= cover->has_gap ? QUIPU_PARTIAL : 0;
+    }
+    for (size_t i = 0; i < cover->task_count; i++)
+        read_task(cover, &cover->tasks[i], sums);
+}
+
+void qp_cover_end(struct qp_cover *cover)
+{
+    for (size_t i = 0; i < cover->task_count; i++)
+        qp_span_close(&cover->tasks[i].span);
+    free(cover->tasks);
+    free(cover->bystanders);
+    free(cover->closed);
+}

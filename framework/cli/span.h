@@ -1,0 +1,26 @@
+/* A set with its tallies since the start. */
+#ifndef QP_SPAN_H
+#define QP_SPAN_H
+
+#include <quipu.h>
+
+#include <stdbool.h>
+
+struct qp_span {
+    struct quipu_set *set; /* NULL: it is not open, and the calls do nothing */
+    uint64_t *first, *last;
+    struct quipu_tally *tallies;
+};
+
+bool qp_span_open(struct qp_span *span, struct quipu *context, const char *events, uint32_t flags,
+                  struct quipu_target target);
+void qp_span_start(struct qp_span *span);
+
+/* Brings `tallies` up to date. */
+void qp_span_read(struct qp_span *span);
+void qp_span_close(struct qp_span *span);
+
+/* Adds member by member. */
+void qp_tally_add(struct quipu_tally *sum, const struct quipu_tally *tally);
+
+#endif

@@ -1,0 +1,240 @@
+#include "framework/recorder/life.h"
+
+#include "framework/core/regions.h"
+#include "framework/recorder/handover.h"
+#include "framework/recorder/shelter.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#endif
+
+/* How far the stored tallies may be behind the last region, should the thread be killed. */
+#define STORE_INTERVAL_NS UINT64_C(1000000)
+
+struct life {
+    LIST_ENTRY(life) link;
+    struct quipu_set *set;
+    struct qp_row *row; /* NULL until it is recorded */
+    uint64_t set_up_ns;
+    bool has_lost_task; /* it has started one that nobody counts */
+    bool storing;       /* the exit may meet the thread's own store. Stays set after the last one */
+    uint64_t snapshots[]; /* the first, and room for the last */
+};
+
+/* From libquipu-pin, which `stat` preloads when each thread must ask. */
+extern void quipu_pin_on_start(void (*hook)(bool in_new_thread))
+    __attribute__((weak, visibility("default")));
+
+static LIST_HEAD(, life) lives;
+static bool has_asked;
+static uint32_t granted; /* the answer of `stat` */
+static uint64_t stat_key;
+static struct sockaddr_un address;
+static socklen_t address_size; /* 0 when nobody listens */
+
+static QP_THREAD_LOCAL struct life *own;
+static QP_THREAD_LOCAL uint64_t asked_at_ns;
+
+static uint64_t thread_cpu_ns(void)
+{
+    struct timespec time = {0};
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * QP_NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* `since_ns` is the thread's CPU time when it was last counted. Safe in a forked child. */
+static uint32_t ask(uint32_t wish, uint64_t since_ns)
+{
+    const int saved_errno = errno;
+    const socklen_t size = __atomic_load_n(&address_size, __ATOMIC_RELAXED);
+    const int channel = size ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
+    struct qp_handover_request request = {wish, (int32_t)syscall(SYS_gettid), 0};
+    uint32_t answer = 0;
+    ssize_t got = -1;
+
+    if (channel >= 0) {
+        qp_handover_limit_waits(channel);
+        if (connect(channel, (struct sockaddr *)&address, size) == 0 &&
+            qp_handover_peer(channel) >= 0) {
+            request.uncounted_ns = thread_cpu_ns() - since_ns;
+            if (send(channel, &request, sizeof request, MSG_NOSIGNAL) > 0)
+                while ((got = recv(channel, &answer, sizeof answer, 0)) < 0 && errno == EINTR)
+                    continue;
+        }
+        /* A `stat` that has gone, or is stopped, must not hold up every thread. */
+        if (got != sizeof answer && errno != EINTR)
+            __atomic_store_n(&address_size, 0, __ATOMIC_RELAXED);
+        close(channel);
+    }
+    errno = saved_errno;
+    return got == sizeof answer ? answer : 0;
+}
+
+/* A task that a marked thread starts has no copy of `stat`'s breakpoints to inherit. */
+static void cover_new_task(bool is_that_task)
+{
+    int cancel_state;
+
+    if (!is_that_task) {
+        __atomic_store_n(&own->has_lost_task, true, __ATOMIC_RELAXED);
+        return;
+    }
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    ask(QP_WISH_COVER, 0);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+static void follow_new_tasks(void (*hook)(bool in_new_thread))
+{
+    if (granted & QUIPU_EVENT_RESERVED && quipu_pin_on_start)
+        quipu_pin_on_start(hook);
+}
+
+void qp_life_ask(void)
+{
+    const char *const name = has_asked ? NULL : secure_getenv(QP_HANDOVER_VARIABLE);
+
+    has_asked = true;
+    if (!name && !granted)
+        return;
+    asked_at_ns = thread_cpu_ns();
+    if (name) {
+        stat_key = qp_hash_text(QP_HASH_START, name);
+        address_size = qp_handover_address(name, &address);
+        granted = ask(QP_WISH_MARK, asked_at_ns);
+    } else if (granted & QUIPU_EVENT_RESERVED) {
+        ask(QP_WISH_MARK, asked_at_ns);
+    }
+}
+
+uint32_t qp_life_set_flags(void)
+{
+    return granted & QUIPU_EVENT_CONTENDED ? QUIPU_SET_PINNED : 0;
+}
+
+void qp_life_begin(struct quipu_set *set)
+{
+    const size_t words = quipu_set_snapshot_words(set);
+
+    if (!granted || !(own = calloc(1, sizeof *own + 2 * words * sizeof *own->snapshots)))
+        return;
+    own->set = set;
+    own->set_up_ns = thread_cpu_ns() - asked_at_ns;
+    quipu_set_snapshot(set, own->snapshots);
+    LIST_INSERT_HEAD(&lives, own, link);
+    follow_new_tasks(cover_new_task);
+}
+
+/* Without the wrappers, as in a static program, any thread may have started unheard. */
+static bool has_lost_task(const struct life *life)
+{
+#if __has_include(<sys/single_threaded.h>)
+    if (granted & QUIPU_EVENT_RESERVED && !quipu_pin_on_start && !__libc_single_threaded)
+        return true;
+#endif
+    return __atomic_load_n(&life->has_lost_task, __ATOMIC_RELAXED);
+}
+
+static void store(struct life *life, const uint64_t *now, bool is_last)
+{
+    struct qp_sums *sums;
+
+    if (!life->row || __atomic_exchange_n(&life->storing, true, __ATOMIC_ACQUIRE))
+        return;
+    sums = qp_row_draft(life->row, qp_live_sums_size(quipu_set_size(life->set)));
+    sums->calls = is_last && !has_lost_task(life);
+    sums->nanoseconds = life->set_up_ns;
+    quipu_delta(life->set, life->snapshots, now, sums->tallies);
+    qp_row_commit(life->row);
+    __atomic_store_n(&life->storing, is_last, __ATOMIC_RELEASE);
+}
+
+static void store_last(struct life *life)
+{
+    uint64_t *const last = life->snapshots + quipu_set_snapshot_words(life->set);
+
+    if (quipu_set_snapshot(life->set, last) == 0)
+        store(life, last, true);
+}
+
+/* Breakpoints are read by system call, beside which a store costs nothing. */
+static void store_so_far(struct quipu_profile *profile)
+{
+    store(own, profile->now, false);
+    profile->due_ns = granted & QUIPU_EVENT_RESERVED ? 0 : profile->now[0] + STORE_INTERVAL_NS;
+}
+
+void qp_life_record(struct qp_live *live, struct qp_live_thread *thread)
+{
+    if (!own)
+        return;
+    if (!live->header->keys) {
+        const size_t count = quipu_set_size(own->set);
+        uint64_t *const keys = qp_live_allocate(live, count * sizeof *keys, NULL);
+
+        for (size_t i = 0; keys && i < count; i++)
+            keys[i] = qp_value_key(own->set, i);
+        live->header->keys = keys;
+        live->header->stat_key = stat_key;
+    }
+    thread->life = own->row = qp_live_add_row(live, NULL);
+    thread->profile->on_due = store_so_far;
+    thread->profile->due_ns = 0;
+}
+
+bool qp_life_has_begun(void)
+{
+    return own;
+}
+
+void qp_life_end(struct quipu_set *set)
+{
+    const uint64_t ended_ns = granted ? thread_cpu_ns() : 0;
+
+    follow_new_tasks(NULL);
+    if (own) {
+        store_last(own);
+        LIST_REMOVE(own, link);
+        free(own);
+        own = NULL;
+    }
+    quipu_set_destroy(set);
+    if (granted & QUIPU_EVENT_RESERVED)
+        ask(QP_WISH_COVER, ended_ns);
+}
+
+void qp_lives_end(void)
+{
+    bool any_stays_open = false;
+
+    for (struct life *life = LIST_FIRST(&lives); life; life = LIST_NEXT(life, link)) {
+        store_last(life);
+        any_stays_open |= life != own || granted & QUIPU_EVENT_RESERVED;
+    }
+    /* `stat`'s copy counts the rest of the exit. */
+    if (own && granted & QUIPU_EVENT_CONTENDED)
+        quipu_set_stop(own->set, NULL, NULL);
+    if (any_stays_open)
+        ask(QP_WISH_EXIT, thread_cpu_ns());
+}
+
+void qp_lives_forget(void)
+{
+    for (struct life *life; (life = LIST_FIRST(&lives));) {
+        LIST_REMOVE(life, link);
+        free(life);
+    }
+    follow_new_tasks(NULL);
+    if (own && granted & QUIPU_EVENT_RESERVED)
+        cover_new_task(true);
+    own = NULL;
+    has_asked = false;
+    granted = 0;
+}

@@ -1,0 +1,131 @@
+#!/bin/bash
+# quipu stat beside a program's regions, on events that fit the counters only once.
+# shellcheck disable=SC2154 # on_each_machine sets $results and $cpu
+# shellcheck source=tests/lab/x86.sh
+. "$SRCDIR/tests/lab/x86.sh"
+
+usual_machines=skx
+x86_program sharing "$SRCDIR/tests/system/regions/sharing.c" -O2 -pthread || exit
+x86_program loops "$LAB/programs/loops.c" || exit
+
+total_of() { # STEP EVENT [COLUMN]
+    csv_get "$results/$1" "${3:-value}" "event=$2"
+}
+
+in_regions() { # STEP EVENT
+    csv_get "$results/$1.regions" value "event=$2" | awk '{ sum += $1 } END { printf "%.0f\n", sum }'
+}
+
+expect_near() { # GOT WANT [PER-CENT]
+    expect_between "$1" $(($2 * (100 - ${3:-1}) / 100)) $(($2 * (100 + ${3:-1}) / 100))
+}
+
+expect_whole() { # FILE [EVENT]
+    csv_get "$results/$1" quality ${2:+"event=$2"} | sort -u >qualities
+    [[ $(<qualities) =~ ^(exact|user-only)$ ]] || fail "$1 is not whole: $(cat "$results/$1")"
+}
+
+# perf gives a hybrid CPU a line for each kind of core, and scales each to the whole time.
+by_perf() { # STEP EVENT
+    awk -F ';' -v event="$2" '$3 ~ "(^|/)" event "(:u|/|$)" { sum += $1 * $5 / 100 }
+        END { printf "%.0f\n", sum }' "$results/$1.perf"
+}
+
+expect_as_perf() { # STEP [PERFS-STEP]
+    local event
+    for event in $(csv_get "$results/$1" event); do
+        expect_near "$(total_of "$1" "$event")" "$(by_perf "${2:-$1}" "$event")"
+    done
+}
+
+expect_whole_as_perf() { # STEP...
+    local step
+    for step; do
+        echo "$step"
+        expect_whole "$step"
+        expect_whole "$step.regions"
+        expect_as_perf "$step"
+    done
+}
+
+flops_are_whole() {
+    local step event share
+    for step in flops flops-threads machine-flops; do
+        expect_whole "$step.regions" DP-rate
+        # The small cores have no such event.
+        [[ $cpu == adl && $step == machine-flops ]] || expect_whole "$step" DP-rate
+    done
+    # Seven shares of work and the program's start, which takes less than half a share.
+    event=$(csv_get "$results/flops-threads" event | head -n 1)
+    share=$(($(in_regions flops-threads "$event") / 3))
+    expect_between "$(total_of flops-threads "$event")" $((share * 699 / 100)) $((share * 15 / 2))
+}
+
+test_a_group_of_metrics_is_whole_in_regions_and_totals() {
+    on_each_machine x86-stat.sh flops_are_whole
+}
+
+# A system call for each read would make it several times as much.
+costs_agree() {
+    local alone under_stat
+    { read -r alone && read -r under_stat; } < <(cut -f 11 "$results/costs")
+    expect_between "$under_stat" 1 $((alone * 11 / 10))
+}
+
+test_a_region_costs_what_it_does_without_stat() {
+    on_each_machine x86-stat.sh costs_agree
+}
+
+unmarked_tasks_count() {
+    expect_whole_as_perf threads children spawned wrapped kernel-too
+    [ "$cpu" != adl ] || expect_whole_as_perf small-core both-cores
+}
+
+test_totals_have_the_threads_and_children_that_mark_nothing() {
+    on_each_machine x86-stat.sh unmarked_tasks_count
+}
+
+nothing_counts_twice() {
+    expect_whole twice
+    expect_as_perf twice children
+    expect_whole rank-0
+    expect_whole ranks.regions
+    expect_as_perf rank-0 children
+}
+
+test_neither_a_copy_that_fits_nor_another_rank_is_added() {
+    on_each_machine x86-stat.sh nothing_counts_twice
+}
+
+# After each switch away from a marked thread, the CPU's own group waits for its next turn.
+machine_counts() {
+    expect_whole machine.regions
+    expect_between "$(total_of machine instructions coverage)" 0.8 1
+    expect_near "$(total_of machine instructions)" "$(by_perf machine instructions)" 5
+}
+
+test_the_whole_machine_leaves_regions_whole() {
+    on_each_machine x86-stat.sh machine_counts
+}
+
+gaps_are_flagged() {
+    expect_whole killed.regions
+    expect_match "$results/killed" '^instructions,.*scaled'
+    expect_between "$(sed -n 's/^instructions,\([0-9]*\),.*/\1/p' "$results/killed")" \
+        $((2 * $(in_regions killed instructions))) $((21 * $(in_regions killed instructions) / 10))
+    if [ "$cpu" = adl ]; then
+        expect_equal "$(total_of elsewhere cpu_core/instructions/ quality)" user-only+partial
+        expect_whole elsewhere branches
+    else
+        expect_match "$results/too-many" '^r0.*scaled'
+        expect_whole other-events.regions
+        expect_whole other-events instructions
+        expect_match "$results/other-events" '^r0.*partial'
+    fi
+}
+
+test_what_cannot_be_whole_is_flagged() {
+    on_each_machine x86-stat.sh gaps_are_flagged
+}
+
+run_tests
