@@ -27,8 +27,9 @@ expect_whole() { # FILE [EVENT]
 
 # perf gives a hybrid CPU a line for each kind of core, and scales each to the whole time.
 by_perf() { # STEP EVENT
-    awk -F ';' -v event="$2" '$3 ~ "(^|/)" event "(:u|/|$)" { sum += $1 * $5 / 100 }
-        END { printf "%.0f\n", sum }' "$results/$1.perf"
+    awk -F ';' -v event="$2" '$3 ~ "(^|/)" event "(:u|/|$)" {
+            if ($5 == 100) whole += $1; else { weighted += $1 * $4; time += $4 } }
+        END { printf "%.0f\n", whole + (time ? weighted / time : 0) }' "$results/$1.perf"
 }
 
 expect_as_perf() { # STEP [PERFS-STEP]
@@ -50,13 +51,13 @@ expect_whole_as_perf() { # STEP...
 
 flops_are_whole() {
     local step event share
+    event=$(csv_get "$results/flops-threads" event | sed -n 1p)
     for step in flops flops-threads machine-flops; do
-        expect_whole "$step.regions" DP-rate
+        expect_whole "$step.regions" "$event"
         # The small cores have no such event.
-        [[ $cpu == adl && $step == machine-flops ]] || expect_whole "$step" DP-rate
+        [[ $cpu == adl && $step == machine-flops ]] || expect_whole "$step" "$event"
     done
     # Seven shares of work and the program's start, which takes less than half a share.
-    event=$(csv_get "$results/flops-threads" event | head -n 1)
     share=$(($(in_regions flops-threads "$event") / 3))
     expect_between "$(total_of flops-threads "$event")" $((share * 699 / 100)) $((share * 15 / 2))
 }
@@ -106,6 +107,24 @@ machine_counts() {
 
 test_the_whole_machine_leaves_regions_whole() {
     on_each_machine x86-stat.sh machine_counts
+}
+
+job_is_whole() {
+    local step
+    for step in job job.regions launcher launcher.regions; do
+        expect_whole "$step"
+    done
+    expect_equal "$(csv_get "$results/job.regions" rank region=MPI_Barrier event=instructions | xargs)" "0 1"
+    expect_near "$(total_of launcher instructions)" "$(by_perf launcher instructions)"
+}
+
+test_mpi_calls_and_totals_are_whole_on_either_side_of_a_launcher() {
+    wide_matrix_only
+    need mpicc.mpich mpiexec.hydra
+    [ -e "$(lab_prefix x86)/lib/libquipu-mpi-mpich.so" ] || skip "this build has no MPI wrappers"
+    mpicc.mpich -O2 -o "$X86_WORK/programs/barrier" "$LAB/programs/barrier.c"
+    cp "$(command -v mpiexec.hydra)" "$(command -v hydra_pmi_proxy)" "$X86_WORK/programs"
+    LAB_X86_MACHINES=icx on_each_machine x86-stat-mpi.sh job_is_whole
 }
 
 gaps_are_flagged() {
