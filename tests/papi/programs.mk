@@ -2,11 +2,13 @@
 #
 #   make -f programs.mk PAPI_INCLUDEDIR=DIR PAPI_LIBRARY=FILE [CC=...] ctests/zero ftests/first
 #
+# EDITS names a sed script for their sources, and LOOP_FLAGS are for their common loops.
 # The library is named in full, because -lpapi could quietly pick up another.
 
 EXAMPLES = /usr/share/doc/papi-examples/examples
 FC = gfortran
 MATRIX_ROWS = 1000
+EDITS = /dev/null
 INCLUDES = -I$(PAPI_INCLUDEDIR) -Itestlib -Ivalidation_tests
 COMPILE = $(CC) $(INCLUDES) -w -O1 -pthread $(FLAGS)
 COMPILE_FORTRAN = $(FC) $(INCLUDES) -w -O1 -Dlinux -ffixed-line-length-132 $(FLAGS)
@@ -22,11 +24,13 @@ unpacked:
 	cp -RL $(addprefix $(EXAMPLES)/,ctests ftests testlib validation_tests) .
 	find . -name '*.gz' -exec gunzip -f {} +
 	sed -Ei 's/^(#define (ROWS|COLUMNS)\s+)1000/\1$(MATRIX_ROWS)/' validation_tests/flops_testcode.c
+	sed -Ei -f $(EDITS) */*.[chF]
 	touch $@
 
 # An archive, so that each program takes only the support code that it calls.
 support.a: unpacked
 	for name in $(SUPPORT); do $(CC) $(INCLUDES) -w -O1 -c $$name.c -o $$name.o || exit; done
+	$(if $(LOOP_FLAGS),$(CC) $(INCLUDES) -w $(LOOP_FLAGS) -c testlib/do_loops.c -o testlib/do_loops.o)
 	$(AR) rcs $@ $(SUPPORT:=.o)
 
 fortran_support.o: unpacked
