@@ -61,16 +61,15 @@ bool box_fits(const struct counter *counters, size_t count)
     return count <= BOX_COUNTERS && low <= 2 && high <= 2;
 }
 
-/* The kernel takes groups from the head of a list until one does not fit. A rival needs it all. */
+/* The kernel takes groups from the head of a list until one does not fit. */
 static bool runs_in_turn(const struct group *group, size_t turn)
 {
     const struct box *box = group->box;
-    const size_t waiting = box->group_count + (size_t)box->rivals;
     struct counter taken[2 * BOX_COUNTERS];
     size_t count = 0;
 
-    for (size_t i = 0; i < waiting && (turn + i) % waiting < box->group_count; i++) {
-        const struct group *next = box->groups[(turn + i) % waiting];
+    for (size_t i = 0; i < box->group_count; i++) {
+        const struct group *next = box->groups[(turn + i) % box->group_count];
 
         memcpy(taken + count, next->counters, next->count * sizeof *taken);
         count += next->count;
@@ -82,20 +81,15 @@ static bool runs_in_turn(const struct group *group, size_t turn)
     return false;
 }
 
-/* At each tick the head of the list goes to its end. */
-uint64_t box_running_time(const struct group *group, uint64_t time, uint64_t tick)
+/* Each group is at the head of the list for an equal time. */
+uint64_t box_running_time(const struct group *group, uint64_t time)
 {
-    const size_t turns = group->box->group_count + (size_t)group->box->rivals;
+    const size_t turns = group->box->group_count;
     uint64_t running = 0;
 
-    for (size_t turn = 0; group->box->rivals >= 0 && turn < turns; turn++) {
-        const uint64_t rest = time % (turns * tick);
-        const uint64_t last = rest > turn * tick ? rest - turn * tick : 0;
-
-        if (runs_in_turn(group, turn))
-            running += time / (turns * tick) * tick + (last < tick ? last : tick);
-    }
-    return running;
+    for (size_t turn = 0; turn < turns; turn++)
+        running += runs_in_turn(group, turn) ? time : 0;
+    return turns ? running / turns : 0;
 }
 
 /* An encoding that is not exactly a flow's counts nothing. */

@@ -27,13 +27,10 @@
 
 long __real_syscall(long number, ...);
 long __wrap_syscall(long number, ...);
-int __wrap_qp_perf_port_paranoia(void);
 
 static struct box *boxes[TYPES_MAX][DIES_MAX];
 static size_t die_plus_one[CPUS_MAX];
 static uint64_t step = 1;
-static uint64_t tick = 1;
-static int paranoia;
 static char clock_file[4096];
 
 static struct event {
@@ -45,20 +42,17 @@ static uint64_t reads;
 static void take_line(char *line, struct box **box)
 {
     char *at = line + strcspn(line, " ");
-    uint64_t words[4];
+    uint64_t words[3];
 
-    for (size_t i = 0; i < 4; i++)
+    for (size_t i = 0; i < 3; i++)
         words[i] = strtoull(at, &at, 0);
-    if (strncmp(line, "clock ", 6) == 0) {
+    if (strncmp(line, "step ", 5) == 0) {
         step = words[0];
-        tick = words[1];
-    } else if (strncmp(line, "paranoid ", 9) == 0) {
-        paranoia = (int)words[0];
     } else if (strncmp(line, "cpu ", 4) == 0 && words[0] < CPUS_MAX && words[1] < DIES_MAX) {
         die_plus_one[words[0]] = (size_t)words[1] + 1;
     } else if (strncmp(line, "box ", 4) == 0 && words[0] - FIRST_TYPE < TYPES_MAX &&
                words[1] < DIES_MAX && (*box = calloc(1, sizeof **box))) {
-        **box = (struct box){.driver = (enum driver)words[2], .rivals = (int)words[3]};
+        (*box)->driver = (enum driver)words[2];
         boxes[words[0] - FIRST_TYPE][words[1]] = *box;
     } else if (strncmp(line, "flow ", 5) == 0 && *box && (*box)->flow_count < BOX_FLOWS_MAX) {
         (*box)->flows[(*box)->flow_count++] = (struct flow){words[0], words[1], words[2]};
@@ -144,8 +138,6 @@ static long open_event(const struct perf_event_attr *attr, int thread, int cpu, 
     struct box *box;
     long fd;
 
-    if (paranoia > 0)
-        return refuse(EACCES);
     if (cpu >= 0 && (cpu >= CPUS_MAX || !die_plus_one[cpu]))
         return refuse(ENODEV);
     if (cpu < 0 || thread != -1 || attr->sample_period || attr->exclude_user ||
@@ -173,9 +165,9 @@ static void advance(struct group *group, uint64_t by)
     if (!read_clock(&now))
         now = group->since + by;
     if (group->enabled) {
-        group->running -= box_running_time(group, group->time, tick);
+        group->running -= box_running_time(group, group->time);
         group->time += now - group->since;
-        group->running += box_running_time(group, group->time, tick);
+        group->running += box_running_time(group, group->time);
     }
     group->since = now;
 }
@@ -240,9 +232,6 @@ static long open_any_event(const struct perf_event_attr *attr, int thread, int c
 {
     long fd;
 
-    /* Debian's level 3 refuses every event. */
-    if (paranoia > 2)
-        return refuse(EACCES);
     if (attr->type - FIRST_TYPE < TYPES_MAX)
         return open_event(attr, thread, cpu, leader);
     fd = __real_syscall(SYS_perf_event_open, attr, thread, cpu, leader, flags);
@@ -273,9 +262,4 @@ long __wrap_syscall(long number, ...)
     if (id)
         close_event(id);
     return __real_syscall(number, a[0], a[1], a[2], a[3], a[4]);
-}
-
-int __wrap_qp_perf_port_paranoia(void)
-{
-    return paranoia;
 }

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
-STEP_NS = 840_000_000  # divides into 1 to 8 equal slices of whole ticks
+STEP_NS = 840_000_000  # divides into 1 to 8 equal turns
 FIRST_SLICE_TYPE, FIRST_STACK_TYPE = 100, 300
 
 COMMON = {"event": "config:0-7", "umask": "config:8-15", "edge": "config:18", "tid_en": "config:19",
@@ -52,11 +52,11 @@ def put(path, text):
 class Machine:
     """`dies` is a list of (socket, CPUs), in the kernel's order. The first CPU does the counting."""
 
-    def __init__(self, folder, platform, dies, tick_ns=1_000_000):
+    def __init__(self, folder, platform, dies):
         self.folder = Path(folder).absolute()
         self.pmus = self.folder / "sys/bus/event_source/devices"
         self.platform, self.dies = platform, dies
-        self.lines = [f"clock {STEP_NS} {tick_ns}"]
+        self.lines = [f"step {STEP_NS}"]
         self.identify(PLATFORMS[platform][0][0])
         put(self.folder / "sys/devices/system/cpu/online",
             ",".join(map(str, sorted(cpu for _, cpus in dies for cpu in cpus))))
@@ -77,7 +77,7 @@ class Machine:
         for field, bits in formats.items():
             put(self.pmus / name / "format" / field, bits)
 
-    def add_slices(self, numbers, traffic, rivals=lambda die, number: 0):
+    def add_slices(self, numbers, traffic):
         """traffic(die, box number, index of the event's row) is the count in one step."""
         rows = events_of(self.platform)
         _, driver, formats = PLATFORMS[self.platform]
@@ -85,7 +85,7 @@ class Machine:
             name = rows[0]["pmu"].replace("_N", f"_{number}" if len(numbers) > 1 else "")
             self.add_pmu(name, FIRST_SLICE_TYPE + number, {**COMMON, **formats})
             for die in range(len(self.dies)):
-                self.lines.append(f"box {FIRST_SLICE_TYPE + number} {die} {driver} {rivals(die, number)}")
+                self.lines.append(f"box {FIRST_SLICE_TYPE + number} {die} {driver}")
                 self.lines += [f"flow {row['config']} {row['config1']} {traffic(die, number, k)}"
                                for k, row in enumerate(rows)]
 
@@ -101,7 +101,7 @@ class Machine:
         for stack in range(count):
             self.add_pmu(f"uncore_iio_{stack}", FIRST_STACK_TYPE + stack, formats)
             for die in range(len(self.dies)):
-                self.lines.append(f"box {FIRST_STACK_TYPE + stack} {die} {6 if skylake else 7} 0")
+                self.lines.append(f"box {FIRST_STACK_TYPE + stack} {die} {6 if skylake else 7}")
                 self.lines += [f"flow {config | 1 << 36 + part} 0 {traffic(die, stack, part, way)}"
                                for part in range(4 if skylake else 8)
                                for way, config in enumerate(configs)]

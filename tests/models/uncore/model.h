@@ -1,10 +1,9 @@
 /* A model of Linux's intel_uncore driver and of the boxes under it. machine.py describes a machine
  * in the file $UNCORE_MODEL, a line for each of:
  *
- *   clock STEP_NS TICK_NS                   groups take turns at each tick
- *   paranoid LEVEL                          what an ordinary user meets
+ *   step NS                                 the length of a step
  *   cpu CPU DIE                             an online CPU
- *   box TYPE DIE DRIVER RIVALS              RIVALS groups of other users; -1: a pinned one
+ *   box TYPE DIE DRIVER                     a PMU's box on one die
  *   flow CONFIG CONFIG1 COUNT               the last box sees so many of these in each step
  *
  * Time passes by one step whenever a group is read. If the file $UNCORE_MODEL_CLOCK exists, it
@@ -42,7 +41,6 @@ struct group {
 
 struct box {
     enum driver driver;
-    int rivals;
     struct group *groups[BOX_GROUPS_MAX]; /* those that are enabled */
     size_t group_count;
     struct flow {
@@ -60,7 +58,7 @@ struct counter box_program(const struct box *box, uint64_t config, uint64_t conf
 bool box_fits(const struct counter *counters, size_t count);
 
 /* How much of `time` the group gets, among those that are on the box now. */
-uint64_t box_running_time(const struct group *group, uint64_t time, uint64_t tick);
+uint64_t box_running_time(const struct group *group, uint64_t time);
 
 /* How much a counter sees in a step. */
 uint64_t box_traffic(const struct box *box, const struct counter *counter);

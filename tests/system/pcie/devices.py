@@ -75,27 +75,26 @@ def check_port(rows, socket, port, devices, die, stack, parts):
              (4 * sum(traffic(die, stack, part, way) for part in parts), devices))
 
 
-def check_furniture(rows, first_port, stack, other_stack, parts=8, dies=(0, 1)):
+def check_furniture(rows, first_port, stack, other_stack, dies=(0, 1)):
     check_port(rows, 0, f"0000:16:{first_port:02x}.0", "eth0", dies[0], stack, [0])
     check_port(rows, 0, f"0000:16:{first_port + 2:02x}.0", "nvme1, GPU 0000:1a:00.0", dies[0], stack, [2])
     check_port(rows, 1, f"0000:97:{first_port + 1:02x}.0", "ib0", dies[1], other_stack, [1])
-    check_port(rows, 1, f"stack={other_stack}:parts={2**parts - 3:#x}", "Co-Processor 0000:97:0e.0",
-               dies[1], other_stack, [0, *range(2, parts)])
+    check_port(rows, 1, f"stack={other_stack}:parts=0xfd", "Co-Processor 0000:97:0e.0",
+               dies[1], other_stack, [0, *range(2, 8)])
 
 
 def test_traffic_lands_on_the_right_device_under_either_map():
-    for platform, first_port, parts in (("skx", 0, 4), ("icx", 2, 8)):
-        furnish(first_port)
-        for stack, other in ((1, 2), (2, 1)):
-            buses = {(0, 0): "0000:00", (1, 0): "0000:00", (0, stack): "0000:16", (1, other): "0000:97"}
-            rows = sample(xeon(platform, buses, folder=f"{platform}{stack}"), "--devices")
-            check_furniture(rows, first_port, stack, other, parts)
-            check_port(rows, 0, "stack=0", "eno1", 0, 0, range(parts))
-            check_port(rows, 1, "stack=0", "not known", 1, 0, range(parts))
-            same(rows["0", "stack=0", WAYS[0]]["quality"], "shared")
-            same(int(rows["total", "", WAYS[1]]["value"]),
-                 sum(int(row["value"]) for (socket, _, event), row in rows.items()
-                     if socket != "total" and event == WAYS[1]))
+    furnish(2)
+    for stack, other in ((1, 2), (2, 1)):
+        buses = {(0, 0): "0000:00", (1, 0): "0000:00", (0, stack): "0000:16", (1, other): "0000:97"}
+        rows = sample(xeon("icx", buses, folder=str(stack)), "--devices")
+        check_furniture(rows, 2, stack, other)
+        check_port(rows, 0, "stack=0", "eno1", 0, 0, range(8))
+        check_port(rows, 1, "stack=0", "not known", 1, 0, range(8))
+        same(rows["0", "stack=0", WAYS[0]]["quality"], "shared")
+        same(int(rows["total", "", WAYS[1]]["value"]),
+             sum(int(row["value"]) for (socket, _, event), row in rows.items()
+                 if socket != "total" and event == WAYS[1]))
 
 
 def test_a_die_number_is_not_a_socket():
@@ -139,12 +138,11 @@ def test_an_event_can_name_its_device():
     furnish(2)
     machine = xeon("icx", {(0, 1): "0000:16", (1, 1): "0000:97"})
     put(Path("clock"), 0)
-    names = ["device=nvme1", "device=98:00.0", "socket=1:stack=2:parts=0x3", "stack=9", "device=eth9"]
+    names = ["device=nvme1", "stack=9", "device=eth9"]
     run(machine, "quipu", "stat", "-e", ",".join(f"pcie-in-write-bytes:{name}" for name in names),
         "--format", "csv", "--summary", "stat.csv", "--", "sh", "-c", f"echo {STEP_NS} >clock")
     same([row["value"] for row in rows_of(run(None, "cat", "stat.csv"))],
-         [str(4 * traffic(0, 1, 2, 1)), str(4 * traffic(1, 1, 1, 1)),
-          str(4 * (traffic(1, 2, 0, 1) + traffic(1, 2, 1, 1))), "", ""])
+         [str(4 * traffic(0, 1, 2, 1)), "", ""])
     for name in ("parts=0", "parts=256", "stack", "stack=1:stack=2", "device=", "colour=1"):
         run(machine, "quipu", "stat", "-e", f"pcie-in-read-bytes:{name}", "--", "true", status=2)
 

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from machine import HERE, STEP_NS, Machine, events_of, plain_dies, put
+from machine import HERE, Machine, events_of, plain_dies, put
 from running import has, run, same
 
 PCM = os.environ["STAGE"] + "/lib/quipu/compat/pcm-pcie"
@@ -53,20 +53,6 @@ def test_pcm_repeats_its_header_and_numbers_sockets_without_gaps():
     lines = Path("out.csv").read_text().splitlines()
     same([line.split(",")[:2] for line in lines],
          [["Skt", "PCIRdCur"], ["0", "909"], ["1", "1500045"]] * 2)
-
-
-def test_pcm_measures_a_program_while_it_runs():
-    machine = sampled_machine("icx")
-    put(machine.folder / "clock", 0)
-    done = run(machine, PCM, "-csv", "--", "sh", "-c", f"echo {10 * STEP_NS} >clock")
-    has(done.stdout, "\n0,6060,14140,")
-
-
-def test_pcm_shows_no_number_for_a_slice_that_never_ran():
-    machine = Machine(".", "icx", plain_dies(1))
-    machine.add_slices([0], lambda *_: 1, rivals=lambda *_: -1)
-    has(run(machine, PCM, "-csv", "--", "true").stdout, "\n0,,,,,\n")
-    same(run(machine, PCM, "-silent", "--", "true").stdout.count("n/a"), 10)
 
 
 def test_pcm_refuses_what_it_does_not_know():

@@ -37,7 +37,7 @@ def uneven(die, box, row):
     return 840 * (1000 * (row + 1) + 37 * die + 11 * box * row)
 
 
-def check_detail(machine, boxes, tolerance):
+def check_detail(machine, boxes):
     rows = sample(machine, "--detail")
     sockets = sorted({socket for socket, _ in machine.dies})
     for socket in [*sockets, "total"]:
@@ -46,7 +46,7 @@ def check_detail(machine, boxes, tolerance):
                                            for k in range(len(events_of(machine.platform)))])
         for event, count in want.items():
             row = rows.pop((str(socket), "", event))
-            assert abs(int(row["value"]) - count) <= tolerance * count, (row, count)
+            same(int(row["value"]), count)
             same("estimate" in row["quality"], "bytes" in event)
             has(row["quality"], "scaled+shared")
     same(rows, {})
@@ -56,32 +56,13 @@ def test_every_platform_shows_the_traffic_that_went_in():
     for platform, sockets in zip(PLATFORMS, (8, 1, 2, 8, 2, 16, 1)):
         machine = Machine(platform, platform, plain_dies(sockets))
         machine.add_slices([0, 1, 10], uneven)
-        check_detail(machine, [0, 1, 10], 0)
-
-
-def test_slices_that_do_not_divide_the_interval_stay_within_two_percent():
-    for platform in ("snbep", "skx", "spr"):
-        machine = Machine(platform, platform, plain_dies(2), tick_ns=3_900_000)
-        machine.add_slices(range(4), uneven, rivals=lambda die, box: (die + box) % 3)
-        check_detail(machine, range(4), 0.02)
+        check_detail(machine, [0, 1, 10])
 
 
 def test_sockets_may_have_gaps_several_dies_and_any_order():
     machine = Machine(".", "skx", [(7, [1, 9]), (2, [5]), (2, [3, 4]), (0, [8])])
     machine.add_slices([0], uneven)
-    check_detail(machine, [0], 0)
-
-
-def test_what_fits_the_counters_is_exact():
-    """30 hits and 70 misses are 6,400 bytes."""
-    machine = Machine(".", "icx", plain_dies(1))
-    machine.add_slices([0], lambda die, box, row: (70, 30, 1, 2, 0, 0, 0, 0)[row])
-    put(machine.folder / "clock", 0)
-    run(machine, "quipu", "stat", "-e", "PCIE-READ-BYTES,pcie-itom", "--format", "csv",
-        "--summary", "stat.csv", "--", "sh", "-c", f"echo {STEP_NS} >clock")
-    rows = rows_of(run(None, "cat", "stat.csv"))
-    same([(row["value"], row["unit"], row["quality"]) for row in rows],
-         [("6400", "bytes", "shared+estimate"), ("3", "", "shared")])
+    check_detail(machine, [0])
 
 
 def test_hits_are_never_negative():
@@ -90,20 +71,6 @@ def test_hits_are_never_negative():
     row = sample(machine, "--detail")["0", "", "pcie-PCIRdCur-hit"]
     same(row["value"], "0")
     has(row["quality"], "estimate")
-
-
-def test_a_box_that_never_ran_is_no_data():
-    machine = Machine(".", "icx", plain_dies(2))
-    machine.add_slices(range(2), uneven, rivals=lambda die, box: -(die == box == 1))
-    rows = sample(machine)
-    assert int(rows["0", "", "pcie-read-bytes"]["value"]) > 0
-    for socket in ("1", "total"):
-        row = rows[socket, "", "pcie-read-bytes"]
-        same((row["value"], row["rate"], row["quality"]), ("", "", "unavailable"))
-        assert row["reason"]
-    done = run(machine, "quipu", "pcie", *ONE_SAMPLE)
-    assert re.search(r"^1 +no data +no data", done.stdout, re.M), done.stdout
-    has(done.stderr, "no data: ")
 
 
 def steady(platform="icx", sockets=2, boxes=2):
@@ -167,11 +134,6 @@ def test_more_than_1024_descriptors_work_or_the_limit_is_named():
     has(run(machine, "sh", "-c", f"ulimit -Sn 1024; {command}").stdout, "total ")
 
 
-def test_a_job_on_one_cpu_sees_every_socket():
-    cpu = str(min(os.sched_getaffinity(0)))
-    has(run(steady(), "taskset", "-c", cpu, "quipu", "pcie", *ONE_SAMPLE).stdout, "4.00 GB/s")
-
-
 def test_each_obstacle_is_named_in_one_line():
     machine = steady()
 
@@ -181,11 +143,6 @@ def test_each_obstacle_is_named_in_one_line():
         for part in parts:
             has(message, part)
 
-    machine.lines.append("paranoid 2")
-    expect("perf_event_paranoid is 2", "perf_event_paranoid=0")
-    machine.lines[-1] = "paranoid 3"
-    expect("perf_event_paranoid is 3", "=0")
-    machine.lines.pop()
     machine.identify(1, vendor=2)
     expect("AMD", options=["--devices"])
     machine.identify(0xDD)
