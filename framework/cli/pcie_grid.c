@@ -211,7 +211,7 @@ static void sample_set(struct qp_pcie_set *set)
         /* The kernel stops a die's counters and their clock when its last CPU goes offline. */
         if (length == 0)
             cell->value = (struct quipu_value){
-                QUIPU_NO_COUNT, cell->value.quality | QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN, 0};
+                QUIPU_NO_COUNT, cell->value.quality | QUIPU_UNAVAILABLE | QUIPU_READ_FAILED, 0};
     }
     set->before = set->after;
     set->after = spare;

@@ -219,10 +219,11 @@ regions_agree() {
     expect_pcie_metrics nap-regions.csv total region=nap
     expect_near "$(field nap-regions.csv value event=pcie-read-bytes)" \
         "32 * $(perf_sum total R)"
-    expect_near "$(cat "$results/papi")" "$(perf_count requests total 'PCIRdCur-.*') / 2"
+    expect_near "$(cat "$results/papi")" "32 * $(perf_sum total R)"
     for region in long brief-{0,9}; do
         expect_memory_metrics loops-regions.csv total "region=$region"
     done
+    expect_equal "$(field loops-regions.csv quality event=intensity | uniq -c | xargs)" '11 shared'
 
     expect_near "$(field loops-regions.csv value region=long event=intensity)" \
         "$(field loops-regions.csv value region=long event=PAPI_DP_OPS) / \
@@ -303,6 +304,9 @@ offline_cpus_hide_nothing() {
                 "$(perf_metric total memory_bandwidth_$way)" event=$way-bandwidth
         done
     done
+    field offline-3-live reason socket=1 | tail -n 1 >said
+    expect_no_match said 'fewer events'
+    expect_equal "$(field offline-3-live quality socket=1 | tail -n 1)" unavailable
     expect_near "$(field without-2.csv value port=0000:ae:01.0 event=pcie-in-read-bytes)" \
         "4 * $(perf_count stacks 1 in-read-2-0x2)"
     expect_equal "$(field without-3.csv socket | uniq | xargs)" '0 total'

@@ -14,18 +14,19 @@ int main(void)
 {
 #ifdef WITH_PAPI
     int set = PAPI_NULL;
-    long long requests;
+    long long bytes;
 
     if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT || PAPI_create_eventset(&set) ||
-        PAPI_add_named_event(set, "pcie-PCIRdCur"))
+        PAPI_multiplex_init() || PAPI_assign_eventset_component(set, 0) ||
+        PAPI_set_multiplex(set) || PAPI_add_named_event(set, "pcie-read-bytes"))
         return 1;
     usleep(HALF_A_SECOND);
     if (PAPI_start(set))
         return 2;
     usleep(HALF_A_SECOND);
-    if (PAPI_stop(set, &requests))
+    if (PAPI_stop(set, &bytes))
         return 3;
-    printf("%lld\n", requests);
+    printf("%lld\n", bytes);
 #else
     usleep(HALF_A_SECOND);
     quipu_region_begin("nap");

@@ -80,6 +80,7 @@ wait
 for cpu in 2 3; do
     pcie_step "offline-$cpu" &
     stat_step "offline-$cpu-stat" -g MEM -- sleep 1 &
+    user_step "offline-$cpu-live" quipu pcie --format csv -I 400 -n 3 &
     sleep 0.5
     echo 0 >/sys/devices/system/cpu/cpu$cpu/online
     wait
