@@ -31,9 +31,12 @@ expect_near() { # GOT WANT PERCENT LINES
         END { exit wrong || NR != lines }' || fail "got ${1//$'\n'/ }; wanted ${2//$'\n'/ }, to $3 %"
 }
 
+# On the hybrid, the read that follows a long loop takes more instructions itself.
 loops_differ_exactly() {
-    expect_exactly "$results/difference" 2000000 user-only instructions
-    expect_exactly "$results/difference" 4000000 user-only cycles
+    local more=0
+    [ "$cpu" != adl ] || more=1000
+    expect_count "$results/difference" instructions 2000000 $((2000000 + more)) user-only
+    expect_count "$results/difference" cycles 4000000 $((4000000 + 2 * more)) user-only
 }
 
 test_loops_differ_by_exactly_their_lengths() {
