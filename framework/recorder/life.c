@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/queue.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #if __has_include(<sys/single_threaded.h>)
@@ -18,7 +17,7 @@
 #define STORE_INTERVAL_NS UINT64_C(1000000)
 
 struct life {
-    LIST_ENTRY(life) link;
+    struct life *next;
     struct quipu_set *set;
     struct qp_row *row; /* NULL until it is recorded */
     uint64_t set_up_ns;
@@ -31,7 +30,7 @@ struct life {
 extern void quipu_pin_on_start(void (*hook)(bool in_new_thread))
     __attribute__((weak, visibility("default")));
 
-static LIST_HEAD(, life) lives;
+static struct life *lives;
 static bool has_asked;
 static uint32_t granted; /* the answer of `stat` */
 static uint64_t stat_key;
@@ -128,7 +127,8 @@ void qp_life_begin(struct quipu_set *set)
     own->set = set;
     own->set_up_ns = thread_cpu_ns() - asked_at_ns;
     quipu_set_snapshot(set, own->snapshots);
-    LIST_INSERT_HEAD(&lives, own, link);
+    own->next = lives;
+    lives = own;
     follow_new_tasks(cover_new_task);
 }
 
@@ -200,8 +200,12 @@ void qp_life_end(struct quipu_set *set)
 
     follow_new_tasks(NULL);
     if (own) {
+        struct life **link = &lives;
+
         store_last(own);
-        LIST_REMOVE(own, link);
+        while (*link != own)
+            link = &(*link)->next;
+        *link = own->next;
         free(own);
         own = NULL;
     }
@@ -214,7 +218,7 @@ void qp_lives_end(void)
 {
     bool any_stays_open = false;
 
-    for (struct life *life = LIST_FIRST(&lives); life; life = LIST_NEXT(life, link)) {
+    for (struct life *life = lives; life; life = life->next) {
         store_last(life);
         any_stays_open |= life != own || granted & QUIPU_EVENT_RESERVED;
     }
@@ -227,8 +231,8 @@ void qp_lives_end(void)
 
 void qp_lives_forget(void)
 {
-    for (struct life *life; (life = LIST_FIRST(&lives));) {
-        LIST_REMOVE(life, link);
+    for (struct life *life; (life = lives);) {
+        lives = life->next;
         free(life);
     }
     follow_new_tasks(NULL);

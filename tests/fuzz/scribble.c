@@ -104,6 +104,12 @@ static void scribble_on(uint64_t *words, const uint8_t scribble[SCRIBBLE_SIZE])
     }
 }
 
+static void read_life(const struct qp_life_record *life, void *sum)
+{
+    for (size_t i = 0; i < life->count; i++)
+        *(volatile uint64_t *)sum += life->keys[i] + life->tallies[i].count;
+}
+
 void write_scribbled_process(struct qp_writer *writer, const uint8_t *scribbles, size_t size)
 {
     struct qp_member member, on_heap;
@@ -119,6 +125,7 @@ void write_scribbled_process(struct qp_writer *writer, const uint8_t *scribbles,
         on_heap = member;
         on_heap.header = (const struct qp_live_header *)words;
         FUZZ_CHECK(qp_member_write(&on_heap, writer) == 0);
+        qp_member_visit_lives(&on_heap, read_life, &(uint64_t){0});
         qp_member_close(&member);
     }
     free(words);

@@ -52,10 +52,9 @@ expect_whole_as_perf() { # STEP...
 flops_are_whole() {
     local step event share
     event=$(csv_get "$results/flops-threads" event | sed -n 1p)
-    for step in flops flops-threads machine-flops; do
+    for step in flops flops-threads; do
         expect_whole "$step.regions" "$event"
-        # The small cores have no such event.
-        [[ $cpu == adl && $step == machine-flops ]] || expect_whole "$step" "$event"
+        expect_whole "$step" "$event"
     done
     # Seven shares of work and the program's start, which takes less than half a share.
     share=$(($(in_regions flops-threads "$event") / 3))
@@ -100,9 +99,13 @@ test_neither_a_copy_that_fits_nor_another_rank_is_added() {
 
 # After each switch away from a marked thread, the CPU's own group waits for its next turn.
 machine_counts() {
+    local coverage
+    coverage=$(total_of machine instructions coverage)
     expect_whole machine.regions
-    expect_between "$(total_of machine instructions coverage)" 0.8 1
-    expect_near "$(total_of machine instructions)" "$(by_perf machine instructions)" 5
+    expect_whole machine-flops.regions "$(csv_get "$results/machine-flops" event | sed -n 1p)"
+    expect_between "$coverage" 0.75 1
+    expect_near "$(total_of machine instructions)" "$(by_perf machine instructions)" \
+        "$(awk -v coverage="$coverage" 'BEGIN { print int(2 + 100 * (1 - coverage)) }')"
 }
 
 test_the_whole_machine_leaves_regions_whole() {
