@@ -134,17 +134,28 @@ static bool unit_mask_at(int event, int index, pfm_event_attr_info_t *mask)
     return true;
 }
 
-/* The unit mask's description when the name has just one, or else the event's. */
+/* The unit mask's description when the name has just one, or else the event's. libpfm goes through
+ * all of an event's masks to give one, so the search starts where the last one ended: those who
+ * ask for many names ask in order. */
 static const char *summary_of(int index, const char *name)
 {
+    static int last_found;
+    const int first = __atomic_load_n(&last_found, __ATOMIC_RELAXED);
     const char *typed = name + strcspn(name, ".:");
     pfm_event_info_t event = {.size = sizeof event};
     pfm_event_attr_info_t mask;
 
-    for (int i = 0; *typed && unit_mask_at(index, i, &mask); i++)
-        if (mask.name && quipu_text_equal(typed + 1, mask.name))
+    if (pfm.get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+        return NULL;
+    for (int i = 0; *typed && i < event.nattrs; i++) {
+        const int at = (first + i) % event.nattrs;
+
+        if (unit_mask_at(index, at, &mask) && mask.name && quipu_text_equal(typed + 1, mask.name)) {
+            __atomic_store_n(&last_found, at, __ATOMIC_RELAXED);
             return mask.desc;
-    return pfm.get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS ? event.desc : NULL;
+        }
+    }
+    return event.desc;
 }
 
 static int explain(int rc, const char *name, struct quipu_error *err)
