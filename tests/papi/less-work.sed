@@ -7,7 +7,8 @@ s/^(#define NUM_ITERS\s+)1000000/\110000/
 s/^(#define NUM_WORK_SECONDS\s+)2/\10/
 s/^(#define NUM_THREADS\s+)4/\12/
 s/^(#define THRESHOLD\s+)1000000/\150000/
-s/(cpu_max_mhz \*) (20000|10000 \* 2)\b/\1 1000/
+# Not in overflow_allcounters, the one indented so: on clocks, its handlers would take all the time.
+/^\t\t   mythreshold/!s/(cpu_max_mhz \*) (20000|10000 \* 2)\b/\1 1000/
 
 # Sweeps through memory, and matrices.
 s/1024 \* 1024 \* (4|16) \)/1024 * 16 * \1 )/
