@@ -124,8 +124,7 @@ static int fill_bank(struct qp_perf *perf, struct quipu_request *request,
     }
     if (request->target.flags & QUIPU_TARGET_ON_CPU)
         opened->read = qp_perf_read_on_cpu;
-    else if (request->target.kind == QUIPU_TARGET_CPU &&
-             !(request->counters[0]->flags & QUIPU_COUNTER_SHARED))
+    else if (request->target.kind == QUIPU_TARGET_CPU)
         opened->read = qp_perf_read_whole_cpu;
     else if (layout->own)
         choose_reader(perf, bank, layout, opened);
@@ -180,15 +179,15 @@ int qp_perf_switch_groups(struct qp_perf_bank *bank, bool on)
     return failure;
 }
 
-__attribute__((noinline)) static int switch_bank(struct qp_perf_bank *bank, bool on,
-                                                 struct quipu_error *err)
+int qp_perf_bank_enable(void *self, int on, struct quipu_error *err)
 {
-    const bool left_to_exec = on && bank->waits_for_exec;
+    struct qp_perf_bank *bank = self;
+    const bool comes_later = on && (bank->waits_for_exec || bank->sample_rings);
     int failure = 0;
 
     qp_perf_drop_anchor(bank);
     bank->waits_for_exec = false;
-    bank->interrupts.suspensions = 0;
+    bank->interrupts.suspensions = on && bank->sample_rings;
     if (on && bank->contends) {
         qp_perf_make_way(bank);
         qp_perf_note_enable(bank);
@@ -197,7 +196,7 @@ __attribute__((noinline)) static int switch_bank(struct qp_perf_bank *bank, bool
     if (on && bank->pinned)
         qp_perf_note_cpu_time(bank);
     bank->enabled = false;
-    if (!left_to_exec)
+    if (!comes_later)
         failure = qp_perf_switch_groups(bank, on);
     if (!on && bank->pinned)
         qp_perf_reschedule(&bank->model, QUIPU_ALL);
@@ -210,11 +209,6 @@ __attribute__((noinline)) static int switch_bank(struct qp_perf_bank *bank, bool
                "make the set again");
     err->os_error = -failure;
     return QUIPU_ESYSTEM;
-}
-
-int qp_perf_bank_enable(void *self, int on, struct quipu_error *err)
-{
-    return qp_perf_unpark(self) && on ? 0 : switch_bank(self, on, err);
 }
 
 static void release(struct qp_perf_bank *bank)
@@ -242,7 +236,7 @@ void qp_perf_bank_close(void *self)
     qp_perf_leave_space(bank, false);
     /* A child's copy of the descriptors would keep the counters busy, and their signals coming. */
     if (bank->enabled)
-        switch_bank(bank, false, &ignored);
+        qp_perf_bank_enable(bank, 0, &ignored);
     for (uint32_t member = 0; member < bank->members; member++)
         if (bank->pages[member])
             qp_perf_port_unmap(bank->pages[member],

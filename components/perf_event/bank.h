@@ -65,21 +65,23 @@ struct qp_perf_fault_ring {
 /* What the members' pages said, in the form that a read wants. It holds while they stay the same.
  */
 struct qp_perf_view {
-    uint32_t lock;       /* the leader's; odd, which no page's is, when there is no view */
-    uint32_t whole_lock; /* the same, if the group has never been off its registers */
-    uint32_t version;    /* the sum of all their locks, and of the anchor's generation */
-    uint32_t idle_lock;  /* the leader's, if the thread was on another kind of core at the anchor */
-    uint32_t switch_lock; /* and then that of `switches` */
+    uint64_t whole_owner; /* the owner, if the group has never been off its registers */
+    uint64_t idle_owner;  /* the owner, if the thread was on another kind of core at the anchor */
+    bool guarded;         /* one of its registers is missing on another kind of core */
+    uint32_t lock;        /* the leader's; odd, which no page's is, when it is off its registers */
+    uint32_t version;     /* the sum of the pages' locks, and of the anchor's generation */
     uint64_t time;        /* enabled and running, as of the last switch */
     uint64_t top_bit, mask;
 
     /* The clock as the time-stamp counter tells it, for `cycle_horizon` after `cycles`. */
     uint64_t cycles, cycle_horizon, now, multiplier;
-    uint64_t enabled_lag, running_lag; /* behind the clock */
+    uint64_t enabled, running; /* at `now` */
 
     struct qp_perf_register {
         qp_perf_page *page;
         uint64_t offset;
+        uint64_t count; /* at `now` */
+        uint32_t low;   /* the register's lower half then */
         uint32_t counter;
     } registers[QP_PERF_REGISTERS_MAX];
 };
@@ -138,7 +140,7 @@ struct qp_perf_bank {
     uint64_t cpu_origin, lost_ns;
 
     /* For a whole CPU. */
-    uint64_t lag_ns; /* of its time enabled, behind the clock */
+    uint64_t last_read_at; /* 0: not since the enable; the reading is in the anchor's words */
     bool went_offline;
 };
 
@@ -183,7 +185,6 @@ void qp_perf_acknowledge(void *self);
 /* parking.c: a stopped bank may run on until its registers are wanted. */
 void qp_perf_reserve_space(struct qp_perf_bank *bank, struct quipu_bank *opened);
 void qp_perf_leave_space(struct qp_perf_bank *bank, bool forked);
-bool qp_perf_unpark(struct qp_perf_bank *bank); /* false when it is not parked, or no longer */
 void qp_perf_make_way(struct qp_perf_bank *bank);
 void qp_perf_note_enable(struct qp_perf_bank *bank);
 

@@ -11,9 +11,11 @@
 /* After so many, the period is taken to be shorter than the way into and out of the handler. */
 #define OVERRUNS_MAX 4
 
+#define DELIVERY_NS 50000
+
 struct news {
     uint64_t overflows;
-    bool throttled;
+    uint64_t throttled_at; /* the first time; 0: never */
 };
 
 static bool samples(const struct qp_perf_bank *bank, uint32_t member)
@@ -34,20 +36,26 @@ static struct news read_ring(const struct qp_perf_bank *bank, uint32_t member, u
         const volatile struct perf_event_header *header = (const volatile void *)(ring + at % size);
 
         news.overflows += header->type == PERF_RECORD_SAMPLE && header->size == sizeof *header;
-        news.throttled |= header->type == PERF_RECORD_THROTTLE &&
-                          header->size == sizeof *header + 3 * sizeof(uint64_t);
+        if (header->type == PERF_RECORD_THROTTLE && !news.throttled_at &&
+            header->size == sizeof *header + 3 * sizeof(uint64_t))
+            news.throttled_at =
+                *(const volatile uint64_t *)(const volatile void *)(ring +
+                                                                    (at + sizeof *header) % size);
     }
     return news;
 }
 
-/* A stop at the one overflow that the handler is called for has cost nothing. */
+/* A stop at the one overflow that the handler is called for has cost nothing, however long the
+ * thread then waited for its CPU. Nor has one on the way into the handler. */
 static bool has_lost_counts(const struct qp_perf_bank *bank, uint32_t member, struct news news,
                             bool in_handler)
 {
     const struct qp_perf_interrupts *all = &bank->interrupts;
 
-    return (news.throttled || all->members[member].spent + news.overflows >= all->credit) &&
-           (!in_handler || news.overflows > 1);
+    if (in_handler && news.overflows <= 1)
+        return false;
+    return all->members[member].spent + news.overflows >= all->credit ||
+           (news.throttled_at && bank->host->now(bank->host) - news.throttled_at > DELIVERY_NS);
 }
 
 static uint32_t read_guarded(void *self, uint64_t *reading, uint64_t now)

@@ -215,6 +215,10 @@ int qp_perf_lay_out(struct qp_perf *perf, struct quipu_request *request,
     }
     if (layout->top_down && check_top_down_domains(perf, request, err) != 0)
         return err->code;
+    for (uint32_t i = 0; layout->core && request->signal && i < layout->count; i++) {
+        layout->attrs[i].use_clockid = 1; /* for the record that says when it was throttled */
+        layout->attrs[i].clockid = CLOCK_MONOTONIC;
+    }
     layout->attrs[0].disabled = 1;
     /* Time on another CPU and time waiting for a counter look alike, so rule out the second. */
     if (request->target.flags & QUIPU_TARGET_ON_CPU && layout->attrs[0].type != PERF_TYPE_SOFTWARE)

@@ -52,6 +52,17 @@ static int park(void *self)
     return 1;
 }
 
+static int unpark(void *self)
+{
+    const struct qp_perf_bank *bank = self;
+
+    if (change(bank->space, PARKED, EMPTY))
+        return 1;
+    while (bank->space->state == TOWING)
+        sched_yield();
+    return 0;
+}
+
 void qp_perf_reserve_space(struct qp_perf_bank *bank, struct quipu_bank *opened)
 {
     size_t at = 0, used = spaces_used;
@@ -66,23 +77,13 @@ void qp_perf_reserve_space(struct qp_perf_bank *bank, struct quipu_bank *opened)
     bank->space->bank = bank;
     bank->space->owner = bank->owner;
     opened->park = park;
-}
-
-bool qp_perf_unpark(struct qp_perf_bank *bank)
-{
-    if (!bank->space)
-        return false;
-    if (change(bank->space, PARKED, EMPTY))
-        return true;
-    while (bank->space->state == TOWING)
-        sched_yield();
-    return false;
+    opened->unpark = unpark;
 }
 
 void qp_perf_leave_space(struct qp_perf_bank *bank, bool forked)
 {
-    if (!forked)
-        qp_perf_unpark(bank);
+    if (bank->space && !forked)
+        unpark(bank);
     if (bank->space)
         bank->space->state = FREE;
     bank->space = NULL;

@@ -8,7 +8,9 @@
 /* The monotonic clock may be slewed, and the kernel's is not. This bounds how far they drift. */
 #define HORIZON_NS 50000000
 
+/* By more than this, two clocks of the kernel's do not differ. */
 #define OFFLINE_LAG_NS 1000000
+#define DRIFT_SHARE 512
 
 #define CHILD_RETRIES 2000
 #define CHILD_RETRY_NS 100000
@@ -141,45 +143,44 @@ void qp_perf_note_cpu_time(struct qp_perf_bank *bank)
     bank->cpu_origin = cpu_time(bank) - reading[QUIPU_READING_ENABLED];
 }
 
-/* A CPU that goes offline breaks its groups up. */
-__attribute__((cold)) static bool read_each_member(const struct qp_perf_bank *bank,
-                                                   uint64_t *reading)
+static uint64_t raw_time(void)
 {
-    for (uint32_t i = bank->counter[0] == QP_PERF_NO_COUNTER; i < bank->members; i++) {
-        struct group_reading alone;
+    struct timespec time = {0};
 
-        if (read_if_ours(bank, &bank->descriptors[i], &alone, sizeof alone) <= 0 ||
-            alone.members != 1 || alone.member[0].id != bank->descriptors[i].id)
-            return false;
-        reading[QUIPU_READING_ENABLED] = alone.enabled;
-        reading[QUIPU_READING_RUNNING] = alone.running;
-        reading[QUIPU_READING_COUNTS + bank->counter[i]] = alone.member[0].count;
-    }
-    return true;
+    clock_gettime(CLOCK_MONOTONIC_RAW, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-/* The kernel also stops the CPU's events for good, and does not say so: their time stands still. */
+/* When a CPU goes offline, the kernel does not say what became of its events. It breaks groups up,
+ * and only the last reading is left. It stops the other events for good, or moves those of a socket
+ * to another CPU after a while; either way their time falls behind the clock. */
 uint32_t qp_perf_read_whole_cpu(void *self, uint64_t *reading, uint64_t now)
 {
     struct qp_perf_bank *bank = self;
-    uint64_t enabled, lag;
+    uint64_t *const last = bank->anchor.words;
+    const uint64_t began = raw_time(), passed = began - bank->last_read_at;
+    const size_t size = bank->words * sizeof *reading;
+    uint64_t enabled, missed;
 
-    now = now ? now : bank->host->now(bank->host);
     if (qp_perf_read_kernel(bank, reading, now) & QUIPU_UNAVAILABLE) {
-        if (!read_each_member(bank, reading))
-            return fail_reading(bank, reading);
+        if (!qp_perf_descriptor_is_ours(bank->descriptors) || bank->members == 1)
+            return QP_PERF_READ_FAILED;
+        memcpy(reading, last, size);
         bank->went_offline = true;
     }
     enabled = reading[QUIPU_READING_ENABLED];
-    lag = now - enabled;
-    if (bank->enabled && !bank->went_offline && (int64_t)(lag - bank->lag_ns) > OFFLINE_LAG_NS) {
+    missed = passed - (enabled - last[QUIPU_READING_ENABLED]);
+    if (bank->last_read_at && !bank->went_offline &&
+        (int64_t)missed > (int64_t)(OFFLINE_LAG_NS + passed / DRIFT_SHARE)) {
         if (qp_perf_read_kernel(bank, reading, now) & QUIPU_UNAVAILABLE)
             return QP_PERF_READ_FAILED;
         bank->went_offline = reading[QUIPU_READING_ENABLED] == enabled;
-        bank->lag_ns = lag;
+        missed = bank->went_offline ? 0 : missed;
+        bank->lost_ns += missed;
+        reading[QUIPU_READING_ENABLED] += missed;
     }
-    if ((int64_t)(lag - bank->lag_ns) < 0)
-        bank->lag_ns = lag;
+    memcpy(last, reading, size);
+    bank->last_read_at = bank->enabled ? raw_time() : 0;
     return qp_perf_scaling(reading) | (bank->went_offline ? QUIPU_PARTIAL : 0U);
 }
 
@@ -211,7 +212,7 @@ static uint32_t read_onward(struct qp_perf_bank *bank, uint64_t *reading, uint64
 
 void qp_perf_drop_anchor(struct qp_perf_bank *bank)
 {
-    bank->anchor.horizon = bank->view.cycle_horizon = 0;
+    bank->anchor.horizon = bank->view.cycle_horizon = bank->last_read_at = 0;
     QP_PERF_BARRIER();
 }
 

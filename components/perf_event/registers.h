@@ -24,6 +24,7 @@
 
 #define QP_PERF_HAS_REGISTERS 1
 #define QP_PERF_HAS_CYCLES 1
+#define QP_PERF_STALE_READ_IS_SAFE 1 /* the permission is for all registers, all the time */
 #define INTEL_TOP_DOWN_METRICS (UINT32_C(1) << 29)
 #define INTEL_FIXED (UINT32_C(1) << 30)
 
@@ -67,6 +68,41 @@ static inline bool qp_perf_is_among(uint32_t counter, uint64_t registers)
 {
     return registers >> ((counter & 31) + (counter & INTEL_FIXED ? 32 : 0)) & 1;
 }
+
+#if defined(__x86_64__) && !defined(__ILP32__) && __has_include(<sys/rseq.h>)
+#include <sys/rseq.h>
+
+#define QP_PERF_HAS_GUARD 1
+
+static inline bool qp_perf_can_guard(void)
+{
+    return __rseq_size > 0 &&
+           (int32_t)((const struct rseq *)(const void *)((char *)__builtin_thread_pointer() +
+                                                         __rseq_offset))
+                   ->cpu_id >= 0;
+}
+
+/* Reads the register only if the page still has `lock`. It is a restartable sequence, so the kernel
+ * abandons it when it moves the thread between the two. */
+static inline bool qp_perf_read_guarded(qp_perf_page *page, uint32_t lock, uint32_t counter,
+                                        uint64_t *value)
+{
+    uint64_t low, high, done = 0;
+
+    __asm__ volatile(
+        ".pushsection __rseq_cs, \"aw\"\n .balign 32\n"
+        "3: .long 0, 0\n .quad 1f, 2f - 1f, 4f\n .popsection\n"
+        "lea 3b(%%rip), %%rax\n mov %%rax, %%fs:%c[field](%[area])\n"
+        "1: cmp %[lock], %[now]\n jne 4f\n rdpmc\n"
+        "2: inc %[done]\n jmp 4f\n .long %c[signature]\n4:"
+        : "=&a"(low), "=&d"(high), [done] "+&r"(done)
+        : "c"(counter), [lock] "r"(lock), [now] "m"(page->lock), [area] "r"(__rseq_offset),
+          [field] "i"(offsetof(struct rseq, rseq_cs)), [signature] "i"(RSEQ_SIG)
+        : "cc", "memory");
+    *value = high << 32 | low;
+    return done;
+}
+#endif
 
 #elif defined(__aarch64__) || (defined(__riscv) && __riscv_xlen == 64)
 #define QP_PERF_HAS_REGISTERS 1
@@ -132,8 +168,24 @@ static inline uint64_t qp_perf_read_register(uint32_t counter, uint64_t mask)
 }
 #endif
 
+#ifndef QP_PERF_HAS_GUARD
+static inline bool qp_perf_can_guard(void)
+{
+    return false;
+}
+
+static inline bool qp_perf_read_guarded(qp_perf_page *page, uint32_t lock, uint32_t counter,
+                                        uint64_t *value)
+{
+    (void)page, (void)lock;
+    *value = counter;
+    return false;
+}
+#endif
+
 #ifndef QP_PERF_HAS_CYCLES
 #define QP_PERF_HAS_CYCLES 0
+#define QP_PERF_STALE_READ_IS_SAFE 0
 
 static inline uint64_t qp_perf_cycles(void)
 {

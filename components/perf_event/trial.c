@@ -35,7 +35,8 @@ static uint32_t open_copy(const struct perf_event_attr *attrs, uint32_t count, i
 #ifdef PERF_ATTR_SIZE_VER7
         attr.inherit_thread = 0;
 #endif
-        attr.sample_period = 0;
+        attr.sample_period = attr.use_clockid = 0;
+        attr.clockid = 0;
         if (qp_perf_descriptor_open(&group[opened], &attr, cpu == QUIPU_ALL ? 0 : -1, cpu,
                                     opened ? group[0].fd : -1))
             break;

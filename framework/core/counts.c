@@ -13,14 +13,8 @@ static bool has_count(const struct quipu_value *value)
 __attribute__((noinline)) static int give_counts(const struct quipu_set *set, const uint64_t *now,
                                                  bool adds, uint64_t *counts)
 {
-    const size_t whole = set->changing ? 0 : qp_whole_bank(set, set->base, now);
     int rc = 0;
 
-    if (whole && !adds) {
-        for (size_t i = 0, word = whole + QP_BANK_HEADER_WORDS; i < set->value_count; i++)
-            counts[i] = now[word + i] - set->base[word + i];
-        return 0;
-    }
     for (size_t i = 0; i < set->value_count; i++) {
         const struct quipu_value value = qp_set_value(set, i, now);
 
@@ -33,11 +27,25 @@ __attribute__((noinline)) static int give_counts(const struct quipu_set *set, co
     return rc;
 }
 
+__attribute__((always_inline)) static inline int
+subtract(const struct quipu_set *set, size_t bank_word, const uint64_t *now, uint64_t *counts)
+{
+    const uint64_t *const base = set->base + bank_word + QP_BANK_HEADER_WORDS;
+    size_t i = set->value_count;
+
+    now += bank_word + QP_BANK_HEADER_WORDS;
+    do
+        counts[i - 1] = now[i - 1] - base[i - 1];
+    while (--i);
+    return 0;
+}
+
 __attribute__((noinline)) static int take_in_full(struct quipu_set *set, bool adds,
                                                   uint64_t *counts)
 {
     uint64_t on_stack[QP_STACK_WORDS];
     const uint64_t *now;
+    size_t whole;
     int rc;
 
     if (!set || !counts)
@@ -45,6 +53,8 @@ __attribute__((noinline)) static int take_in_full(struct quipu_set *set, bool ad
     if (qp_set_only_plans(set))
         return QUIPU_ESTATE;
     now = qp_set_latest(set, on_stack);
+    if (!adds && !set->changing && (whole = qp_whole_bank(set, set->base, now)))
+        return subtract(set, whole, now, counts);
     rc = give_counts(set, now, adds, counts);
     if (adds)
         qp_set_rebase(set, now);
@@ -54,50 +64,49 @@ __attribute__((noinline)) static int take_in_full(struct quipu_set *set, bool ad
 QP_UNPROTECTED int quipu_set_counts(struct quipu_set *set, uint64_t *counts)
 {
     uint64_t now[QP_STACK_WORDS];
-    const uint64_t *base;
     uint32_t quality;
-    size_t i;
+    size_t whole;
 
-    if (__builtin_expect(!set || !counts || !set->flat_read, 0))
+    if (__builtin_expect(!set || !counts || !set->flat_read, 0)) {
+        if (set && counts && !set->running && !set->changing &&
+            (whole = qp_whole_bank(set, set->base, set->last)))
+            return subtract(set, whole, set->last, counts);
         return take_in_full(set, false, counts);
+    }
     quality = set->flat_read(set->flat_self, now + QP_FIRST_BANK_WORD + 1, 0);
     if (__builtin_expect(quality != 0, 0)) {
         now[QP_FIRST_BANK_WORD] = quality;
         return give_counts(set, now, false, counts);
     }
-    base = set->base + QP_FLAT_COUNTS;
-    i = set->value_count;
-    do
-        counts[i - 1] = now[QP_FLAT_COUNTS + i - 1] - base[i - 1];
-    while (--i);
-    return 0;
+    return subtract(set, QP_FIRST_BANK_WORD, now, counts);
 }
 
 QP_UNPROTECTED int quipu_set_accumulate(struct quipu_set *set, uint64_t *sums)
 {
     uint64_t now[QP_STACK_WORDS];
-    struct quipu_value *flat;
     uint64_t *base;
+    size_t word;
 
-    if (__builtin_expect(!set || !sums || !set->flat_read, 0))
+    if (__builtin_expect(!set || !sums || !set->running || set->words > QP_STACK_WORDS, 0))
         return take_in_full(set, true, sums);
-    if (!qp_set_capture_flat(set, now))
+    if (!qp_capture_flat(set->flat_read_timed, set->flat_self, now))
         qp_set_capture(set, now);
     base = set->base;
-    if (__builtin_expect(!qp_ran_throughout(QP_FIRST_BANK_WORD, base, now), 0)) {
+    if (__builtin_expect(!(word = qp_whole_bank(set, base, now)), 0)) {
         const int rc = give_counts(set, now, true, sums);
 
         qp_set_rebase(set, now);
         return rc;
     }
-    base[0] = now[0];
-    __builtin_memcpy(base + QP_FIRST_BANK_WORD + 1, now + QP_FIRST_BANK_WORD + 1,
-                     QUIPU_READING_COUNTS * sizeof *now);
-    flat = set->flat_base;
-    for (size_t i = 0, count = set->value_count; i < count; i++, flat++) {
-        sums[i] += now[QP_FLAT_COUNTS + i] - flat->count;
-        base[QP_FLAT_COUNTS + i] = flat->count = now[QP_FLAT_COUNTS + i];
+    word += QP_BANK_HEADER_WORDS;
+    for (size_t i = set->value_count; i-- > 0;) {
+        sums[i] += now[word + i] - base[word + i];
+        base[word + i] = now[word + i];
     }
+    if (set->flat)
+        __builtin_memcpy(base, now, QP_FLAT_COUNTS * sizeof *now);
+    else
+        qp_set_rebase(set, now);
     return 0;
 }
 

@@ -121,6 +121,7 @@ static void settle(struct quipu_set *set)
 {
     bool owes = false;
 
+    suspend_banks(set, true);
     qp_set_capture(set, set->last);
     for (size_t i = 0; i < set->name_count; i++)
         owes |= set->names[i].period && progress(set, i, set->last) >= set->names[i].due;
@@ -135,7 +136,14 @@ static void poll(struct quipu_set *set)
         quipu_set_interrupt(set, NULL, NULL);
 }
 
-static const struct qp_overflow_hooks hooks = {start, stop, poll, QP_BARE_METAL ? NULL : settle};
+/* Only now can a handler keep a short period from interrupting quipu without end. */
+static void let_go(struct quipu_set *set)
+{
+    suspend_banks(set, false);
+}
+
+static const struct qp_overflow_hooks hooks = {start, stop, poll, QP_BARE_METAL ? NULL : let_go,
+                                               QP_BARE_METAL ? NULL : settle};
 
 static int pass_on_problem(const struct quipu_event_info *event, struct quipu_error *err)
 {

@@ -13,19 +13,29 @@ static void mark_changing(struct quipu_set *set, bool changing)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-/* Reads a bank that can tell the time too, and gives it; NULL when none can just now. */
+/* Reads a bank that can tell the time too, and gives it. NULL when none can just now: the time is
+ * then the clock's. */
 static const struct qp_bank *read_timekeeper(struct quipu_set *set, uint64_t *snapshot)
 {
     struct qp_bank *const first = set->timekeeper, *bank = first;
+    uint64_t told = 0;
 
     do {
+        snapshot[0] = snapshot[bank->word] = 0;
         if (bank->driver.read_timed &&
-            (snapshot[0] = bank->driver.read_timed(bank->self, snapshot + bank->word + 1))) {
-            snapshot[bank->word] = 0;
-            return set->timekeeper = bank;
+            bank->driver.read_timed(bank->self, snapshot + bank->word + 1, snapshot)) {
+            if (bank != first) {
+                set->paired = set->paired ? bank : NULL;
+                set->likely_word = set->twins ? bank->word : 0;
+                set->timekeeper = bank;
+            }
+            return bank;
         }
+        told = snapshot[0] > told ? snapshot[0] : told;
         bank = bank->next_in_set ? bank->next_in_set : set->banks;
     } while (bank != first);
+    snapshot[0] = first->host->now(first->host);
+    snapshot[0] = snapshot[0] > told ? snapshot[0] : told;
     return NULL;
 }
 
@@ -41,14 +51,14 @@ __attribute__((noinline)) static void flag_new_cpus(struct quipu_set *set, uint6
 
 void qp_set_capture(struct quipu_set *set, uint64_t *snapshot)
 {
-    const struct qp_bank *const done =
-        !QP_BARE_METAL && set->timekeeper ? read_timekeeper(set, snapshot) : NULL;
-    uint64_t now = done ? snapshot[0] : set->context->host.now(&set->context->host);
+    const struct qp_bank *done = NULL;
+    uint64_t now;
 
-    /* A bank's idea of the time may have been a little ahead of the clock. */
-    if (!QP_BARE_METAL)
-        now = set->latest = now < set->latest && set->timekeeper && !done ? set->latest : now;
-    snapshot[0] = now;
+    if (!QP_BARE_METAL && set->timekeeper)
+        done = read_timekeeper(set, snapshot);
+    else
+        snapshot[0] = set->context->host.now(&set->context->host);
+    now = snapshot[0];
     for (const struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set)
         if (bank != done) {
             const uint32_t quality = bank->read(bank->self, snapshot + bank->word + 1, now);
@@ -59,13 +69,22 @@ void qp_set_capture(struct quipu_set *set, uint64_t *snapshot)
         flag_new_cpus(set, snapshot);
 }
 
+__attribute__((always_inline)) static inline void capture(struct quipu_set *set, uint64_t *snapshot)
+{
+    if (QP_BARE_METAL ||
+        !(set->flat && set->timekeeper
+              ? qp_capture_flat(set->timekeeper->driver.read_timed, set->timekeeper->self, snapshot)
+              : qp_capture_pair(set->is_pair ? set->timekeeper : NULL, snapshot)))
+        qp_set_capture(set, snapshot);
+}
+
 int quipu_set_snapshot(struct quipu_set *set, uint64_t *snapshot)
 {
     if (!set || !snapshot)
         return QUIPU_EINVAL;
     if (!set->running && !set->abandoned)
         return QUIPU_ESTATE;
-    qp_set_capture(set, snapshot);
+    capture(set, snapshot);
     return 0;
 }
 
@@ -116,7 +135,7 @@ const uint64_t *qp_set_latest(struct quipu_set *set, uint64_t on_stack[QP_STACK_
 
     if (!set->running && !set->abandoned)
         return set->last;
-    qp_set_capture(set, snapshot);
+    capture(set, snapshot);
     return snapshot;
 }
 
@@ -134,7 +153,7 @@ __attribute__((noinline)) static int read_in_full(struct quipu_set *set, struct 
 QP_UNPROTECTED int qp_set_read(struct quipu_set *set, struct quipu_value *values)
 {
     uint64_t now[QP_STACK_WORDS];
-    const uint64_t *count = now + QP_FLAT_COUNTS;
+    const uint64_t *count = now + QP_FLAT_COUNTS, *origin;
     const struct quipu_value *base, *end;
     uint32_t quality;
 
@@ -147,27 +166,33 @@ QP_UNPROTECTED int qp_set_read(struct quipu_set *set, struct quipu_value *values
     }
     base = set->flat_base;
     end = set->flat_end;
+    origin = set->base + QP_FLAT_COUNTS;
     do
-        qp_flat_value(base, *count++, values++);
+        if (QP_BARE_METAL) {
+            qp_flat_value(base, *count++, values++);
+        } else {
+            *values = *base;
+            values++->count = *count++ - *origin++;
+        }
     while (++base != end);
     return 0;
 }
 
 /* Makes `base` ready for the flat read, unless the bank had something to say about it. */
-static void flatten_base(struct quipu_set *set)
+static inline void flatten_base(struct quipu_set *set)
 {
     const uint64_t *count = set->base + QP_FLAT_COUNTS;
     const struct qp_value *value = set->values;
 
     if (!set->flat || !set->running || set->base[QP_FIRST_BANK_WORD] != 0) {
         qp_set_unflatten(set);
+        if (!QP_BARE_METAL && set->running && set->is_pair)
+            set->paired = set->timekeeper;
         return;
     }
-    for (struct quipu_value *base = set->flat_base; base != set->flat_end; base++, value++)
-        if (QP_BARE_METAL)
-            *base = (struct quipu_value){*count++, value->info.quality, QUIPU_FULL_COVERAGE};
-        else
-            base->count = *count++;
+    for (struct quipu_value *base = set->flat_base; QP_BARE_METAL && base != set->flat_end;
+         base++, value++)
+        *base = (struct quipu_value){*count++, value->info.quality, QUIPU_FULL_COVERAGE};
     set->flat_self = set->banks->self;
     if (!QP_BARE_METAL)
         set->flat_read_timed = set->banks->driver.read_timed;
@@ -220,17 +245,22 @@ int quipu_set_reset(struct quipu_set *set)
 static bool park(struct quipu_set *set, struct qp_bank *bank)
 {
     if (QP_BARE_METAL || !bank->driver.park || !bank->enabled || set->attached ||
-        bank->site->banks->next_at_site ||
-        !(set->twins ? qp_whole_bank(set, set->base, set->last)
-                     : qp_ran_throughout(bank->word, set->base, set->last)) ||
+        !(qp_ran_throughout(bank->word, set->base, set->last) ||
+          (set->twins && bank->other &&
+           qp_ran_throughout(bank->other->word, set->base, set->last))) ||
         !bank->driver.park(bank->driver.self))
         return false;
     bank->enabled = false;
     return true;
 }
 
+static bool unpark(struct qp_bank *bank)
+{
+    return !QP_BARE_METAL && bank->driver.park && (bank->enabled = bank->driver.unpark(bank->self));
+}
+
 /* Goes on after a failure, and returns the first. */
-static int disable_banks(struct quipu_set *set, struct quipu_error *err)
+static inline int disable_banks(struct quipu_set *set, struct quipu_error *err)
 {
     int result = 0;
 
@@ -266,7 +296,7 @@ int quipu_set_start(struct quipu_set *set, struct quipu_error *err)
     err = err ? err : &ignored;
     qp_clear_error(err);
     for (struct qp_bank *bank = set->banks; bank && rc == 0; bank = bank->next_in_set)
-        if (!bank->site->turn || bank->site->turn == bank)
+        if (!unpark(bank) && (!bank->site->turn || bank->site->turn == bank))
             rc = qp_bank_enable(bank, true, err);
     if (rc == 0 && set->attached)
         rc = set->overflow->start(set, err);
@@ -275,11 +305,13 @@ int quipu_set_start(struct quipu_set *set, struct quipu_error *err)
         return rc;
     }
     mark_changing(set, true);
-    qp_set_capture(set, set->base);
+    capture(set, set->base);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     set->running = set->started = true;
     mark_changing(set, false);
     flatten_base(set);
+    if (!QP_BARE_METAL && set->attached)
+        set->overflow->let_go(set);
     return 0;
 }
 
@@ -299,7 +331,7 @@ int quipu_set_stop(struct quipu_set *set, struct quipu_value *values, struct qui
     mark_changing(set, true);
     set->running = false;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    qp_set_capture(set, set->last);
+    capture(set, set->last);
     mark_changing(set, false);
     if (set->attached)
         set->overflow->stop(set);

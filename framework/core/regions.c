@@ -3,6 +3,7 @@
 
 #include "framework/core/set.h"
 
+#define END_STACK_BYTES 2048 /* an end that asks the kernel */
 #define FIRST_BUCKET_BITS 3
 #define GOLDEN_RATIO UINT32_C(0x9e3779b1)
 
@@ -12,6 +13,7 @@
 #else
 #define HOT static inline __attribute__((always_inline))
 #endif
+#define WHOLE __attribute__((noinline)) /* or GCC would split it, and jump between the parts */
 #define COLD static __attribute__((noinline))
 
 static size_t aligned(size_t size)
@@ -80,6 +82,7 @@ int quipu_profile_create(struct quipu_set *set, void *memory, size_t size,
     made->after = take(made, made->snapshot_size);
     made->so_far = take(made, made->value_count * sizeof(struct quipu_tally));
     made->current = made->root = take(made, row_size(0, 0));
+    made->guess = &made->root->next_inside;
     made->asides = take(made, row_size(0, 0));
     made->bucket_bits = FIRST_BUCKET_BITS;
     made->buckets = take(made, sizeof *made->buckets << FIRST_BUCKET_BITS);
@@ -101,12 +104,22 @@ void qp_profile_exclude_end(struct quipu_profile *profile)
         return;
     quipu_set_snapshot(profile->set, profile->after);
     for (struct qp_row *row = profile->current; row->parent; row = row->parent)
-        quipu_snapshot_skip(profile->set, qp_row_start(row, profile->sums_size), profile->before,
-                            profile->after);
+        quipu_snapshot_skip(profile->set, row->start, profile->before, profile->after);
 }
 
 HOT bool same_text(const char *a, const char *b)
 {
+#ifndef __OPTIMIZE_SIZE__
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++) {
+        if (a[i] != b[i])
+            return false;
+        if (!a[i])
+            return true;
+    }
+    a += 8;
+    b += 8;
+#endif
     for (; *a == *b; a++, b++)
         if (!*a)
             return true;
@@ -182,6 +195,7 @@ COLD struct qp_row *add_row(struct quipu_profile *profile, struct qp_row *parent
     row->hash = key->hash;
     row->kind = (uint16_t)key->kind;
     row->name_space = (uint16_t)aligned(key->length + 1);
+    row->start = (uint64_t *)(void *)((char *)row + size - profile->snapshot_size);
     quipu_text_append(row->name, row->name_space, key->name);
     add_to_bucket(profile, row);
     __atomic_store_n(parent->last_child ? &parent->last_child->sibling : &parent->first_child, row,
@@ -207,59 +221,113 @@ static uint64_t name_bit(uint32_t hash)
 }
 
 /* Regions inside a refused one have no path, and are refused with it. */
-COLD int refuse(struct quipu_profile *profile, const struct quipu_region *key, int rc)
+COLD int refuse(struct quipu_profile *profile, uint32_t hash, size_t length, int rc)
 {
     const bool past_limit = profile->depth == QUIPU_REGION_DEPTH_MAX ||
-                            key->length > QUIPU_REGION_NAME_MAX ||
+                            length > QUIPU_REGION_NAME_MAX ||
                             profile->row_count == QUIPU_REGION_PATHS_MAX;
 
     if (profile->skipped++ == 0)
         profile->skipped_names = 0;
-    profile->skipped_names |= name_bit(key->hash);
+    profile->skipped_names |= name_bit(hash);
     profile->refused++;
     return past_limit ? QUIPU_ELIMIT : rc;
 }
 
-HOT int take_snapshot(struct quipu_set *set, uint64_t *snapshot)
+HOT bool capture_flat(const struct quipu_set *set, uint64_t *snapshot)
 {
-    return qp_set_capture_flat(set, snapshot) ? 0 : quipu_set_snapshot(set, snapshot);
+    return qp_capture_flat(set->flat_read_timed, set->flat_self, snapshot);
 }
 
-HOT int begin(struct quipu_profile *profile, const struct quipu_region *key,
-              const struct quipu_region *handle, bool muted)
+HOT int capture_any(struct quipu_set *set, uint64_t *snapshot)
 {
-    struct qp_row *row;
+    return qp_capture_pair(set->paired, snapshot) ? 0 : quipu_set_snapshot(set, snapshot);
+}
+
+/* An end may need more stack than its begin did. A fresh page of it must fault before the call. */
+COLD void touch_stack_of_end(void)
+{
+    volatile char stack[END_STACK_BYTES];
+
+    stack[0] = 0;
+    __asm__ volatile("" : : "m"(stack)); /* or clang would keep only that byte */
+}
+
+static void leave_innermost(struct quipu_profile *profile)
+{
+    struct qp_row *const row = profile->current;
+
+    if (!QP_BARE_METAL)
+        profile->guess = &row->next_after;
+    profile->current = row->parent;
+    profile->depth--;
+}
+
+COLD int start_slowly(struct quipu_profile *profile)
+{
+    struct qp_row *const row = profile->current;
     int rc;
 
-    if (!qp_profile_occupy(profile))
-        return QUIPU_EBUSY;
-    if (profile->skipped || profile->depth == QUIPU_REGION_DEPTH_MAX)
-        return qp_profile_vacate(profile, refuse(profile, key, QUIPU_ELIMIT));
-    row = row_for(profile, profile->current, key, handle);
-    if (!row)
-        return qp_profile_vacate(profile, refuse(profile, key, QUIPU_ENOMEM));
-    if (handle)
-        row->handle = handle;
-    row->call_bytes = 0;
-    rc = take_snapshot(profile->set, qp_row_start(row, profile->sums_size));
-    if (rc < 0)
-        return qp_profile_vacate(profile, refuse(profile, key, rc));
-    row->state |= muted ? QP_ROW_MUTED : QP_ROW_OPEN;
-    profile->current = row;
-    profile->depth++;
-    return qp_profile_vacate(profile, 0);
+    if (!QP_BARE_METAL)
+        touch_stack_of_end();
+    if ((rc = capture_any(profile->set, row->start)) == 0)
+        return qp_profile_vacate(profile, 0);
+    row->state &= ~(uint32_t)(QP_ROW_OPEN | QP_ROW_MUTED);
+    leave_innermost(profile);
+    return qp_profile_vacate(profile, refuse(profile, row->hash, 0, rc));
 }
 
-int qp_profile_begin(struct quipu_profile *profile, const char *name, bool muted)
+/* The snapshot comes last, so that the region counts little of this. */
+HOT int open_row(struct quipu_profile *profile, struct qp_row *row, bool muted)
+{
+    row->call_bytes = 0;
+    row->state |= muted ? QP_ROW_MUTED : QP_ROW_OPEN;
+    if (!QP_BARE_METAL)
+        profile->guess = &row->next_inside;
+    profile->current = row;
+    profile->depth++;
+    return capture_flat(profile->set, row->start) ? qp_profile_vacate(profile, 0)
+                                                  : start_slowly(profile);
+}
+
+COLD int find_and_open(struct quipu_profile *profile, const char *name,
+                       const struct quipu_region *handle, bool muted)
 {
     struct quipu_region key;
+    struct qp_row *row;
 
     if (!name || !*name) {
         profile->refused++;
-        return QUIPU_EINVAL;
+        return qp_profile_vacate(profile, QUIPU_EINVAL);
     }
-    key = qp_region_named(name);
-    return begin(profile, &key, NULL, muted);
+    key = handle ? *handle : qp_region_named(name);
+    if (profile->skipped || profile->depth == QUIPU_REGION_DEPTH_MAX)
+        return qp_profile_vacate(profile, refuse(profile, key.hash, key.length, QUIPU_ELIMIT));
+    row = row_for(profile, profile->current, &key, handle);
+    if (!row)
+        return qp_profile_vacate(profile, refuse(profile, key.hash, key.length, QUIPU_ENOMEM));
+    if (handle)
+        row->handle = handle;
+    if (!QP_BARE_METAL)
+        *profile->guess = row;
+    return open_row(profile, row, muted);
+}
+
+/* Programs go round the same regions, so the last round tells which row is next. */
+HOT struct qp_row *guess_row(const struct quipu_profile *profile)
+{
+    return QP_BARE_METAL || profile->skipped ? NULL : *profile->guess;
+}
+
+WHOLE int qp_profile_begin(struct quipu_profile *profile, const char *name, bool muted)
+{
+    struct qp_row *row;
+
+    if (!qp_profile_occupy(profile))
+        return QUIPU_EBUSY;
+    row = guess_row(profile);
+    return row && name && same_text(row->name, name) ? open_row(profile, row, muted)
+                                                     : find_and_open(profile, name, NULL, muted);
 }
 
 int quipu_profile_begin(struct quipu_profile *profile, const char *name)
@@ -267,12 +335,20 @@ int quipu_profile_begin(struct quipu_profile *profile, const char *name)
     return profile ? qp_profile_begin(profile, name, false) : QUIPU_EINVAL;
 }
 
-int qp_profile_enter(struct quipu_profile *profile, const struct quipu_region *region, bool muted)
+WHOLE int qp_profile_enter(struct quipu_profile *profile, const struct quipu_region *region,
+                           bool muted)
 {
-    return region ? begin(profile, region, region, muted) : qp_profile_begin(profile, NULL, muted);
+    struct qp_row *row;
+
+    if (!qp_profile_occupy(profile))
+        return QUIPU_EBUSY;
+    row = guess_row(profile);
+    if (row && region && row->handle == region)
+        return open_row(profile, row, muted);
+    return find_and_open(profile, region ? region->name : NULL, region, muted);
 }
 
-HOT void add_call(const struct quipu_profile *profile, struct qp_row *row)
+static void add_call(const struct quipu_profile *profile, struct qp_row *row)
 {
     const struct qp_sums *const old = qp_row_sums(row, row->state, profile->sums_size);
     struct qp_sums *const sums = qp_row_draft(row, profile->sums_size);
@@ -291,51 +367,65 @@ HOT void add_call(const struct quipu_profile *profile, struct qp_row *row)
     qp_row_commit(row);
 }
 
+/* Either half of a tally. */
+typedef uint64_t half_tally __attribute__((vector_size(16), aligned(8), may_alias));
+
 /* The same for a call that one bank counted throughout, straight from its words. The flags that
  * each value always has are in the sums since the first call. */
 HOT void add_whole_call(struct quipu_profile *profile, struct qp_row *row, const uint64_t *from,
                         const uint64_t *to)
 {
-    const struct qp_sums *const old = qp_row_sums(row, row->state, profile->sums_size);
-    struct qp_sums *const sums = qp_row_draft(row, profile->sums_size);
     const uint64_t time = to[QUIPU_READING_ENABLED] - from[QUIPU_READING_ENABLED];
+    const half_tally times[2] = {{0, time}, {time, 0}};
+    const size_t size = profile->sums_size, held = row->state & QP_ROW_GENERATION ? size : 0;
+    char *const second = (char *)row->start - size;
+    const struct qp_sums *const old = (const void *)(second - size + held);
+    struct qp_sums *const sums = (void *)(second - held);
     struct quipu_tally *const last = profile->last;
     size_t i = profile->value_count;
 
+    QP_FENCE(__ATOMIC_RELEASE);
     sums->calls = old->calls + 1;
     sums->nanoseconds = old->nanoseconds + profile->last_ns;
     sums->bytes = old->bytes + row->call_bytes;
     do {
-        i--;
-        last[i].count = to[QUIPU_READING_COUNTS + i] - from[QUIPU_READING_COUNTS + i];
-        sums->tallies[i].count = old->tallies[i].count + last[i].count;
-        sums->tallies[i].enabled = old->tallies[i].enabled + time;
-        sums->tallies[i].running = old->tallies[i].running + time;
-        sums->tallies[i].quality = old->tallies[i].quality;
-    } while (i);
+        const uint64_t count =
+            to[QUIPU_READING_COUNTS + i - 1] - from[QUIPU_READING_COUNTS + i - 1];
+        const half_tally *const before = (const void *)&old->tallies[i - 1];
+        half_tally *const after = (void *)&sums->tallies[i - 1];
+
+        last[i - 1].count = count;
+        after[0] = before[0] + (half_tally){count, 0} + times[0];
+        after[1] = before[1] + times[1];
+    } while (--i);
     qp_row_commit(row);
+}
+
+COLD void add_any_call(struct quipu_profile *profile, struct qp_row *row)
+{
+    profile->last_is_whole = false;
+    quipu_delta(profile->set, row->start, profile->now, profile->last);
+    if (row->state & QP_ROW_MUTED)
+        row->state &= ~(uint32_t)QP_ROW_MUTED;
+    else
+        add_call(profile, row);
 }
 
 HOT void finish_innermost(struct quipu_profile *profile)
 {
     struct qp_row *const row = profile->current;
-    const uint64_t *const start = qp_row_start(row, profile->sums_size);
-    const bool adds_to_earlier = !(row->state & QP_ROW_MUTED) && row->state >= QP_ROW_GENERATION;
-    const size_t whole = adds_to_earlier ? qp_whole_bank(profile->set, start, profile->now) : 0;
+    const uint64_t *const start = row->start, *const now = profile->now;
+    size_t whole;
 
-    profile->last_ns = profile->now[0] - start[0];
-    profile->last_is_whole = whole;
-    if (whole) {
-        add_whole_call(profile, row, start + whole + 1, profile->now + whole + 1);
+    profile->last_ns = now[0] - start[0];
+    leave_innermost(profile);
+    if (!(row->state & QP_ROW_MUTED) && row->state >= QP_ROW_GENERATION &&
+        (whole = qp_whole_bank(profile->set, start, now))) {
+        profile->last_is_whole = true;
+        add_whole_call(profile, row, start + whole + 1, now + whole + 1);
     } else {
-        quipu_delta(profile->set, start, profile->now, profile->last);
-        if (row->state & QP_ROW_MUTED)
-            row->state &= ~(uint32_t)QP_ROW_MUTED;
-        else
-            add_call(profile, row);
+        add_any_call(profile, row);
     }
-    profile->current = row->parent;
-    profile->depth--;
 }
 
 static void drop_innermost(struct quipu_profile *profile)
@@ -344,8 +434,7 @@ static void drop_innermost(struct quipu_profile *profile)
 
     row->dropped += row->state & QP_ROW_OPEN;
     row->state &= ~(uint32_t)(QP_ROW_OPEN | QP_ROW_MUTED);
-    profile->current = row->parent;
-    profile->depth--;
+    leave_innermost(profile);
 }
 
 static int add_aside(struct quipu_profile *profile, const struct quipu_region *key, uint64_t bytes)
@@ -369,10 +458,13 @@ static int add_aside(struct quipu_profile *profile, const struct quipu_region *k
 /* Any end but that of the innermost open region, with good counts. */
 COLD int end_out_of_turn(struct quipu_profile *profile, const char *name, int snapshot_rc)
 {
-    struct quipu_region key = qp_region_named(name);
     const struct qp_row *row = profile->current;
+    struct quipu_region key;
     int rc;
 
+    if (!name || !*name)
+        return QUIPU_EINVAL;
+    key = qp_region_named(name);
     if (profile->skipped && profile->skipped_names & name_bit(key.hash)) {
         profile->skipped--;
         return QUIPU_ELIMIT;
@@ -395,27 +487,43 @@ COLD int end_out_of_turn(struct quipu_profile *profile, const char *name, int sn
     return rc;
 }
 
-HOT int end(struct quipu_profile *profile, const char *name, const struct quipu_region *handle)
+/* Apart from the snapshot, so that the region does not count the saving of its registers. */
+COLD int close_row(struct quipu_profile *profile)
 {
-    const struct qp_row *row;
-    int rc;
-
-    if (!qp_profile_occupy(profile))
-        return QUIPU_EBUSY;
-    rc = take_snapshot(profile->set, profile->now);
-    row = profile->current;
-    if (rc < 0 || profile->skipped ||
-        !((handle && row->handle == handle) || same_text(row->name, name)))
-        return qp_profile_vacate(profile, end_out_of_turn(profile, name, rc));
     finish_innermost(profile);
     if (!QP_BARE_METAL && profile->on_due && profile->now[0] >= profile->due_ns)
         profile->on_due(profile);
     return qp_profile_vacate(profile, 0);
 }
 
-int qp_profile_end(struct quipu_profile *profile, const char *name)
+HOT int end_captured(struct quipu_profile *profile, const char *name,
+                     const struct quipu_region *handle, int rc)
 {
-    return name && *name ? end(profile, name, NULL) : QUIPU_EINVAL;
+    const struct qp_row *const row = profile->current;
+
+    if (rc < 0 || profile->skipped || !row->parent ||
+        !((handle && row->handle == handle) || (name && same_text(row->name, name))))
+        return qp_profile_vacate(profile, end_out_of_turn(profile, name, rc));
+    return close_row(profile);
+}
+
+COLD int end_slowly(struct quipu_profile *profile, const char *name,
+                    const struct quipu_region *handle)
+{
+    return end_captured(profile, name, handle, capture_any(profile->set, profile->now));
+}
+
+HOT int end(struct quipu_profile *profile, const char *name, const struct quipu_region *handle)
+{
+    if (!qp_profile_occupy(profile))
+        return QUIPU_EBUSY;
+    return capture_flat(profile->set, profile->now) ? end_captured(profile, name, handle, 0)
+                                                    : end_slowly(profile, name, handle);
+}
+
+WHOLE int qp_profile_end(struct quipu_profile *profile, const char *name)
+{
+    return end(profile, name, NULL);
 }
 
 int quipu_profile_end(struct quipu_profile *profile, const char *name)
@@ -423,9 +531,15 @@ int quipu_profile_end(struct quipu_profile *profile, const char *name)
     return profile ? qp_profile_end(profile, name) : QUIPU_EINVAL;
 }
 
-int qp_profile_leave(struct quipu_profile *profile, const struct quipu_region *region)
+WHOLE int qp_profile_leave(struct quipu_profile *profile, const struct quipu_region *region)
 {
     return region ? end(profile, region->name, region) : QUIPU_EINVAL;
+}
+
+COLD void give_any_last(const struct quipu_profile *profile, struct quipu_value *values)
+{
+    for (size_t i = 0; i < profile->value_count; i++)
+        values[i] = quipu_tally_value(&profile->last[i]);
 }
 
 void qp_profile_give_last(const struct quipu_profile *profile, struct quipu_value *values)
@@ -433,12 +547,11 @@ void qp_profile_give_last(const struct quipu_profile *profile, struct quipu_valu
     const struct quipu_tally *const last = profile->last;
     const struct quipu_value *const whole = profile->set->flat_base;
 
-    if (profile->last_is_whole)
+    if (!profile->last_is_whole)
+        give_any_last(profile, values);
+    else
         for (size_t i = 0, count = profile->value_count; i < count; i++)
             values[i] = (struct quipu_value){last[i].count, whole[i].quality, whole[i].coverage};
-    else
-        for (size_t i = 0; i < profile->value_count; i++)
-            values[i] = quipu_tally_value(&last[i]);
 }
 
 int qp_profile_add_message(struct quipu_profile *profile, int32_t peer, uint64_t bytes)

@@ -31,13 +31,15 @@ struct qp_sums {
     struct quipu_tally tallies[]; /* in regions only */
 };
 
-/* After the name come two copies of the sums, and a region's snapshot at its last begin: a path is
- * open at most once. The generation says which copy holds. */
+/* After the name come two copies of the sums, and a region's `start`: a path is open at most once.
+ * The generation says which copy holds. */
 struct qp_row {
     struct qp_row *first_child, *last_child, *sibling;
     struct qp_row *parent;
-    struct qp_row *chain;              /* in its hash bucket */
-    const struct quipu_region *handle; /* known to have this name; may be NULL */
+    struct qp_row *chain;                    /* in its hash bucket */
+    const struct quipu_region *handle;       /* known to have this name; may be NULL */
+    struct qp_row *next_inside, *next_after; /* what began after its last begin, and its last end */
+    uint64_t *start;                         /* the snapshot at its last begin */
     uint64_t call_bytes;
     uint32_t hash;
     uint32_t state;   /* enum qp_row_state, under the generation */
@@ -52,6 +54,7 @@ struct qp_row {
 struct quipu_profile {
     struct quipu_set *set;
     struct qp_row *current; /* the innermost open region, or the root */
+    struct qp_row **guess;  /* where the row is noted that began at this point the last time */
     struct qp_row **buckets;
     uint32_t bucket_bits;
     uint32_t depth;
@@ -93,11 +96,6 @@ static inline struct qp_sums *qp_row_sums(const struct qp_row *row, uint32_t sta
     return (struct qp_sums *)(void *)(state & QP_ROW_GENERATION ? copies + size : copies);
 }
 
-static inline uint64_t *qp_row_start(const struct qp_row *row, size_t sums_size)
-{
-    return (uint64_t *)(void *)((char *)row->name + row->name_space + 2 * sums_size);
-}
-
 /* Orders plain accesses for a reader in another process, which the thread sanitizer cannot see. */
 #ifdef __SANITIZE_THREAD__
 #define QP_FENCE(order) __atomic_signal_fence(order)
@@ -120,7 +118,7 @@ static inline void qp_row_commit(struct qp_row *row)
 /* False in a signal handler that has interrupted a call on the profile. */
 static inline bool qp_profile_occupy(struct quipu_profile *profile)
 {
-    if (profile->busy)
+    if (__builtin_expect(profile->busy, 0))
         return false;
     profile->busy = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);

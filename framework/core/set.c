@@ -154,7 +154,8 @@ void qp_set_lose_counters(struct quipu_set *set)
     set->running = set->ticking = false;
     set->abandoned = true;
     if (!QP_BARE_METAL) {
-        set->flat = set->twins = false;
+        set->likely_word = 0;
+        set->is_pair = false;
         set->timekeeper = NULL;
     }
     for (struct qp_value *value = set->values; value < set->values + set->value_count; value++) {

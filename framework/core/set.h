@@ -75,6 +75,7 @@ struct qp_bank {
     uint64_t *scratch; /* room for a reading that nobody asked for */
     uint32_t count;
     struct quipu_bank driver;
+    const struct qp_bank *other; /* in a set of two */
     struct quipu_counter *counters[];
 };
 
@@ -115,7 +116,7 @@ struct quipu_set {
     /* Set while the set runs and its values are one bank's counters, in order. */
     quipu_bank_reader *flat_read;
     void *flat_self;
-    struct quipu_value *flat_base, *flat_end;
+    struct quipu_value *flat_base, *flat_end; /* with the counts of `base` only on bare metal */
 
     /* On bare metal, the same again when there is just one value; else qp_read_not_lone. */
     quipu_bank_reader *lone_read;
@@ -129,7 +130,7 @@ struct quipu_set {
     uint64_t *origin; /* overflow periods count from this one */
     bool running, flat, abandoned, attached, ticking, started;
     bool changing; /* `base` and `last` do not match: a signal handler must not use them */
-    bool twins;    /* as `flat`, but with a bank for each kind of core */
+    bool twins;    /* as `flat`, but with a bank for each kind of core that has the events */
 
     struct quipu *context;
     struct quipu_set *next, **link;
@@ -143,9 +144,11 @@ struct quipu_set {
 
     quipu_timed_reader *flat_read_timed; /* while `flat_read` is set; may be NULL */
     struct qp_bank *timekeeper;          /* the bank to ask for the time first; may be NULL */
-    uint64_t latest;                     /* the time of the last snapshot */
-    size_t cpu_count;                    /* of a set for all CPUs, while none has joined; else 0 */
-    uint32_t gaps;                       /* QUIPU_PARTIAL once one has */
+    struct qp_bank *paired;              /* the same, in a running set of two plain banks */
+    size_t likely_word; /* of the bank that is likeliest to hold the values as they are; or 0 */
+    bool is_pair;
+    size_t cpu_count; /* of a set for all CPUs, while none has joined; else 0 */
+    uint32_t gaps;    /* QUIPU_PARTIAL once one has */
     struct qp_name names[];
 };
 
@@ -180,21 +183,37 @@ static inline void qp_set_unflatten(struct quipu_set *set)
     set->flat_read = NULL;
     if (QP_BARE_METAL)
         set->lone_read = qp_read_not_lone;
-    else
+    if (!QP_BARE_METAL) {
         set->flat_read_timed = NULL;
+        set->paired = NULL;
+    }
 }
 
-/* A snapshot of a running set by one call, where that can be had. */
-__attribute__((always_inline)) static inline bool qp_set_capture_flat(struct quipu_set *set,
-                                                                      uint64_t *snapshot)
+/* The short ways to a snapshot, for a set of one bank and of two. Either may decline. */
+__attribute__((always_inline)) static inline bool qp_capture_flat(quipu_timed_reader *read,
+                                                                  void *self, uint64_t *snapshot)
 {
-    uint64_t now;
-
-    if (QP_BARE_METAL || !set->flat_read_timed ||
-        !(now = set->flat_read_timed(set->flat_self, snapshot + QP_FIRST_BANK_WORD + 1)))
+    if (QP_BARE_METAL || !read)
         return false;
-    snapshot[0] = set->latest = now;
     snapshot[QP_FIRST_BANK_WORD] = 0;
+    return read(self, snapshot + QP_FIRST_BANK_WORD + 1, snapshot);
+}
+
+__attribute__((always_inline)) static inline bool qp_capture_pair(const struct qp_bank *timekeeper,
+                                                                  uint64_t *snapshot)
+{
+    const struct qp_bank *other;
+    uint64_t *status;
+
+    if (QP_BARE_METAL || !timekeeper)
+        return false;
+    other = timekeeper->other;
+    status = snapshot + timekeeper->word;
+    *status = 0;
+    if (!timekeeper->driver.read_timed(timekeeper->self, status + 1, snapshot))
+        return false;
+    status = snapshot + other->word;
+    *status = other->read(other->self, status + 1, snapshot[0]);
     return true;
 }
 
@@ -213,15 +232,9 @@ qp_ran_throughout(size_t word, const uint64_t *before, const uint64_t *after)
 __attribute__((always_inline)) static inline size_t
 qp_whole_bank(const struct quipu_set *set, const uint64_t *before, const uint64_t *after)
 {
-    if (QP_BARE_METAL)
-        return 0;
-    if (set->flat)
-        return qp_ran_throughout(QP_FIRST_BANK_WORD, before, after) ? QP_FIRST_BANK_WORD : 0;
-    for (const struct qp_bank *bank = set->twins ? set->banks : NULL; bank;
-         bank = bank->next_in_set)
-        if (qp_ran_throughout(bank->word, before, after))
-            return bank->word;
-    return 0;
+    const size_t word = QP_BARE_METAL ? 0 : set->likely_word;
+
+    return word && qp_ran_throughout(word, before, after) ? word : 0;
 }
 
 /* The present snapshot of a running set, or the last one of a stopped set. */
@@ -278,7 +291,10 @@ struct qp_overflow_hooks {
     int (*start)(struct quipu_set *set, struct quipu_error *err); /* once the banks are enabled */
     void (*stop)(struct quipu_set *set);
     void (*poll)(struct quipu_set *set);
-    void (*settle)(struct quipu_set *set); /* before the stop; absent on bare metal */
+
+    /* The last thing in a start, and the first in a stop. Absent on bare metal. */
+    void (*let_go)(struct quipu_set *set);
+    void (*settle)(struct quipu_set *set);
 };
 
 #endif

@@ -65,7 +65,8 @@ static void note_contention(const struct qp_counter *counter, struct qp_value *v
     const struct qp_site *site = counter->bank->site;
 
     value->info.flags |= counter->contention;
-    if ((counter->contention & QUIPU_EVENT_CONTENDED) &&
+    if (((counter->contention & QUIPU_EVENT_CONTENDED) ||
+         (counter->spec.flags & QUIPU_COUNTER_SHARED)) &&
         ((counter->bank->driver.flags & QUIPU_BANK_BLOCKED) ||
          site->banks->next_at_site == site->clock))
         value->if_starved = QUIPU_CROWDED_OUT;
@@ -151,16 +152,23 @@ static bool has_twins(const struct quipu_set *set)
         if (term != value->terms_end || value->info.kind != QUIPU_COUNTER)
             return false;
     }
-    return set->banks && set->banks->next_in_set;
+    return set->banks && !set->flat;
 }
 
 static void choose_short_ways(struct quipu_set *set)
 {
     set->twins = has_twins(set);
+    set->likely_word = set->flat || set->twins ? QP_FIRST_BANK_WORD : 0;
     set->timekeeper = NULL;
+    set->is_pair = !set->cpu_count && set->banks && set->banks->next_in_set;
     for (struct qp_bank *bank = set->banks; bank; bank = bank->next_in_set) {
         if (bank->read != bank->driver.read)
             bank->driver.read_timed = NULL;
+        if (bank->read != bank->driver.read || bank->site->banks->next_at_site)
+            bank->driver.park = NULL;
+        bank->other = bank == set->banks ? bank->next_in_set : set->banks;
+        set->is_pair &=
+            bank->read == bank->driver.read && (bank == set->banks || !bank->next_in_set);
         if (bank->driver.read_timed && !set->timekeeper)
             set->timekeeper = bank;
     }

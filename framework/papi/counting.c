@@ -68,19 +68,17 @@ INLINE long long add(long long a, long long b)
     return (long long)((unsigned long long)a + (unsigned long long)b);
 }
 
-/* An event that waits for its first turn has nothing to add yet. A later call makes up for that. */
-SLOW_WAY static bool awaits_first_turn(struct qp_papi_set *set, const struct quipu_value *terms,
-                                       size_t term_count)
+/* An event that waits for its first turn has no count yet, and programs expect no error for that.
+ */
+SLOW_WAY static bool awaits_first_turn(const struct qp_papi_set *set,
+                                       const struct quipu_value *terms, size_t term_count)
 {
     uint32_t quality = 0;
 
     for (size_t i = 0; i < term_count; i++)
         quality |= terms[i].quality;
-    if ((quality & ~(QUIPU_UNAVAILABLE - 1U)) != (QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN))
-        return false;
-    if (!set->waiting_since)
-        set->waiting_since = PAPI_get_virt_usec();
-    return PAPI_get_virt_usec() - set->waiting_since < FIRST_TURN_USEC;
+    return (quality & ~(QUIPU_UNAVAILABLE - 1U)) == (QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN) &&
+           PAPI_get_virt_usec() - set->started_usec < FIRST_TURN_USEC;
 }
 
 /* Most laps of a multiplexed set would lack some event. So its estimates run on from the last
@@ -102,6 +100,9 @@ QP_PAPI_COUNTING static int give_values(struct qp_papi_set *set, const struct qu
             values[i] = add(add(value, member->written), action == ACCUMULATE ? values[i] : 0);
         } else if (runs_on && awaits_first_turn(set, terms, event->term_count)) {
             values[i] = add(values[i], member->written);
+        } else if (action == STOP && set->options.multiplexed &&
+                   awaits_first_turn(set, terms, event->term_count)) {
+            values[i] = NO_VALUE;
         } else {
             rc = PAPI_ECLOST;
             values[i] = action == ACCUMULATE ? values[i] : NO_VALUE;
@@ -138,7 +139,7 @@ QP_PAPI_COUNTING static int give_last_values(struct qp_papi_set *set, enum actio
     for (size_t i = 0; i < set->count; i++)
         if (action == READ)
             values[i] = set->last[i];
-        else if (!set->lost || set->last[i] != NO_VALUE)
+        else if ((!set->lost && !set->options.multiplexed) || set->last[i] != NO_VALUE)
             values[i] = add(values[i], set->last[i]);
     return set->lost ? PAPI_ECLOST : PAPI_OK;
 }
@@ -205,9 +206,11 @@ QP_PAPI_COUNTING int PAPI_accum(int EventSet, long long *values)
     return quipu_set_accumulate(set->counters, (uint64_t *)values) ? lose() : PAPI_OK;
 }
 
-INLINE bool is_plain(const struct qp_papi_set *set)
+INLINE void begin_interval(struct qp_papi_set *set)
 {
-    return !set->has_formulas && !set->options.multiplexed;
+    set->plain = !set->has_formulas && !set->options.multiplexed;
+    if (set->options.multiplexed)
+        set->started_usec = PAPI_get_virt_usec();
 }
 
 QP_PAPI_COUNTING int PAPI_reset(int EventSet)
@@ -222,8 +225,7 @@ QP_PAPI_COUNTING int PAPI_reset(int EventSet)
         return PAPI_OK;
     for (size_t i = 0; i < set->count; i++)
         set->members[i].written = set->members[i].given = 0;
-    set->plain = is_plain(set);
-    set->waiting_since = 0;
+    begin_interval(set);
     return quipu_set_reset(set->counters) == 0 ? PAPI_OK : qp_papi_result(PAPI_ECLOST);
 }
 
@@ -292,8 +294,7 @@ QP_PAPI_COUNTING int PAPI_start(int EventSet)
         last_started[set->component] = (uint16_t)EventSet;
         not_stopped |= UINT64_C(1) << set->component;
     }
-    set->plain = is_plain(set);
-    set->waiting_since = 0;
+    begin_interval(set);
     set->running = true;
     if (quipu_set_start(set->counters, &err) == 0)
         return PAPI_OK;

@@ -15,6 +15,7 @@ static QP_THREAD_LOCAL bool has_reason;
 
 /* On the heap: a library that is opened with dlopen gets little room for thread-local data. */
 static QP_THREAD_LOCAL char *reason;
+static QP_THREAD_LOCAL qp_papi_explainer *explainer; /* if set, `reason` is only its subject */
 static pthread_key_t reason_key;
 static bool has_key;
 
@@ -85,6 +86,16 @@ int qp_papi_code_of(int quipu_code)
 
 const char *qp_papi_last_reason(void)
 {
+    if (has_reason && explainer) {
+        qp_papi_explainer *const explain = explainer;
+        struct quipu_error err;
+
+        quipu_fail(&err, QUIPU_ENOEVENT, reason, "no such event", NULL);
+        explain(reason, &err);
+        explainer = NULL;
+        has_reason = true;
+        quipu_error_text(&err, reason, QUIPU_MESSAGE_MAX);
+    }
     const char *text = has_reason ? reason : PAPI_strerror(last_code);
 
     return text ? text : texts[-PAPI_EMISC];
@@ -103,7 +114,7 @@ static int report(int code)
 {
     last_code = code;
     if (is_worth_printing(code))
-        fprintf(stderr, "PAPI Error: %s\n", reason);
+        fprintf(stderr, "PAPI Error: %s\n", qp_papi_last_reason());
     return qp_papi_debug.handler ? qp_papi_debug.handler(code) : code;
 }
 
@@ -127,14 +138,26 @@ __attribute__((constructor)) static void make_key(void)
     has_key = pthread_key_create(&reason_key, free_reason) == 0;
 }
 
+static bool make_reason(qp_papi_explainer *explain)
+{
+    if (!reason && has_key && (reason = malloc(QUIPU_MESSAGE_MAX)))
+        pthread_setspecific(reason_key, reason);
+    explainer = explain;
+    return has_reason = reason != NULL;
+}
+
+int qp_papi_unexplained(int code, const char *subject, qp_papi_explainer *explain)
+{
+    if (make_reason(explain))
+        qp_papi_copy_text(reason, QUIPU_MESSAGE_MAX, subject);
+    return report(code);
+}
+
 int qp_papi_failure(const struct quipu_error *err)
 {
     int code;
 
-    if (!reason && has_key && (reason = malloc(QUIPU_MESSAGE_MAX)))
-        pthread_setspecific(reason_key, reason);
-    has_reason = reason != NULL;
-    if (has_reason)
+    if (make_reason(NULL))
         quipu_error_text(err, reason, QUIPU_MESSAGE_MAX);
     code = report(qp_papi_code_of(err->code));
     if (err->os_error)

@@ -262,34 +262,49 @@ int qp_papi_open_event(const struct qp_papi_event *event, uint32_t flags, struct
 bool qp_papi_event_counts(const struct qp_papi_event *event)
 {
     struct quipu_set *set;
-    struct quipu_error err;
 
+    /* Without an error to fill in, no time goes into suggesting another name. */
     if (qp_papi_is_disabled(event->component) ||
-        qp_papi_open_event(event, QUIPU_SET_STRICT | QUIPU_SET_NO_ROTATION, &set, &err) != 0)
+        qp_papi_open_event(event, QUIPU_SET_STRICT | QUIPU_SET_NO_ROTATION, &set, NULL) != 0)
         return false;
     quipu_set_destroy(set);
     return true;
 }
 
-/* Asks quipu whose name this is. */
-static int find_component(const char *name, int *component)
+/* Asks quipu whose name this is. With `err`, it also searches every name for a similar one. */
+static int plan_name(const char *name, int *component, struct quipu_error *err)
 {
     struct qp_papi_event *trial = new_event(name);
     struct quipu_set *set;
-    struct quipu_error err;
-    int rc;
+    const int rc = trial ? qp_papi_open_event(trial, QUIPU_SET_PLAN_ONLY, &set, err) : QUIPU_ENOMEM;
 
-    if (!trial)
-        return qp_papi_result(PAPI_ENOMEM);
-    rc = qp_papi_open_event(trial, QUIPU_SET_PLAN_ONLY, &set, &err);
-    free_event(trial);
-    if (rc == QUIPU_EINVAL || rc == QUIPU_ELIMIT)
-        err.code = QUIPU_ENOEVENT;
-    if (rc != 0)
-        return qp_papi_failure(&err);
-    *component = qp_papi_component_of(quipu_set_describe(set, 0)->component);
-    quipu_set_destroy(set);
-    return PAPI_OK;
+    if (trial)
+        free_event(trial);
+    if (rc == 0) {
+        *component = qp_papi_component_of(quipu_set_describe(set, 0)->component);
+        quipu_set_destroy(set);
+    }
+    return rc;
+}
+
+static void explain_name(const char *name, struct quipu_error *err)
+{
+    QP_PAPI_LOCKED;
+    int component;
+
+    if (qp_papi_level)
+        plan_name(name, &component, err);
+}
+
+static int find_component(const char *name, int *component)
+{
+    const int rc = plan_name(name, component, NULL);
+
+    if (rc == 0 || rc == QUIPU_ENOMEM)
+        return qp_papi_result(qp_papi_code_of(rc));
+    return qp_papi_unexplained(rc == QUIPU_EINVAL || rc == QUIPU_ELIMIT ? PAPI_ENOEVNT
+                                                                        : qp_papi_code_of(rc),
+                               name, explain_name);
 }
 
 int qp_papi_event_of_name(const char *name, struct qp_papi_event **event)

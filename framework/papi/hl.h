@@ -45,7 +45,7 @@ struct qp_hl_thread {
 struct qp_hl_run {
     struct qp_hl_event *events;
     size_t event_count, term_count;
-    bool has_instants;
+    bool has_instants, has_formulas;
     char *parent_folder, *folder, *results_folder;
     int rank; /* -1 outside a parallel job */
     long long started_ns, started_cycles;

@@ -9,6 +9,7 @@
 #define FIRST_BLOCK_BYTES 512
 #define BLOCK_BYTES_MAX 32768
 #define FIRST_SLOTS 16
+#define INLINE static inline __attribute__((always_inline))
 
 /* What a thread knows about a name. */
 struct slot {
@@ -35,6 +36,7 @@ struct worker {
     struct quipu_set *counters;
     bool stopped;
     struct frame frames[QUIPU_REGION_DEPTH_MAX];
+    struct quipu_value changes[]; /* of the entry that ended last, by term */
 };
 
 static QP_THREAD_LOCAL struct worker *own_worker;
@@ -91,7 +93,7 @@ __attribute__((noinline)) static int set_up_thread(void)
         return rc == PAPI_OK ? PAPI_EMISC : rc;
     has_key = has_key || pthread_key_create(&exit_key, free_worker) == 0;
     thread = calloc(1, sizeof *thread);
-    worker = touched_memory(sizeof *worker);
+    worker = touched_memory(sizeof *worker + (qp_hl.term_count + 1) * sizeof *worker->changes);
     slots = calloc(FIRST_SLOTS, sizeof *slots);
     if (!has_key || !thread || !worker || !slots || pthread_setspecific(exit_key, worker) != 0) {
         free(thread);
@@ -176,8 +178,17 @@ __attribute__((noinline)) static struct slot *add_name(struct worker *worker, co
     return slot;
 }
 
+/* Names are short, and strcmp takes some time to begin. */
+INLINE bool same_name(const char *a, const char *b)
+{
+    for (; *a == *b; a++, b++)
+        if (!*a)
+            return true;
+    return false;
+}
+
 /* By the text and not its address: a caller may use one buffer for many names. */
-QP_PAPI_COUNTING static struct slot *slot_of(struct worker *worker, const char *text)
+INLINE struct slot *slot_of(struct worker *worker, const char *text)
 {
     uint32_t hash = 0;
 
@@ -189,7 +200,7 @@ QP_PAPI_COUNTING static struct slot *slot_of(struct worker *worker, const char *
 
         if (!slot->name)
             return add_name(worker, text, hash);
-        if (slot->hash == hash && strcmp(slot->name->text, text) == 0)
+        if (slot->hash == hash && same_name(slot->name->text, text))
             return slot;
     }
 }
@@ -208,7 +219,7 @@ __attribute__((noinline)) static bool add_block(struct worker *worker, size_t le
     return worker->free != NULL;
 }
 
-QP_PAPI_COUNTING static struct qp_hl_record *new_record(struct worker *worker)
+INLINE struct qp_hl_record *new_record(struct worker *worker)
 {
     const size_t size = sizeof(struct qp_hl_record) + qp_hl.event_count * sizeof(long long);
 
@@ -219,7 +230,7 @@ QP_PAPI_COUNTING static struct qp_hl_record *new_record(struct worker *worker)
     return (struct qp_hl_record *)(void *)(worker->free - size);
 }
 
-QP_PAPI_COUNTING static struct qp_hl_record *record_for(struct worker *worker, struct slot *slot)
+INLINE struct qp_hl_record *record_for(struct worker *worker, struct slot *slot)
 {
     struct qp_hl_record *record = slot->folded ? NULL : new_record(worker);
 
@@ -251,7 +262,7 @@ static int refuse_to_begin(int quipu_code, const char *region)
     return refuse(qp_papi_code_of(quipu_code), region, quipu_strerror(quipu_code));
 }
 
-static int get_ready(const char *region)
+__attribute__((noinline)) static int get_ready(const char *region)
 {
     struct quipu_error err;
     int rc;
@@ -329,6 +340,27 @@ QP_PAPI_COUNTING static int take_reading(const struct worker *worker, reader *re
     return rc;
 }
 
+/* The same for the entry that has just ended, where each event is one term and has its count. */
+INLINE bool take_plain_reading(struct worker *worker, struct qp_hl_record *record)
+{
+    const size_t count = qp_hl.event_count;
+    uint64_t nanoseconds;
+    uint32_t quality = 0;
+
+    if (qp_hl.has_formulas || qp_hl.has_instants ||
+        quipu_region_last(&nanoseconds, worker->changes) != 0)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        quality |= worker->changes[i].quality;
+    if (quality & (QUIPU_UNAVAILABLE | QUIPU_UNCERTAIN | QUIPU_PARTIAL))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        record->values[i] += (long long)worker->changes[i].count;
+    record->nanoseconds += nanoseconds;
+    __atomic_store_n(&record->entries, record->entries + 1, __ATOMIC_RELEASE);
+    return true;
+}
+
 /* quipu ends the innermost region of this name, and drops those inside it. */
 __attribute__((noinline)) static int end_out_of_turn(struct worker *worker, const char *region,
                                                      int quipu_code)
@@ -358,12 +390,14 @@ QP_PAPI_COUNTING int PAPI_hl_region_end(const char *region)
     if (!region || !worker)
         return qp_papi_result(region ? PAPI_EMISC : PAPI_EINVAL);
     frame = worker->depth ? &worker->frames[worker->depth - 1] : NULL;
-    if (!frame || strcmp(frame->name->text, region) != 0)
+    if (!frame || !same_name(frame->name->text, region))
         return end_out_of_turn(worker, region, quipu_region_end(region));
     rc = quipu_region_leave(frame->name->region);
     if (rc != 0)
         return end_out_of_turn(worker, region, rc);
     worker->depth--;
+    if (take_plain_reading(worker, frame->record))
+        return PAPI_OK;
     rc = take_reading(worker, quipu_region_last, frame->name, frame->record);
     return rc == PAPI_OK ? rc : qp_papi_result(rc);
 }

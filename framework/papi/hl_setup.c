@@ -76,6 +76,7 @@ static bool keep(const struct qp_papi_event *source, bool instant)
         *event->formula = *source->formula;
     QP_SET_TEXT(event->component, qp_papi_component_name(source->component));
     qp_hl.has_instants |= instant;
+    qp_hl.has_formulas |= event->formula != NULL;
     qp_hl.term_count += event->term_count;
     qp_hl.event_count++;
     return true;

@@ -33,6 +33,10 @@ struct quipu *qp_papi_context(void);
 int qp_papi_result(int code);
 int qp_papi_failure(const struct quipu_error *err);
 
+/* The same, for a reason that takes long to find: `explain` runs only if somebody reads it. */
+typedef void qp_papi_explainer(const char *subject, struct quipu_error *err);
+int qp_papi_unexplained(int code, const char *subject, qp_papi_explainer *explain);
+
 int qp_papi_code_of(int quipu_code);
 
 /* What the last failure in this thread was: quipu's reason if there is one, or the code's text. */

@@ -43,7 +43,7 @@ struct qp_papi_set {
     struct qp_papi_options options;
     PAPI_overflow_handler_t handler;
     uint64_t creator;
-    long long waiting_since; /* when PAPI_accum first found an event without a turn; else 0 */
+    long long started_usec; /* if multiplexed: the thread's CPU time at the start or last reset */
 };
 
 /* A table and not a list, so that reading takes no lock. Only the pages in use are resident. */

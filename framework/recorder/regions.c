@@ -2,18 +2,7 @@
 #include "framework/recorder/process.h"
 #include "framework/results/records.h"
 
-#define END_STACK_BYTES 2048 /* an end that asks the kernel */
-
 static bool paused;
-
-/* An end may need more stack than its begin did. A fresh page of it must fault before the call. */
-__attribute__((noinline)) static void touch_stack_of_end(void)
-{
-    volatile char stack[END_STACK_BYTES];
-
-    stack[0] = 0;
-    __asm__ volatile("" : : "m"(stack)); /* or clang would keep only that byte */
-}
 
 static inline struct quipu_profile *own_profile(void)
 {
@@ -31,7 +20,6 @@ int quipu_region_begin(const char *name)
 {
     struct quipu_profile *const profile = own_profile();
 
-    touch_stack_of_end();
     return profile ? qp_profile_begin(profile, name, is_paused()) : QUIPU_EUNAVAILABLE;
 }
 
@@ -46,7 +34,6 @@ int quipu_region_enter(const struct quipu_region *region)
 {
     struct quipu_profile *const profile = own_profile();
 
-    touch_stack_of_end();
     return profile ? qp_profile_enter(profile, region, is_paused()) : QUIPU_EUNAVAILABLE;
 }
 
@@ -125,7 +112,7 @@ const char *quipu_region_innermost(void)
 static int read_innermost(struct quipu_profile *profile, uint64_t *nanoseconds,
                           struct quipu_value *values)
 {
-    const uint64_t *const start = qp_row_start(profile->current, profile->sums_size);
+    const uint64_t *const start = profile->current->start;
     const int rc = quipu_set_snapshot(profile->set, profile->after);
 
     if (rc < 0)

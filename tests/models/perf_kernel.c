@@ -305,14 +305,18 @@ int qp_perf_port_watchdog(void)
 static uint64_t read_register(uint32_t slot)
 {
     const bool interrupted = ++perf_kernel.rdpmcs == perf_kernel.switch_in_read;
+    bool permitted = false;
 
     if (interrupted)
         perf_kernel_switch(TOP_BIT + 123456789);
     for (struct event *event = open_from(events); event; event = open_from(event + 1))
-        if (event->mapped && event->page.cap_user_rdpmc && event->running && event->slot == slot &&
-            pthread_equal(event->opener, pthread_self()))
-            return event->raw;
-    perf_kernel.forbidden_rdpmcs += !interrupted;
+        if (event->mapped && event->page.cap_user_rdpmc &&
+            pthread_equal(event->opener, pthread_self())) {
+            if (event->running && event->slot == slot)
+                return event->raw;
+            permitted = slot < REGISTERS_MAX;
+        }
+    perf_kernel.forbidden_rdpmcs += !permitted;
     return 0xbadbadbad;
 }
 

@@ -24,7 +24,7 @@ struct perf_kernel {
     uint32_t reads;
     uint32_t id_checks;
     uint32_t rdpmcs;
-    uint32_t forbidden_rdpmcs; /* that would have killed the program, or read another's counter */
+    uint32_t forbidden_rdpmcs; /* that would have killed the program */
 };
 
 extern struct perf_kernel perf_kernel;

@@ -157,9 +157,9 @@ enum quipu_reading { QUIPU_READING_ENABLED, QUIPU_READING_RUNNING, QUIPU_READING
  * signal handler that calls it again. */
 typedef uint32_t quipu_bank_reader(void *self, uint64_t *reading, uint64_t now);
 
-/* A read that also gives the host's clock, or else 0, after which the core calls `read`. Its times
- * are up to date, and its quality is exact but for them. */
-typedef uint64_t quipu_timed_reader(void *self, uint64_t *reading);
+/* A read that tells the host's clock too, with times that are up to date and no other flaw. It may
+ * decline, with 0: the core then calls `read`, with no earlier time than it has left in `*now`. */
+typedef int quipu_timed_reader(void *self, uint64_t *reading, uint64_t *now);
 
 enum quipu_bank_flags {
     QUIPU_BANK_FREE_RUNNING = 1 << 0, /* it costs nothing, so a stopped set leaves it enabled */
@@ -178,12 +178,13 @@ struct quipu_bank {
     /* After 1.0, and optional. */
     quipu_timed_reader *read_timed;
     /* The first and the last thing that an overflow handler does: stand still, and go on. They
-     * nest, and an enable or a disable ends them all. */
+     * nest. An enable leaves such a bank suspended once, and a disable ends all suspensions. */
     void (*suspend)(void *self);
     void (*resume)(void *self);
-    /* In place of disabling a bank that has had no rival. Non-zero if it runs on, until the next
-     * enable or until another bank wants its registers. */
+    /* In place of disabling a bank that has had no rival. Non-zero if it runs on, until
+     * another bank wants its registers; and from the second, if it has run on until now. */
     int (*park)(void *self);
+    int (*unpark)(void *self);
 };
 
 /* `flags` is enum quipu_event_flags. A non-zero result ends the listing, and is passed on. */

@@ -1,0 +1,161 @@
+/* Sets that meet rivals, in an x86 guest. Each scene prints lines as measure.c does. */
+#include "measure.h"
+#include "x86_loop.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static struct quipu_value values[LAB_EVENTS_MAX];
+
+static struct quipu_set *twin_of(const struct quipu_set *set, struct quipu_set_options options)
+{
+    char events[LAB_EVENTS_MAX * 32] = "";
+    struct quipu_set *twin;
+
+    for (size_t i = 0; i < quipu_set_size(set); i++)
+        snprintf(events + strlen(events), sizeof events - strlen(events), "%s,",
+                 quipu_set_describe(set, i)->name);
+    options.size = sizeof options;
+    if (quipu_set_create(lab_context, events, &options, &twin, NULL) != 0)
+        abort();
+    return twin;
+}
+
+static void count(struct quipu_set *set, unsigned long instructions)
+{
+    lab_start(set);
+    run_instructions(instructions);
+    quipu_set_stop(set, values, NULL);
+}
+
+/* Two sets that do not fit together take the counters from each other as they start. */
+static void alternate(struct quipu_set *set, unsigned long instructions)
+{
+    struct quipu_set *twin = twin_of(set, (struct quipu_set_options){0});
+
+    for (int round = 0; round < 6; round++) {
+        count(round / 2 == 1 ? twin : set, instructions);
+        lab_print(set, values);
+        run_instructions(instructions);
+    }
+}
+
+/* The second is still waiting for its first turn when the first stops. */
+static void overlap(struct quipu_set *set, unsigned long instructions)
+{
+    struct quipu_set *twin = twin_of(set, (struct quipu_set_options){0});
+
+    lab_start(set);
+    lab_start(twin);
+    quipu_set_stop(set, NULL, NULL);
+    usleep(1);
+    quipu_set_reset(twin);
+    run_instructions(instructions);
+    quipu_set_stop(twin, values, NULL);
+    lab_print(twin, values);
+}
+
+static void *start_there(void *set)
+{
+    lab_start(set);
+    return NULL;
+}
+
+/* Another thread wants the counters of this one, which has stopped its own set. */
+static void attach(struct quipu_set *set, unsigned long instructions)
+{
+    struct quipu_set *twin =
+        twin_of(set, (struct quipu_set_options){
+                         .flags = QUIPU_SET_NO_ROTATION,
+                         .target = {.kind = QUIPU_TARGET_THREAD, .id = (int32_t)gettid()}});
+    pthread_t thread;
+
+    count(set, 1000);
+    if (pthread_create(&thread, NULL, start_there, twin) || pthread_join(thread, NULL))
+        abort();
+    run_instructions(instructions);
+    quipu_set_stop(twin, values, NULL);
+    lab_print(twin, values);
+}
+
+/* A pinned set beside a flexible one, read a thousand times; a rival may come and go meanwhile. */
+static void pinned(struct quipu_set *set, unsigned long instructions)
+{
+    struct quipu_set *twin = twin_of(set, (struct quipu_set_options){.flags = QUIPU_SET_PINNED});
+    uint64_t failures = 0;
+
+    lab_start(set);
+    lab_start(twin);
+    for (int i = 0; i < 1000; i++) {
+        run_instructions(instructions / 1000);
+        quipu_set_read(twin, values);
+        failures += (values[0].quality & QUIPU_UNAVAILABLE) != 0;
+    }
+    lab_print(twin, values);
+    lab_print_number("coverage", values[0].coverage);
+    lab_print_number("failures", failures);
+}
+
+/* Half of the work on CPU 0 and half on CPU 1, in ten visits to each, with reads between. */
+static void moved(struct quipu_set *set, unsigned long instructions)
+{
+    lab_start(set);
+    for (int visit = 0; visit < 20; visit++) {
+        cpu_set_t cpus;
+
+        CPU_ZERO(&cpus);
+        CPU_SET(visit % 2, &cpus);
+        if (sched_setaffinity(0, sizeof cpus, &cpus) != 0)
+            abort();
+        for (int i = 0; i < 10; i++) {
+            run_instructions(instructions / 200);
+            quipu_set_read(set, values);
+        }
+    }
+    lab_print(set, values);
+}
+
+/* The kernel's clock judges the one that snapshots carry forward, also across sleeps. */
+static void keep_time(struct quipu_set *set, unsigned long rounds)
+{
+    uint64_t snapshot[2 * LAB_EVENTS_MAX], last = 0, worst = 0, backwards = 0;
+
+    lab_start(set);
+    for (unsigned long round = 0; round < rounds; round++) {
+        struct timespec time;
+        uint64_t now;
+
+        run_instructions(2 + round % 97 * 1000);
+        if (round % 50 == 0)
+            usleep(300);
+        quipu_set_snapshot(set, snapshot);
+        quipu_set_snapshot(set, snapshot);
+        clock_gettime(CLOCK_MONOTONIC, &time);
+        now = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+        backwards += snapshot[0] < last;
+        last = snapshot[0];
+        worst += (now > last ? now - last : last - now) > 1000;
+    }
+    lab_print_number("backwards", backwards);
+    lab_print_number("off-by-a-microsecond", worst);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct lab_scenario own[] = {{"alternate", alternate},
+                                              {"overlap", overlap},
+                                              {"attach", attach},
+                                              {"pinned", pinned},
+                                              {"time", keep_time},
+                                              {"moved", moved},
+                                              {0}};
+
+    if (argc == 2) {
+        run_instructions(strtoul(argv[1], NULL, 10));
+        return 0;
+    }
+    return lab_main((struct quipu_config){.size = sizeof(struct quipu_config)}, own, argv + 1);
+}

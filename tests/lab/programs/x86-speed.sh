@@ -1,0 +1,14 @@
+# shellcheck shell=dash
+# What the common calls cost. CPU 0 of the hybrid is a big core, and CPU 1 a small one.
+four=PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_BR_INS,PAPI_BR_MSP
+export PAPI_OUTPUT_DIRECTORY=/tmp PAPI_EVENTS=PAPI_TOT_INS,PAPI_TOT_CYC QUIPU_OUTPUT=/tmp/out
+
+user_step ours taskset 1 quipu papi -- ./papi_scenes costs $four
+# shellcheck disable=SC2154
+[ "$cpu" != icx ] || user_step stock ./papi_scenes costs $four
+for mask in $(seq "$(nproc)"); do
+    user_step "four-$mask" taskset "$mask" env QUIPU_EVENTS=$four ./region_costs
+    user_step "one-$mask" taskset "$mask" env QUIPU_EVENTS=instructions ./region_costs
+done
+user_step under-stat taskset 1 quipu stat -e $four --summary /dev/null -- ./region_costs
+user_step default taskset 1 ./region_costs
