@@ -31,7 +31,7 @@ static void add_heir(struct qp_heirs *heirs, const struct quipu_set *set, size_t
                                : domain == QUIPU_DOMAIN_KERNEL ? ":k"
                                                                : "";
 
-    snprintf(name, sizeof name, "{%s}%s", event->name, suffix);
+    snprintf(name, sizeof name, "%s%s", event->name, suffix);
     qp_add_to_list(&heirs->events, name);
     if (!heirs->indices)
         heirs->indices = qp_allocate_or_exit(quipu_set_size(set), sizeof *heirs->indices);
