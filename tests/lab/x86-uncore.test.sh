@@ -289,7 +289,7 @@ test_a_slice_that_a_rival_holds_leaves_its_socket_without_data() {
 # Linux counts nothing for some milliseconds while it moves a group to another CPU.
 expect_whole_or_flagged() { # FILE EXPRESSION COLUMN=VALUE...
     [[ $(field "$1" quality "${@:3}") == @(*partial*|unavailable) ]] ||
-        expect_near "$(field "$1" value "${@:3}")" "$2" 5
+        expect_near "$(field "$1" value "${@:3}")" "$2"
 }
 
 offline_cpus_hide_nothing() {

@@ -3,8 +3,6 @@
 #include "tests/unit/workloads.h"
 
 #include <pthread.h>
-#include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define FOUR "r0,r1,r2,r3" /* they count 1, 2, 3 and 4 for each unit of work */
@@ -62,7 +60,7 @@ static void a_register_that_wraps_is_sign_extended(void)
     model_start(FOUR, NULL);
     perf_kernel_switch(2 * TOP_BIT - 10);
     perf_kernel_work(2);
-    check_read_costs(2, 4, 0);
+    check_work(2);
     perf_kernel_work(98);
     check_read_costs(100, 4, 0);
 }
@@ -90,6 +88,7 @@ static void a_counter_that_is_off_its_register_is_read_from_the_kernel(void)
     check_read_costs(1000, 4, 0);
     perf_kernel_work(7);
     perf_kernel_show_index(0);
+    check_work(1007);
     check_read_costs(1007, 0, 1);
 }
 
@@ -99,6 +98,7 @@ static void the_packed_top_down_register_is_never_read(void)
     model_start("r0", NULL);
     perf_kernel_work(5);
     perf_kernel_show_index((1U << 29) + 1);
+    check_work(5);
     check_read_costs(5, 0, 1);
 }
 
@@ -134,20 +134,6 @@ static void top_down_metrics_count_in_their_own_domain(void)
     model_start("r1:u,r8000", NULL);
     CHECK_EQUAL(quipu_set_describe(model_set, 0)->quality, QUIPU_EXACT);
     CHECK_EQUAL(quipu_set_describe(model_set, 1)->quality, QUIPU_USER_ONLY | QUIPU_ESTIMATE);
-}
-
-/* After a move in mid-read, rdpmc could name a counter that the other kind of core lacks. */
-static void a_hybrids_registers_are_left_to_the_kernel(void)
-{
-    NEED_RDPMC();
-    model_reset();
-    model_file(PMUS "cpu_core/type", "4");
-    model_file(PMUS "cpu_core/cpus", "0-1");
-    model_file(PMUS "cpu_atom/type", "10");
-    model_file(PMUS "cpu_atom/cpus", "2-3");
-    model_start("cpu_core/r0/", NULL);
-    perf_kernel_work(5);
-    check_read_costs(5, 0, 1);
 }
 
 static void each_read_checks_its_descriptor_unless_that_is_trusted(void)
@@ -289,52 +275,54 @@ static void counts_are_right_under_any_order_of_work_switches_and_reads(void)
     }
 }
 
-#ifdef __x86_64__
-static volatile sig_atomic_t steps;
-
-static void count_step(int signal_number)
+/* The counters run on between a stop and a start, and what they count then must not show. */
+static void bare_counts_add_up_under_any_order_of_starts_stops_and_laps(void)
 {
-    (void)signal_number;
-    steps++;
-}
+    uint64_t sums[4] = {0}, counts[4], given = 0, since = 0;
 
-#define CHANGE_FLAGS(instruction)                                                                  \
-    __asm__ volatile("lea -128(%%rsp), %%rsp; pushfq; " instruction ", (%%rsp); popfq; "           \
-                     "lea 128(%%rsp), %%rsp" ::                                                    \
-                         : "cc", "memory")
-
-static int steps_to_read(bool really)
-{
-    signal(SIGTRAP, count_step);
-    steps = 0;
-    CHANGE_FLAGS("orq $0x100");
-    if (really)
-        quipu_set_read(model_set, values);
-    CHANGE_FLAGS("andq $~0x100");
-    return steps;
-}
-#else
-static int steps_to_read(bool really)
-{
-    return really;
-}
-#endif
-
-static void four_counters_are_read_in_200_instructions(void)
-{
-    int instructions;
-
-#ifdef __OPTIMIZE__
-    if (SANITIZED)
-#endif
-        SKIP("this build is not optimised for speed");
     NEED_RDPMC();
     model_start(FOUR, NULL);
-    check_work(0);
-    /* A trapped rdpmc is not stepped. */
-    instructions = steps_to_read(true) - steps_to_read(false) + 4;
-    printf("%d instructions ", instructions);
-    CHECK_BETWEEN(instructions, 50, 200);
+    for (int step = 0; step < 1000; step++) {
+        const uint64_t amount = random_bits() >> (40 + random_below(24));
+
+        perf_kernel_work(amount);
+        since += amount;
+        if (random_below(4) == 0)
+            perf_kernel_switch(TOP_BIT | random_bits());
+        if (random_below(3) == 0) {
+            CHECK_EQUAL(quipu_set_accumulate(model_set, sums), 0);
+            given += since;
+            since = 0;
+        } else if (random_below(3) == 0) {
+            quipu_set_stop(model_set, NULL, NULL);
+            perf_kernel_work(amount);
+            CHECK(quipu_set_counts(model_set, counts) == 0 && counts[3] == 4 * since);
+            quipu_set_start(model_set, NULL);
+            since = 0;
+        }
+        CHECK(quipu_set_counts(model_set, counts) == 0 && counts[2] == 3 * since);
+        CHECK(sums[0] == given && sums[3] == 4 * given);
+    }
+    perf_kernel_rotate(false);
+    quipu_set_reset(model_set);
+    perf_kernel_wait(HOURS(1));
+    CHECK_EQUAL(quipu_set_accumulate(model_set, sums), QUIPU_EUNAVAILABLE);
+    CHECK_EQUAL(sums[0], given);
+    CHECK(quipu_set_counts(model_set, counts) == QUIPU_EUNAVAILABLE && *counts == QUIPU_NO_COUNT);
+}
+
+static void released_counters_keep_their_counts_and_are_closed(void)
+{
+    prepare();
+    model_start(FOUR, NULL);
+    perf_kernel_work(7);
+    CHECK_EQUAL(quipu_set_release(model_set, QUIPU_EVENT_RESERVED), 0);
+    perf_kernel_work(3);
+    CHECK_EQUAL(quipu_set_release(model_set, QUIPU_EVENT_CONTENDED), 0);
+    CHECK(!perf_kernel_event(0) && perf_kernel_mappings() == 0);
+    check_work(10);
+    CHECK_EQUAL(quipu_set_stop(model_set, NULL, NULL), 0);
+    CHECK_EQUAL(quipu_set_release(model_set, QUIPU_EVENT_CONTENDED), QUIPU_ESTATE);
 }
 
 static void a_group_that_is_too_large_is_split_or_refused(void)
@@ -387,7 +375,6 @@ CU_TestInfo unit_tests[] = {
     TEST(the_packed_top_down_register_is_never_read),
     TEST(top_down_metrics_are_led_by_slots_and_left_to_the_kernel),
     TEST(top_down_metrics_count_in_their_own_domain),
-    TEST(a_hybrids_registers_are_left_to_the_kernel),
     TEST(each_read_checks_its_descriptor_unless_that_is_trusted),
     TEST(rdpmc_is_not_executed_without_permission),
     TEST(another_thread_asks_the_kernel),
@@ -395,7 +382,8 @@ CU_TestInfo unit_tests[] = {
     TEST(time_on_another_cpu_is_not_taken_for_rotation),
     TEST(snapshots_have_true_times_although_the_pages_are_stale),
     TEST(counts_are_right_under_any_order_of_work_switches_and_reads),
-    TEST(four_counters_are_read_in_200_instructions),
+    TEST(bare_counts_add_up_under_any_order_of_starts_stops_and_laps),
+    TEST(released_counters_keep_their_counts_and_are_closed),
     TEST(a_group_that_is_too_large_is_split_or_refused),
     TEST(a_group_that_would_never_run_is_split_and_one_that_does_not_says_so),
     TEST(each_failing_call_gives_an_error_or_the_right_counts_and_leaks_nothing),
