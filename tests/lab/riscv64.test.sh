@@ -93,4 +93,10 @@ test_a_csr_is_read_on_its_own_hart() {
     expect_exactly "$results/other-hart" 1 '' hart
 }
 
+# The kernel accepts any raw code, and finds out only when the group is to run.
+test_an_event_that_the_firmware_lacks_spares_the_others() {
+    expect_unavailable "$usual/beside-unknown" r123456:u 'firmware has no counter'
+    expect_exactly "$usual/beside-unknown" 2000 exact cycles:u
+}
+
 run_tests

@@ -19,6 +19,7 @@ usual)
     step verify-own quipu verify riscv_hpm
     step hpm timeout -s INT 1 /opt/quipu/lib/quipu/compat/hpm_counters
     measure tlb pages dTLB-load-misses:u,PAPI_TLB_DM:u,branch-misses 1000
+    measure beside-unknown difference r123456:u,cycles:u 1000
     ;;
 few-counters)
     measure multiplexed total "$five" 400
