@@ -85,10 +85,23 @@ static uint64_t excess(uint64_t a, uint64_t b)
 static void add_apart(const struct part *part, uint64_t enabled, uint64_t allowance_ns,
                       struct quipu_tally *total)
 {
+    uint64_t gap;
+
     qp_tally_add(total, &part->since);
     qp_tally_add(total, &part->own);
-    if (!enabled || part->has_unknown_thread || excess(enabled, total->enabled) > allowance_ns)
-        total->quality |= QUIPU_PARTIAL;
+    gap = excess(enabled, total->enabled);
+    if (enabled && !part->has_unknown_thread && gap <= allowance_ns)
+        return;
+    if (enabled && !part->is_reserved && gap <= total->enabled) {
+        total->quality |= QUIPU_ESTIMATE; /* the tasks that were counted stand in for the others */
+    } else {
+        /* A partial tally is not scaled later, but its tasks may have taken turns. */
+        const struct quipu_value seen = quipu_tally_value(total);
+
+        total->count = seen.quality & QUIPU_SCALED ? seen.count : total->count;
+        total->quality |= QUIPU_PARTIAL | (seen.quality & QUIPU_SCALED);
+    }
+    total->enabled += gap;
 }
 
 static void add_grouped(const struct part *part, uint64_t cpu_ns, uint64_t allowance_ns,

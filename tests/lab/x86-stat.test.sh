@@ -65,6 +65,21 @@ test_a_group_of_metrics_is_whole_in_regions_and_totals() {
     on_each_machine x86-stat.sh flops_are_whole
 }
 
+# The frontend's event fits only beside a marked thread's first metric, and has 20 % of the slots.
+# Marked threads do three fifths of the work in one run, and a third in the other.
+other_metrics_are_scaled() {
+    expect_whole topdown slots-retiring
+    expect_equal "$(total_of topdown slots-frontend-bound quality)" scaled+user-only+estimate
+    expect_between "$(total_of topdown frontend-bound)" 16 25
+    expect_no_match "$results/topdown-few" setuid
+    expect_equal "$(total_of topdown-few slots-frontend-bound quality)" scaled+user-only+partial
+    expect_between "$(total_of topdown-few frontend-bound)" 5 8.5
+}
+
+test_what_only_marked_threads_count_is_scaled_to_the_command() {
+    LAB_X86_MACHINES=skx on_each_machine x86-stat.sh other_metrics_are_scaled
+}
+
 # A system call for each read would make it several times as much.
 costs_agree() {
     local alone under_stat

@@ -47,6 +47,12 @@ stat_step twice -e instructions -- ./sharing children $writes
 stat_step too-many -e "$events,$others" -- ./sharing children $writes
 [ "$cpu" = adl ] || stat_step other-events -e "$events" -- ./sharing other_events $writes "$others"
 
+if [ "$cpu" = skx ]; then
+    stat_step topdown -g TOPDOWN -- ./sharing children $((2 * writes))
+    stat_step topdown-few -g TOPDOWN -- \
+        sh -c "./sharing alone $((2 * writes)); ./sharing plain $((12 * writes)); true"
+fi
+
 for rank in 1 0; do
     user_step rank-$rank env OMPI_COMM_WORLD_RANK=$rank OMPI_COMM_WORLD_SIZE=2 PMIX_NAMESPACE=lab \
         quipu stat --format csv -o /tmp/ranks -e "$events" -- ./sharing children $writes &
