@@ -21,7 +21,7 @@ static struct listener {
     _Atomic pid_t thread;
     atomic_uint handlers; /* that may be using the set */
     _Atomic(const struct quipu_bank *) spared;
-    _Atomic(const void *) sparer; /* the `sparing` of its thread */
+    atomic_bool is_sparing; /* a thread's `sparing` leads here, so no other may have the place */
     bool has_timer;
     timer_t timer;
 } listeners[LISTENERS_MAX];
@@ -71,14 +71,6 @@ __attribute__((noinline)) static void serve(void *context)
     errno = saved_errno;
 }
 
-/* Its place may have gone to another thread's set. */
-static inline const struct quipu_bank *own_spared(const struct listener *listener)
-{
-    const struct quipu_bank *const bank = listener->spared;
-
-    return listener->sparer == &sparing ? bank : NULL;
-}
-
 /* What comes before the suspension and after the resumption is counted, so there is little. */
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
@@ -92,10 +84,10 @@ static void on_signal(int signal, siginfo_t *info, void *context)
         return;
     }
     listener->handlers++;
-    if ((bank = own_spared(listener)))
+    if ((bank = listener->spared))
         bank->suspend(bank->self);
     serve(context);
-    if ((bank = own_spared(listener)))
+    if ((bank = listener->spared))
         bank->resume(bank->self);
     listener->handlers--;
 }
@@ -104,7 +96,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 static struct listener *find_listener(const struct quipu_set *set)
 {
     for (struct listener *listener = listeners; listener < listeners + listeners_used; listener++)
-        if (listener->set == set)
+        if (listener->set == set && (set || !listener->is_sparing))
             return listener;
     return !set && listeners_used < LISTENERS_MAX ? &listeners[listeners_used++] : NULL;
 }
@@ -206,18 +198,31 @@ int qp_signal_tick(struct quipu_set *set, bool on, struct quipu_error *err)
                       "check 'ulimit -i'");
 }
 
+static void spare_for(struct listener *listener)
+{
+    struct listener *const before = sparing;
+
+    sparing = NULL;
+    if (before)
+        before->is_sparing = false;
+    if (listener)
+        listener->is_sparing = true;
+    sparing = listener;
+}
+
 void qp_signal_spare(struct quipu_set *set, const struct quipu_bank *bank)
 {
     struct listener *listener = find_listener(set);
 
     if (listener && !bank) {
         listener->spared = NULL;
+        if (listener == sparing)
+            spare_for(NULL);
         while (listener->handlers && listener->thread != this_thread())
             sched_yield();
-    } else if (listener && listener->thread == this_thread() && !(sparing && own_spared(sparing))) {
-        listener->sparer = &sparing;
+    } else if (listener && listener->thread == this_thread() && !(sparing && sparing->spared)) {
+        spare_for(listener);
         listener->spared = bank;
-        sparing = listener;
     }
 }
 
@@ -243,5 +248,7 @@ void qp_signals_after_fork(bool in_child)
         listeners_used = listener_count = 0;
         remove_handler();
     }
+    if (in_child)
+        sparing = NULL;
     pthread_mutex_unlock(&table_lock);
 }

@@ -43,8 +43,8 @@ test_a_throttled_counter_gives_the_whole_count_or_none() {
 }
 
 check_short_periods() {
-    expect_overflows "$results/often" 3036000 1000 40
-    expect_overflows "$results/too-often" 130000 50 40
+    expect_overflows "$results/often" 3036000 1000 32
+    expect_overflows "$results/too-often" 130000 50 32
     expect_overflows "$results/far-too-often" 106000 5 5
 }
 
@@ -57,7 +57,7 @@ test_an_overflow_adds_little_to_the_count_and_a_short_period_kills_nothing() {
     for side in '' -stock; do
         report_figure "Ice Lake: counted for each overflow${side:+, on stock PAPI}" \
             $((($(number_of "$results/often$side" value-0) - 3036000) / \
-                $(number_of "$results/often$side" calls))) 40
+                $(number_of "$results/often$side" calls))) 32
     done
 }
 
