@@ -78,6 +78,10 @@ static void choose_reader(struct qp_perf *perf, struct qp_perf_bank *bank,
     }
     if (shortcut)
         opened->read = shortcut;
+    /* Once a rival has pushed the group off, only its pages can be read. */
+    for (uint32_t member = 0; bank->pinned && member < bank->members; member++)
+        if (!bank->pages[member])
+            bank->pages[member] = qp_perf_port_map(bank->descriptors[member].fd, 0);
     if (bank->sample_rings)
         qp_perf_guard_counts(bank, opened);
     else if (layout->core && shortcut && !bank->pinned)
@@ -187,6 +191,7 @@ int qp_perf_bank_enable(void *self, int on, struct quipu_error *err)
 
     qp_perf_drop_anchor(bank);
     bank->waits_for_exec = false;
+    bank->interrupts.handler_frame = 0;
     bank->interrupts.suspensions = on && bank->sample_rings;
     if (on && bank->contends) {
         qp_perf_make_way(bank);

@@ -76,6 +76,7 @@ struct qp_perf_view {
     /* The clock as the time-stamp counter tells it, for `cycle_horizon` after `cycles`. */
     uint64_t cycles, cycle_horizon, now, multiplier;
     uint64_t enabled, running; /* at `now` */
+    uint64_t told;             /* the latest time that earlier views gave */
 
     struct qp_perf_register {
         qp_perf_page *page;
@@ -90,10 +91,14 @@ struct qp_perf_view {
 struct qp_perf_interrupts {
     quipu_bank_reader *read;
     uint32_t suspensions;
-    uint32_t credit;   /* a member stops itself after so many that were not handled */
-    uint32_t backlog;  /* signals that are still to come */
-    uint32_t overruns; /* handlers in a row that left more to do than they found */
-    bool lost;         /* since the enable, a member has stood still while the thread worked */
+    uint32_t credit;     /* a member stops itself after so many that were not handled */
+    uint32_t backlog;    /* signals that are still to come */
+    uint32_t overruns;   /* handlers in a row that left more to do than they found */
+    bool lost;           /* since the enable, a member has stood still while the thread worked */
+    uint64_t stalled_ns; /* or may have, for so long */
+    uint64_t enabled_at; /* its time enabled at the enable */
+    int signal;
+    uintptr_t handler_frame; /* while a handler has it suspended */
     struct {
         uint64_t head, period;
         uint32_t spent;

@@ -2,6 +2,7 @@
  * the handler out of the counts, and starts a counter again that the kernel has throttled. */
 #include "components/perf_event/bank.h"
 
+#include <signal.h>
 #include <sys/resource.h>
 
 /* The kernel kills a process whose queue of signals is full, so each member gets a part of it. */
@@ -11,11 +12,13 @@
 /* After so many, the period is taken to be shorter than the way into and out of the handler. */
 #define OVERRUNS_MAX 4
 
-#define DELIVERY_NS 50000
+/* A signal takes no longer, but for rare delays, which stay below this share of the time. */
+#define DELIVERY_NS 25000
+#define STALL_SHARE 256
 
 struct news {
     uint64_t overflows;
-    uint64_t throttled_at; /* the first time; 0: never */
+    uint64_t throttled_at, unthrottled_at; /* the first time; 0: never */
 };
 
 static bool samples(const struct qp_perf_bank *bank, uint32_t member)
@@ -34,40 +37,79 @@ static struct news read_ring(const struct qp_perf_bank *bank, uint32_t member, u
 
     for (uint64_t at = from; at < head; at += QP_PERF_RECORD_SIZE) {
         const volatile struct perf_event_header *header = (const volatile void *)(ring + at % size);
+        const volatile uint64_t *word =
+            (const volatile void *)(ring + (at + sizeof *header) % size);
 
         news.overflows += header->type == PERF_RECORD_SAMPLE && header->size == sizeof *header;
-        if (header->type == PERF_RECORD_THROTTLE && !news.throttled_at &&
-            header->size == sizeof *header + 3 * sizeof(uint64_t))
-            news.throttled_at =
-                *(const volatile uint64_t *)(const volatile void *)(ring +
-                                                                    (at + sizeof *header) % size);
+        if (header->size != sizeof *header + 3 * sizeof *word)
+            continue;
+        if (header->type == PERF_RECORD_THROTTLE && !news.throttled_at)
+            news.throttled_at = *word;
+        if (header->type == PERF_RECORD_UNTHROTTLE && news.throttled_at && !news.unthrottled_at)
+            news.unthrottled_at = *word;
     }
     return news;
 }
 
-/* A stop at the one overflow that the handler is called for has cost nothing, however long the
- * thread then waited for its CPU. Nor has one on the way into the handler. */
-static bool has_lost_counts(const struct qp_perf_bank *bank, uint32_t member, struct news news,
-                            bool in_handler)
+/* How long a throttled member has stood still. One that the kernel has just restarted, as it does
+ * when the thread gets its CPU back, has only waited with the thread. */
+static uint64_t stall_of(const struct qp_perf_bank *bank, struct news news)
+{
+    const uint64_t now = news.throttled_at ? bank->host->now(bank->host) : 0;
+
+    if (now - news.throttled_at < DELIVERY_NS ||
+        (news.overflows <= 1 && now - news.unthrottled_at < DELIVERY_NS))
+        return 0;
+    return now - news.throttled_at;
+}
+
+static bool is_spent(const struct qp_perf_interrupts *all, uint32_t member, struct news news)
+{
+    return all->members[member].spent + news.overflows >= all->credit;
+}
+
+static void control(const struct qp_perf_bank *bank, uint32_t member, unsigned long request,
+                    uintptr_t argument)
+{
+    if (qp_perf_descriptor_is_ours(&bank->descriptors[member]))
+        qp_perf_port_control(bank->descriptors[member].fd, request, argument);
+}
+
+/* A handler that has left by longjmp never resumes the counters. */
+static bool handler_has_left(const struct qp_perf_bank *bank)
 {
     const struct qp_perf_interrupts *all = &bank->interrupts;
+    sigset_t blocked;
 
-    if (in_handler && news.overflows <= 1)
-        return false;
-    return all->members[member].spent + news.overflows >= all->credit ||
-           (news.throttled_at && bank->host->now(bank->host) - news.throttled_at > DELIVERY_NS);
+    return all->handler_frame && qp_perf_thread == bank->owner &&
+           ((uintptr_t)__builtin_frame_address(0) > all->handler_frame ||
+            (pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 &&
+             !sigismember(&blocked, all->signal)));
 }
 
 static uint32_t read_guarded(void *self, uint64_t *reading, uint64_t now)
 {
     struct qp_perf_bank *bank = self;
-    const uint32_t quality = bank->interrupts.read(bank, reading, now);
-    bool lost = bank->interrupts.lost;
+    struct qp_perf_interrupts *all = &bank->interrupts;
+    uint64_t stalled = all->stalled_ns;
+    uint32_t quality;
+    bool lost;
 
+    if (handler_has_left(bank)) {
+        all->handler_frame = all->suspensions = 0;
+        all->lost = true;
+        control(bank, 0, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    quality = all->read(bank, reading, now);
+    lost = all->lost;
     for (uint32_t member = 0; !lost && bank->sample_rings >> member; member++)
-        if (samples(bank, member))
-            lost = has_lost_counts(bank, member,
-                                   read_ring(bank, member, bank->pages[member]->data_head), false);
+        if (samples(bank, member)) {
+            const struct news news = read_ring(bank, member, bank->pages[member]->data_head);
+
+            lost = bank->enabled && is_spent(all, member, news);
+            stalled += stall_of(bank, news);
+        }
+    lost |= stalled > (reading[QUIPU_READING_ENABLED] - all->enabled_at) / STALL_SHARE;
     return quality | (lost ? QUIPU_PARTIAL : 0U);
 }
 
@@ -83,15 +125,9 @@ static void resume(void *self)
 {
     struct qp_perf_bank *bank = self;
 
+    bank->interrupts.handler_frame = 0;
     if (bank->interrupts.suspensions && --bank->interrupts.suspensions == 0)
         qp_perf_port_control(bank->descriptors->fd, PERF_EVENT_IOC_ENABLE, 0);
-}
-
-static void control(const struct qp_perf_bank *bank, uint32_t member, unsigned long request,
-                    uintptr_t argument)
-{
-    if (qp_perf_descriptor_is_ours(&bank->descriptors[member]))
-        qp_perf_port_control(bank->descriptors[member].fd, request, argument);
 }
 
 /* Only while the group is off, which a refresh of its leader would end. */
@@ -102,7 +138,8 @@ static void take_news(struct qp_perf_bank *bank, uint32_t member, bool slow_down
     const struct news news = read_ring(bank, member, head);
     const uint64_t spent = all->members[member].spent + news.overflows;
 
-    all->lost |= has_lost_counts(bank, member, news, true);
+    all->lost |= news.overflows > 1 && is_spent(all, member, news);
+    all->stalled_ns += stall_of(bank, news);
     all->backlog += (uint32_t)news.overflows;
     all->members[member].head = head;
     all->members[member].spent = spent < all->credit ? (uint32_t)spent : all->credit;
@@ -125,6 +162,7 @@ void qp_perf_acknowledge(void *self)
 
     if (!all->suspensions)
         return;
+    all->handler_frame = (uintptr_t)__builtin_frame_address(0);
     for (uint32_t member = 0; bank->sample_rings >> member; member++)
         if (samples(bank, member))
             take_news(bank, member, all->overruns == OVERRUNS_MAX);
@@ -139,6 +177,10 @@ void qp_perf_restart_interrupts(struct qp_perf_bank *bank)
             take_news(bank, member, false);
     bank->interrupts.backlog = bank->interrupts.overruns = 0;
     bank->interrupts.lost = false;
+    bank->interrupts.stalled_ns = 0;
+    if (bank->sample_rings)
+        bank->interrupts.enabled_at =
+            bank->pages[__builtin_ctzll(bank->sample_rings)]->time_enabled;
 }
 
 static bool map_ring(struct qp_perf_bank *bank, uint32_t member, uint64_t period)
@@ -179,6 +221,7 @@ int qp_perf_arrange_interrupts(struct qp_perf_bank *bank, struct quipu_request *
         all &= layout->counter[member] == QP_PERF_NO_COUNTER ||
                request->counters[counter]->period == period;
     }
+    bank->interrupts.signal = request->signal;
     if (any && all)
         opened->flags |= QUIPU_BANK_INTERRUPTS;
     return 0;

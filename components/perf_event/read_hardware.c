@@ -69,6 +69,12 @@ static bool is_safe(qp_perf_page *page, uint32_t counter)
            !(QP_PERF_GRANT_IS_FOR_A_TURN && page->time_enabled != page->time_running);
 }
 
+/* It may be a little ahead of a clock that is being slowed. */
+HOT uint64_t latest_told(const struct qp_perf_bank *bank)
+{
+    return bank->anchor.carried_to > bank->view.told ? bank->anchor.carried_to : bank->view.told;
+}
+
 static bool look_at_pages(struct qp_perf_bank *bank)
 {
     struct qp_perf_view *view = &bank->view;
@@ -79,6 +85,7 @@ static bool look_at_pages(struct qp_perf_bank *bank)
     view->lock = NO_LOCK;
     view->cycle_horizon = 0;
     view->guarded = false;
+    view->told = latest_told(bank);
     QP_PERF_BARRIER();
     view->top_bit = UINT64_C(1) << ((width - 1) & 63);
     view->mask = 2 * view->top_bit - 1;
@@ -118,7 +125,7 @@ static void set_clock(struct qp_perf_bank *bank)
 
     view->now = bank->host->now(bank->host);
     if (!QP_PERF_HAS_CYCLES || !leader->cap_user_time || !leader->time_mult ||
-        leader->time_shift > MULTIPLIER_SHIFT || view->guarded ||
+        leader->time_shift > MULTIPLIER_SHIFT || view->guarded || view->now < view->told ||
         !anchor_holds(bank, view->lock, view->now))
         return;
     view->cycles = qp_perf_cycles();
@@ -268,8 +275,7 @@ HOT bool read_members_timed(struct qp_perf_bank *bank, uint32_t members, uint64_
             return true;
         }
     }
-    /* The last time that it told may have been a little ahead of the clock. */
-    *now = bank->anchor.carried_to;
+    *now = latest_told(bank);
     return false;
 }
 

@@ -105,13 +105,15 @@ __attribute__((cold)) static uint32_t read_displaced(struct qp_perf_bank *bank, 
 {
     uint64_t since;
 
-    if (!bank->pinned || !bank->pages[bank->members - 1] ||
-        !qp_perf_descriptor_is_ours(bank->descriptors))
+    if (!bank->pinned || !qp_perf_descriptor_is_ours(bank->descriptors))
         return fail_reading(bank, reading);
+    for (uint32_t i = 0; i < bank->members; i++)
+        if (!bank->pages[i])
+            return fail_reading(bank, reading);
     since = cpu_time(bank) - bank->cpu_origin;
     reading[QUIPU_READING_ENABLED] = bank->pages[0]->time_enabled;
     reading[QUIPU_READING_RUNNING] = bank->pages[0]->time_running;
-    for (uint32_t i = 0; i < bank->members; i++)
+    for (uint32_t i = bank->counter[0] == QP_PERF_NO_COUNTER; i < bank->members; i++)
         reading[QUIPU_READING_COUNTS + bank->counter[i]] = (uint64_t)bank->pages[i]->offset;
     if (bank->enabled) {
         since -= reading[QUIPU_READING_ENABLED];
@@ -171,7 +173,8 @@ uint32_t qp_perf_read_whole_cpu(void *self, uint64_t *reading, uint64_t now)
     enabled = reading[QUIPU_READING_ENABLED];
     missed = passed - (enabled - last[QUIPU_READING_ENABLED]);
     if (bank->last_read_at && !bank->went_offline &&
-        (int64_t)missed > (int64_t)(OFFLINE_LAG_NS + passed / DRIFT_SHARE)) {
+        (enabled == last[QUIPU_READING_ENABLED] ||
+         (int64_t)missed > (int64_t)(OFFLINE_LAG_NS + passed / DRIFT_SHARE))) {
         if (qp_perf_read_kernel(bank, reading, now) & QUIPU_UNAVAILABLE)
             return QP_PERF_READ_FAILED;
         bank->went_offline = reading[QUIPU_READING_ENABLED] == enabled;

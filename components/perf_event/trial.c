@@ -119,13 +119,14 @@ static bool watchdog_is_in_the_way(const struct trial *trial, uint32_t count)
     return opened == wanted - 1;
 }
 
-/* Pinning pushes others off their registers for a moment, so it comes second. A kind of core that
- * the thread is not on cannot be tried, but is known to have the watchdog. */
+/* Pinning pushes others off their registers for a moment, so it comes second. On a CPU it would end
+ * other processes' pinned groups for good. A kind of core that the thread is not on cannot be tried
+ * at all. Both are known to have the watchdog. */
 static enum outcome try_members(const struct trial *trial, uint32_t count)
 {
     enum outcome outcome = run_copy(trial, count, false);
 
-    if (outcome == WAITS)
+    if (outcome == WAITS && trial->cpu == QUIPU_ALL)
         outcome = run_copy(trial, count, true);
     return outcome == WAITS && watchdog_is_in_the_way(trial, count) ? BLOCKED : outcome;
 }

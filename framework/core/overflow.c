@@ -67,6 +67,8 @@ static int start(struct quipu_set *set, struct quipu_error *err)
     }
     rc = platform->tick(set, true, err);
     set->ticking = rc == 0;
+    if (rc && first_to_suspend(set))
+        platform->spare(set, NULL);
     return rc;
 }
 

@@ -203,12 +203,21 @@ static inline void flatten_base(struct quipu_set *set)
     }
 }
 
+static inline bool had_no_rival(const struct quipu_set *set, const struct qp_bank *bank,
+                                const uint64_t *now)
+{
+    return qp_ran_throughout(bank->word, set->base, now) ||
+           (set->twins && bank->other && qp_ran_throughout(bank->other->word, set->base, now));
+}
+
 #if QP_BARE_METAL
 __attribute__((always_inline)) inline
 #endif
     void
     qp_set_rebase(struct quipu_set *set, const uint64_t *now)
 {
+    for (const struct qp_bank *bank = set->banks; !QP_BARE_METAL && bank; bank = bank->next_in_set)
+        set->took_turns |= bank->driver.park && !had_no_rival(set, bank, now);
     for (size_t i = 0; i < set->words; i++)
         set->base[i] = now[i];
     flatten_base(set);
@@ -240,15 +249,12 @@ int quipu_set_reset(struct quipu_set *set)
     return restart(set, NULL);
 }
 
-/* A bank that has just had its registers to itself is in nobody's way, and the next start then
- * needs no system call. */
+/* A bank that has had its registers to itself is in nobody's way, and the next start then needs no
+ * system call. */
 static bool park(struct quipu_set *set, struct qp_bank *bank)
 {
-    if (QP_BARE_METAL || !bank->driver.park || !bank->enabled || set->attached ||
-        !(qp_ran_throughout(bank->word, set->base, set->last) ||
-          (set->twins && bank->other &&
-           qp_ran_throughout(bank->other->word, set->base, set->last))) ||
-        !bank->driver.park(bank->driver.self))
+    if (QP_BARE_METAL || !bank->driver.park || !bank->enabled || set->attached || set->took_turns ||
+        !had_no_rival(set, bank, set->last) || !bank->driver.park(bank->driver.self))
         return false;
     bank->enabled = false;
     return true;
@@ -307,6 +313,8 @@ int quipu_set_start(struct quipu_set *set, struct quipu_error *err)
     mark_changing(set, true);
     capture(set, set->base);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (!QP_BARE_METAL)
+        set->took_turns = false;
     set->running = set->started = true;
     mark_changing(set, false);
     flatten_base(set);

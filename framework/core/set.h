@@ -147,6 +147,7 @@ struct quipu_set {
     struct qp_bank *paired;              /* the same, in a running set of two plain banks */
     size_t likely_word; /* of the bank that is likeliest to hold the values as they are; or 0 */
     bool is_pair;
+    bool took_turns;  /* between the start and `base` */
     size_t cpu_count; /* of a set for all CPUs, while none has joined; else 0 */
     uint32_t gaps;    /* QUIPU_PARTIAL once one has */
     struct qp_name names[];

@@ -158,6 +158,7 @@ void qp_signal_detach(struct quipu_set *set)
     if (listener) {
         const bool on_another_thread = listener->thread != this_thread();
 
+        listener->spared = NULL;
         listener->thread = 0;
         listener->set = NULL;
         while (on_another_thread && listener->handlers)

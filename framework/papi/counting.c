@@ -68,6 +68,16 @@ INLINE long long add(long long a, long long b)
     return (long long)((unsigned long long)a + (unsigned long long)b);
 }
 
+INLINE bool is_attached(const struct qp_papi_set *set)
+{
+    return set->options.task || set->options.cpu != QUIPU_ALL;
+}
+
+SLOW_WAY static long long target_usec(const struct qp_papi_set *set)
+{
+    return is_attached(set) ? PAPI_get_real_usec() : PAPI_get_virt_usec();
+}
+
 /* An event that waits for its first turn has no count yet, and programs expect no error for that.
  */
 SLOW_WAY static bool awaits_first_turn(const struct qp_papi_set *set,
@@ -78,7 +88,7 @@ SLOW_WAY static bool awaits_first_turn(const struct qp_papi_set *set,
     for (size_t i = 0; i < term_count; i++)
         quality |= terms[i].quality;
     return (quality & ~(QUIPU_UNAVAILABLE - 1U)) == (QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN) &&
-           PAPI_get_virt_usec() - set->started_usec < FIRST_TURN_USEC;
+           target_usec(set) - set->started_usec < FIRST_TURN_USEC;
 }
 
 /* Most laps of a multiplexed set would lack some event. So its estimates run on from the last
@@ -87,8 +97,10 @@ QP_PAPI_COUNTING static int give_values(struct qp_papi_set *set, const struct qu
                                         enum action action, long long *values)
 {
     const bool runs_on = action == ACCUMULATE && set->options.multiplexed;
+    const bool owed = set->owes;
     int rc = PAPI_OK;
 
+    set->owes &= action == READ;
     for (size_t i = 0; i < set->count; i++) {
         struct qp_papi_member *member = &set->members[i];
         const struct qp_papi_event *event = member->event;
@@ -100,7 +112,8 @@ QP_PAPI_COUNTING static int give_values(struct qp_papi_set *set, const struct qu
             values[i] = add(add(value, member->written), action == ACCUMULATE ? values[i] : 0);
         } else if (runs_on && awaits_first_turn(set, terms, event->term_count)) {
             values[i] = add(values[i], member->written);
-        } else if (action == STOP && set->options.multiplexed &&
+            set->owes = true;
+        } else if (action == STOP && set->options.multiplexed && !owed &&
                    awaits_first_turn(set, terms, event->term_count)) {
             values[i] = NO_VALUE;
         } else {
@@ -210,13 +223,14 @@ INLINE void begin_interval(struct qp_papi_set *set)
 {
     set->plain = !set->has_formulas && !set->options.multiplexed;
     if (set->options.multiplexed)
-        set->started_usec = PAPI_get_virt_usec();
+        set->started_usec = target_usec(set);
 }
 
 QP_PAPI_COUNTING int PAPI_reset(int EventSet)
 {
     struct qp_papi_set *const set = qp_papi_set_of(EventSet);
     const int rc = objection_to(set);
+    bool owed;
 
     if (rc != PAPI_OK)
         return qp_papi_result(rc);
@@ -226,7 +240,9 @@ QP_PAPI_COUNTING int PAPI_reset(int EventSet)
     for (size_t i = 0; i < set->count; i++)
         set->members[i].written = set->members[i].given = 0;
     begin_interval(set);
-    return quipu_set_reset(set->counters) == 0 ? PAPI_OK : qp_papi_result(PAPI_ECLOST);
+    owed = set->owes;
+    set->owes = false;
+    return quipu_set_reset(set->counters) == 0 && !owed ? PAPI_OK : lose();
 }
 
 QP_PAPI_COUNTING int PAPI_write(int EventSet, long long *values)
@@ -241,11 +257,6 @@ QP_PAPI_COUNTING int PAPI_write(int EventSet, long long *values)
     for (size_t i = 0; i < set->count; i++)
         *(set->running ? &set->members[i].written : &set->last[i]) = values[i];
     return rc;
-}
-
-INLINE bool is_attached(const struct qp_papi_set *set)
-{
-    return set->options.task || set->options.cpu != QUIPU_ALL;
 }
 
 /* Another thread may have stopped or destroyed it, and have the handle for a set of its own. */

@@ -36,6 +36,7 @@ struct qp_papi_set {
     bool has_formulas;
     bool is_hidden; /* made by a rate call, and not by the program */
     bool lost;      /* some of `last` are no counts */
+    bool owes;      /* the last PAPI_accum left an event for later, which a reset would lose */
     int handle;
     int component;
     long long *last; /* the values of a stopped set */
@@ -43,7 +44,7 @@ struct qp_papi_set {
     struct qp_papi_options options;
     PAPI_overflow_handler_t handler;
     uint64_t creator;
-    long long started_usec; /* if multiplexed: the thread's CPU time at the start or last reset */
+    long long started_usec; /* if multiplexed: the time of the start or last reset */
 };
 
 /* A table and not a list, so that reading takes no lock. Only the pages in use are resident. */

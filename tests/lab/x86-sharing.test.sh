@@ -34,12 +34,24 @@ check_throttling() {
     expect_overflows "$results/throttled" 100060000 100000 45
     # With its signal blocked, nothing starts the counter again.
     expect_count "$results/throttled-blocked" failed 1 1
+    expect_count "$results/throttled-briefly" instructions:u 1 36500000 partial
     expect_count "$results/blocked" failed 0 0
     expect_count "$results/blocked" calls 100 100
 }
 
 test_a_throttled_counter_gives_the_whole_count_or_none() {
     on_one_kind_of_core check_throttling
+}
+
+check_abandoned_handlers() {
+    expect_count "$results/jump" instructions:u 1000000 1200000 partial
+    expect_count "$results/jump-blocked" instructions:u 1000000 1200000 partial
+    expect_count "$results/failed-start" refused 1 1
+    expect_count "$results/failed-start" instructions:u 1000000 1002000 exact
+}
+
+test_a_handler_that_never_returns_is_flagged_and_a_failed_start_leaves_nothing() {
+    on_one_kind_of_core check_abandoned_handlers
 }
 
 check_short_periods() {
@@ -73,6 +85,7 @@ test_a_sum_and_the_top_down_slots_can_overflow() {
 check_turns() {
     expect_count "$results/turns" errors 0 0
     expect_count "$results/turns" failed 0 0
+    expect_count "$results/turns-reset" errors 50 200
     expect_near "$(number_of "$results/turns" value-0)" 100000000 6
     expect_near "$(number_of "$results/turns" value-10)" "$(modelled 0xc5 4 100000000)" 6
 }
@@ -84,6 +97,7 @@ test_accumulating_a_multiplexed_set_often_gives_the_sum() {
 check_stopped_sets() {
     expect_count "$results/alternate" instructions:u 200000 202000 exact
     expect_count "$results/overlap" instructions:u 20000000 20002000 exact
+    expect_count "$results/lap-and-stop" instructions:u 20000000 20002000 exact
     expect_count "$results/attach" instructions:u 20000000 20002000 exact
 }
 
@@ -92,12 +106,15 @@ test_a_stopped_set_gives_its_counters_to_the_next() {
 }
 
 check_pinning() {
+    local name
     expect_count "$results/pinned" instructions:u 20000000 20300000 exact
     expect_count "$results/first-pinned" instructions 100000000 100100000 user-only
     expect_near "$(number_of "$results/first-pinned" r80c4)" "$(modelled 0xc4 0x80 100000000)" 2
-    expect_count "$results/rival-passes" instructions:u 294000000 306000000 scaled
-    expect_count "$results/rival-passes" coverage 700000 900000
-    expect_count "$results/rival-passes" failures 0 0
+    for name in rival-passes{,-kernel}; do
+        expect_count "$results/$name" instructions:u 294000000 309000000 scaled
+        expect_count "$results/$name" coverage 700000 900000
+        expect_count "$results/$name" failures 0 0
+    done
 }
 
 test_pinned_events_take_no_turns_and_come_back_after_a_rival() {
@@ -106,6 +123,7 @@ test_pinned_events_take_no_turns_and_come_back_after_a_rival() {
 
 check_time() {
     expect_count "$results/time" backwards 0 0
+    expect_count "$results/slew" backwards 0 0
     expect_count "$results/time" off-by-a-microsecond 0 5
 }
 

@@ -68,13 +68,14 @@ static void overflow(int threshold, unsigned long total, unsigned long step, int
     printf("calls %ld\n", calls);
 }
 
-static void accumulate(unsigned long total, unsigned long step)
+static void accumulate(unsigned long total, unsigned long step, int resets)
 {
     long long last[EVENTS_MAX];
     int errors = 0;
 
     must(PAPI_start(set), "start");
     for (; total >= step; total -= step) {
+        errors += resets && PAPI_reset(set) != PAPI_OK;
         run_instructions(step);
         errors += PAPI_accum(set, values) != PAPI_OK;
     }
@@ -91,7 +92,7 @@ int main(int argc, char **argv)
     if (argc < 3 || PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT)
         return 2;
     must(PAPI_create_eventset(&set), "create");
-    if (strcmp(argv[1], "multiplexed") == 0) {
+    if (strstr(argv[1], "multiplexed")) {
         must(PAPI_multiplex_init() || PAPI_assign_eventset_component(set, 0) ||
                  PAPI_set_multiplex(set),
              "multiplex");
@@ -102,6 +103,6 @@ int main(int argc, char **argv)
     else if (argc > 5)
         overflow((int)strtol(argv[5], NULL, 10), total, step, strcmp(argv[1], "blocked") == 0);
     else
-        accumulate(total, step);
+        accumulate(total, step, strcmp(argv[1], "multiplexed-reset") == 0);
     return 0;
 }

@@ -4,8 +4,12 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/timex.h>
 #include <time.h>
 
 static struct quipu_value values[LAB_EVENTS_MAX];
@@ -99,6 +103,109 @@ static void pinned(struct quipu_set *set, unsigned long instructions)
     lab_print_number("failures", failures);
 }
 
+/* Both have taken turns, though not since the second's last lap. */
+static void lap_and_stop(struct quipu_set *set, unsigned long instructions)
+{
+    struct quipu_set *twin = twin_of(set, (struct quipu_set_options){0});
+
+    lab_start(set);
+    lab_start(twin);
+    do {
+        quipu_set_reset(twin);
+        run_instructions(1000);
+        quipu_set_lap(twin, values);
+    } while (values[0].quality);
+    quipu_set_stop(twin, NULL, NULL);
+    usleep(1);
+    quipu_set_reset(set);
+    run_instructions(instructions);
+    quipu_set_stop(set, values, NULL);
+    lab_print(set, values);
+}
+
+static sigjmp_buf budget_spent;
+
+static void jump_out(const struct quipu_overflow *overflow, void *arg)
+{
+    (void)overflow, (void)arg;
+    siglongjmp(budget_spent, 1);
+}
+
+static void jump(struct quipu_set *set, unsigned long restores_mask)
+{
+    if (quipu_set_on_overflow(set, 0, 1000000, jump_out, NULL, NULL) != 0)
+        abort();
+    lab_start(set);
+    if (sigsetjmp(budget_spent, (int)restores_mask) == 0)
+        run_in_steps(2000000, 10000);
+    run_instructions(100000);
+    quipu_set_stop(set, values, NULL);
+    lab_print(set, values);
+}
+
+static void ignore(const struct quipu_overflow *overflow, void *arg)
+{
+    (void)overflow, (void)arg;
+}
+
+/* The signal is blocked most of the time, but never for a whole period. */
+static void block_briefly(struct quipu_set *set, unsigned long period)
+{
+    sigset_t all;
+
+    sigfillset(&all);
+    if (quipu_set_on_overflow(set, 0, period, ignore, NULL, NULL) != 0)
+        abort();
+    lab_start(set);
+    for (int round = 0; round < 400; round++) {
+        sigprocmask(SIG_BLOCK, &all, NULL);
+        run_in_steps(period / 10 * 9, period / 10);
+        sigprocmask(SIG_UNBLOCK, &all, NULL);
+    }
+    quipu_set_stop(set, values, NULL);
+    lab_print(set, values);
+}
+
+/* The timer of its second event is refused. The next set's handler must not meet this one. */
+static void fail_to_start(struct quipu_set *set, unsigned long period)
+{
+    struct quipu_set *twin = twin_of(set, (struct quipu_set_options){0});
+    struct rlimit queue;
+
+    quipu_set_on_overflow(twin, 0, period, ignore, NULL, NULL);
+    quipu_set_on_overflow(twin, 1, period, ignore, NULL, NULL);
+    getrlimit(RLIMIT_SIGPENDING, &queue);
+    setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, queue.rlim_max});
+    lab_print_number("refused", quipu_set_start(twin, NULL) != 0);
+    setrlimit(RLIMIT_SIGPENDING, &queue);
+    quipu_set_destroy(twin);
+    quipu_set_on_overflow(set, 0, period, ignore, NULL, NULL);
+    lab_start(set);
+    run_in_steps(10 * period, period / 10);
+    quipu_set_stop(set, values, NULL);
+    lab_print(set, values);
+}
+
+/* As root: the clock is slowed by a hundredth, as chrony may do. */
+static void slew(struct quipu_set *set, unsigned long snapshots)
+{
+    struct timex slower = {.modes = ADJ_TICK, .tick = 9900},
+                 usual = {.modes = ADJ_TICK, .tick = 10000};
+    uint64_t snapshot[2 * LAB_EVENTS_MAX], last = 0, backwards = 0;
+
+    if (adjtimex(&slower) < 0)
+        abort();
+    usleep(1100000);
+    lab_start(set);
+    while (snapshots-- > 0) {
+        quipu_set_snapshot(set, snapshot);
+        backwards += snapshot[0] < last;
+        last = snapshot[0];
+    }
+    adjtimex(&usual);
+    lab_print_number("backwards", backwards);
+}
+
 /* Half of the work on CPU 0 and half on CPU 1, in ten visits to each, with reads between. */
 static void moved(struct quipu_set *set, unsigned long instructions)
 {
@@ -151,6 +258,11 @@ int main(int argc, char **argv)
                                               {"pinned", pinned},
                                               {"time", keep_time},
                                               {"moved", moved},
+                                              {"lap-and-stop", lap_and_stop},
+                                              {"jump", jump},
+                                              {"block", block_briefly},
+                                              {"fail", fail_to_start},
+                                              {"slew", slew},
                                               {0}};
 
     if (argc == 2) {
