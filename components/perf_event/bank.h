@@ -92,8 +92,7 @@ struct qp_perf_interrupts {
     quipu_bank_reader *read;
     uint32_t suspensions;
     uint32_t credit;     /* a member stops itself after so many that were not handled */
-    uint32_t backlog;    /* signals that are still to come */
-    uint32_t overruns;   /* handlers in a row that left more to do than they found */
+    uint32_t overruns;   /* handlers in a row on whose way in it overflowed again */
     bool lost;           /* since the enable, a member has stood still while the thread worked */
     uint64_t stalled_ns; /* or may have, for so long */
     uint64_t enabled_at; /* its time enabled at the enable */

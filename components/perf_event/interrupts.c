@@ -131,7 +131,7 @@ static void resume(void *self)
 }
 
 /* Only while the group is off, which a refresh of its leader would end. */
-static void take_news(struct qp_perf_bank *bank, uint32_t member, bool slow_down)
+static uint64_t take_news(struct qp_perf_bank *bank, uint32_t member, bool slow_down)
 {
     struct qp_perf_interrupts *all = &bank->interrupts;
     const uint64_t head = bank->pages[member]->data_head;
@@ -140,7 +140,6 @@ static void take_news(struct qp_perf_bank *bank, uint32_t member, bool slow_down
 
     all->lost |= news.overflows > 1 && is_spent(all, member, news);
     all->stalled_ns += stall_of(bank, news);
-    all->backlog += (uint32_t)news.overflows;
     all->members[member].head = head;
     all->members[member].spent = spent < all->credit ? (uint32_t)spent : all->credit;
     if (slow_down && news.overflows) {
@@ -152,35 +151,53 @@ static void take_news(struct qp_perf_bank *bank, uint32_t member, bool slow_down
         control(bank, 0, PERF_EVENT_IOC_DISABLE, 0);
         all->members[member].spent = 0;
     }
+    return news.overflows;
+}
+
+static bool is_pending(int signal)
+{
+    sigset_t pending;
+
+    return sigpending(&pending) == 0 && sigismember(&pending, signal);
 }
 
 void qp_perf_acknowledge(void *self)
 {
     struct qp_perf_bank *bank = self;
     struct qp_perf_interrupts *all = &bank->interrupts;
-    const uint32_t backlog = all->backlog;
+    uint64_t overflows = 0;
 
     if (!all->suspensions)
         return;
     all->handler_frame = (uintptr_t)__builtin_frame_address(0);
     for (uint32_t member = 0; bank->sample_rings >> member; member++)
         if (samples(bank, member))
-            take_news(bank, member, all->overruns == OVERRUNS_MAX);
-    all->overruns = backlog && all->backlog > backlog ? all->overruns % OVERRUNS_MAX + 1 : 0;
-    all->backlog -= all->backlog > 0;
+            overflows += take_news(bank, member, all->overruns == OVERRUNS_MAX);
+    all->overruns = overflows > !all->overruns && is_pending(all->signal)
+                        ? all->overruns % OVERRUNS_MAX + 1
+                        : 0;
 }
 
+/* A refresh lets the group run for a moment, and no handler is ready to suspend it yet. */
 void qp_perf_restart_interrupts(struct qp_perf_bank *bank)
 {
+    struct qp_perf_interrupts *all = &bank->interrupts;
+    sigset_t own, before;
+
+    if (!bank->sample_rings)
+        return;
+    sigemptyset(&own);
+    sigaddset(&own, all->signal);
+    pthread_sigmask(SIG_BLOCK, &own, &before);
     for (uint32_t member = 0; bank->sample_rings >> member; member++)
-        if (samples(bank, member))
+        if (samples(bank, member)) {
             take_news(bank, member, false);
-    bank->interrupts.backlog = bank->interrupts.overruns = 0;
-    bank->interrupts.lost = false;
-    bank->interrupts.stalled_ns = 0;
-    if (bank->sample_rings)
-        bank->interrupts.enabled_at =
-            bank->pages[__builtin_ctzll(bank->sample_rings)]->time_enabled;
+            all->enabled_at = bank->pages[member]->time_enabled;
+        }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    all->overruns = 0;
+    all->stalled_ns = 0;
+    all->lost = false;
 }
 
 static bool map_ring(struct qp_perf_bank *bank, uint32_t member, uint64_t period)

@@ -142,10 +142,10 @@ static int blame(const struct trial *trial, enum outcome outcome, struct quipu_e
         quipu_fail(err, QUIPU_EFULL, NULL, "the events with :D hold the others",
                    "leave out :D, or count fewer events together");
     else if (watchdog_is_in_the_way(trial, trial->layout->count))
-        quipu_fail(err, QUIPU_EFULL, NULL, "the NMI watchdog holds one of them",
+        quipu_fail(err, QUIPU_EFULL, NULL, "the NMI watchdog holds one",
                    "run `sudo sysctl kernel.nmi_watchdog=0`");
     else
-        quipu_fail(err, QUIPU_EFULL, NULL, "another profiler has pinned events on them",
+        quipu_fail(err, QUIPU_EFULL, NULL, "another profiler has pinned events",
                    "stop that profiler");
     err->os_error = outcome == REFUSED ? ENOSPC : EBUSY;
     return QUIPU_EFULL;

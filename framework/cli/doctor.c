@@ -89,8 +89,7 @@ static enum room try_counters(struct quipu *context, const char *component, cons
         qp_spin(TRIAL_NS, &length);
         quipu_set_stop(set, values, NULL);
         room = values->quality & QUIPU_CROWDED_OUT ? HELD : ENOUGH;
-        quipu_fail(why, 0, NULL, "another profiler has pinned events on them",
-                   "stop that profiler");
+        quipu_fail(why, 0, NULL, "another profiler has pinned events", "stop that profiler");
     }
     quipu_set_destroy(set);
     return room;
@@ -112,7 +111,7 @@ static bool lacks_counters(struct quipu *context, const char *component, struct 
         return false;
     quipu_fail(note, QUIPU_EBUSY, NULL, "the core has ", why.remedy);
     quipu_text_append_number(note->cause, sizeof note->cause, left);
-    quipu_text_append(note->cause, sizeof note->cause, " of its counters left: ");
+    quipu_text_append(note->cause, sizeof note->cause, " counters left, since ");
     quipu_text_append(note->cause, sizeof note->cause, why.cause);
     return true;
 }

@@ -142,11 +142,12 @@ static uint64_t mean_rounded_up(uint64_t sum, uint32_t count)
 }
 
 /* Each quantity is scaled by its own times. The sum is then carried as a count at their mean
- * coverage, so that it can be added and scaled like any other tally. */
+ * coverage, so that it can be added and scaled like any other tally. A thread's terms take their
+ * least coverage instead: an interval in which one had but a moment must weigh little. */
 static void sum_delta(const struct qp_value *value, const uint64_t *before, const uint64_t *after,
                       struct quipu_tally *sum)
 {
-    uint64_t added = 0, taken = 0;
+    uint64_t added = 0, taken = 0, least_running = UINT64_MAX;
     uint32_t quantities = 0, scaled = 0;
     bool blind = false;
 
@@ -179,6 +180,9 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
         sum->enabled += part.enabled;
         sum->running += part.running;
         sum->quality |= part.quality;
+        if (!QP_BARE_METAL && counter->spec.cpu == QUIPU_ALL && part.running < part.enabled &&
+            part.running < least_running)
+            least_running = part.running;
         quantities++;
     }
     if (quantities == 0)
@@ -188,6 +192,8 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
     sum->count = blind || taken > added ? 0 : added - taken;
     sum->enabled = mean_rounded_up(sum->enabled, quantities);
     sum->running = blind ? 0 : mean_rounded_up(sum->running, quantities);
+    if (!QP_BARE_METAL && least_running < sum->running)
+        sum->running = least_running;
     if (value->info.kind == QUIPU_GAUGE && !blind)
         sum->running = sum->enabled;
     if (needs_scaling(sum))

@@ -206,10 +206,10 @@ doctor_counts() {
     local component
     for component in perf_event x86_pmc; do
         csv_get "$results/doctor" reason "component=$component" >why
-        expect_match why "has $(free_counters) of its counters left.*NMI watchdog.*nmi_watchdog=0"
+        expect_match why "has $(free_counters) counters left.*NMI watchdog.*nmi_watchdog=0"
         [ "$cpu" != adl ] || continue
         csv_get "$results/doctor-rival" reason "component=$component" >why
-        expect_match why 'has 0 of its counters left.*another profiler'
+        expect_match why 'has 0 counters left.*another profiler'
     done
     expect_no_match "$results/doctor-free" 'watchdog|counters left'
 }
