@@ -85,7 +85,7 @@ static uint32_t lay_out_copy(const struct trial *trial, uint32_t count, bool wit
 static enum outcome run_copy(const struct trial *trial, uint32_t count, bool pinned)
 {
     struct perf_event_attr attrs[TRIAL_MAX];
-    struct qp_perf_descriptor group[TRIAL_MAX];
+    struct qp_perf_descriptor group[TRIAL_MAX] = {{0}};
     uint64_t words[3 + 2 * TRIAL_MAX];
     const uint32_t wanted = lay_out_copy(trial, count, false, attrs);
     enum outcome outcome = UNKNOWN;

@@ -194,8 +194,8 @@ static void state_priority(const struct quipu_set *set, const struct qp_bank *ba
         pinned = pinned->next_at_site;
     if (bank == site->clock) {
         request->flags = QUIPU_REQUEST_TIMES_ONLY;
-    } else if (bank == pinned ||
-               ((set->options.flags & QUIPU_SET_PINNED) && !site->banks->next_at_site)) {
+    } else if (bank == pinned || ((set->options.flags & QUIPU_SET_PINNED) && bank == site->banks &&
+                                  !bank->next_at_site)) {
         /* Nobody could enable a child's copy again once a rival had pushed it off. */
         request->flags = qp_set_is_own(set) ? QUIPU_REQUEST_PINNED : 0;
     } else if (pinned) {

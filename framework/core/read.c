@@ -178,21 +178,27 @@ QP_UNPROTECTED int qp_set_read(struct quipu_set *set, struct quipu_value *values
     return 0;
 }
 
-/* Makes `base` ready for the flat read, unless the bank had something to say about it. */
-static inline void flatten_base(struct quipu_set *set)
+static inline void copy_base(struct quipu_set *set)
 {
     const uint64_t *count = set->base + QP_FLAT_COUNTS;
     const struct qp_value *value = set->values;
 
+    for (struct quipu_value *base = set->flat_base; base != set->flat_end; base++, value++)
+        *base = (struct quipu_value){*count++, value->info.quality, QUIPU_FULL_COVERAGE};
+}
+
+/* Makes `base` ready for the flat read, unless the bank had something to say about it. */
+static inline void flatten_base(struct quipu_set *set)
+{
     if (!set->flat || !set->running || set->base[QP_FIRST_BANK_WORD] != 0) {
         qp_set_unflatten(set);
         if (!QP_BARE_METAL && set->running && set->is_pair)
             set->paired = set->timekeeper;
         return;
     }
-    for (struct quipu_value *base = set->flat_base; QP_BARE_METAL && base != set->flat_end;
-         base++, value++)
-        *base = (struct quipu_value){*count++, value->info.quality, QUIPU_FULL_COVERAGE};
+    if (QP_BARE_METAL)
+        copy_base(set);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a flat set has a bank */
     set->flat_self = set->banks->self;
     if (!QP_BARE_METAL)
         set->flat_read_timed = set->banks->driver.read_timed;
@@ -210,11 +216,7 @@ static inline bool had_no_rival(const struct quipu_set *set, const struct qp_ban
            (set->twins && bank->other && qp_ran_throughout(bank->other->word, set->base, now));
 }
 
-#if QP_BARE_METAL
-__attribute__((always_inline)) inline
-#endif
-    void
-    qp_set_rebase(struct quipu_set *set, const uint64_t *now)
+__attribute__((always_inline)) static inline void rebase(struct quipu_set *set, const uint64_t *now)
 {
     for (const struct qp_bank *bank = set->banks; !QP_BARE_METAL && bank; bank = bank->next_in_set)
         set->took_turns |= bank->driver.park && !had_no_rival(set, bank, now);
@@ -222,6 +224,13 @@ __attribute__((always_inline)) inline
         set->base[i] = now[i];
     flatten_base(set);
 }
+
+#if !QP_BARE_METAL
+void qp_set_rebase(struct quipu_set *set, const uint64_t *now)
+{
+    rebase(set, now);
+}
+#endif
 
 static int restart(struct quipu_set *set, struct quipu_value *values)
 {
@@ -235,7 +244,7 @@ static int restart(struct quipu_set *set, struct quipu_value *values)
     now = qp_set_latest(set, on_stack);
     if (values)
         qp_set_give_values(set, now, values);
-    qp_set_rebase(set, now);
+    rebase(set, now);
     return 0;
 }
 
