@@ -62,6 +62,9 @@ void qp_perf_port_unmap(qp_perf_page *page, size_t ring_pages);
 #define QP_PERF_NO_PARANOIA (-100)
 int qp_perf_port_paranoia(void);
 
+/* Nanoseconds on a clock that keeps pace with events' times; 0 when there is none. */
+uint64_t qp_perf_port_time(void);
+
 /* kernel.nmi_watchdog; 0 when there is no such setting. */
 int qp_perf_port_watchdog(void);
 

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #define HIGH_DESCRIPTOR 512
@@ -116,6 +117,14 @@ qp_perf_page *qp_perf_port_map(int fd, size_t ring_pages)
 void qp_perf_port_unmap(qp_perf_page *page, size_t ring_pages)
 {
     munmap((void *)page, mapping_size(ring_pages));
+}
+
+uint64_t qp_perf_port_time(void)
+{
+    struct timespec time = {0};
+
+    clock_gettime(CLOCK_MONOTONIC_RAW, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
 static int read_setting(const char *path, int level)

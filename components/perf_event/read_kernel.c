@@ -145,14 +145,6 @@ void qp_perf_note_cpu_time(struct qp_perf_bank *bank)
     bank->cpu_origin = cpu_time(bank) - reading[QUIPU_READING_ENABLED];
 }
 
-static uint64_t raw_time(void)
-{
-    struct timespec time = {0};
-
-    clock_gettime(CLOCK_MONOTONIC_RAW, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
 /* When a CPU goes offline, the kernel does not say what became of its events. It breaks groups up,
  * and only the last reading is left. It stops the other events for good, or moves those of a socket
  * to another CPU after a while; either way their time falls behind the clock. */
@@ -160,7 +152,7 @@ uint32_t qp_perf_read_whole_cpu(void *self, uint64_t *reading, uint64_t now)
 {
     struct qp_perf_bank *bank = self;
     uint64_t *const last = bank->anchor.words;
-    const uint64_t began = raw_time(), passed = began - bank->last_read_at;
+    const uint64_t began = qp_perf_port_time(), passed = began - bank->last_read_at;
     const size_t size = bank->words * sizeof *reading;
     uint64_t enabled, missed;
 
@@ -183,7 +175,7 @@ uint32_t qp_perf_read_whole_cpu(void *self, uint64_t *reading, uint64_t now)
         reading[QUIPU_READING_ENABLED] += missed;
     }
     memcpy(last, reading, size);
-    bank->last_read_at = bank->enabled ? raw_time() : 0;
+    bank->last_read_at = bank->enabled ? qp_perf_port_time() : 0;
     return qp_perf_scaling(reading) | (bank->went_offline ? QUIPU_PARTIAL : 0U);
 }
 

@@ -30,7 +30,7 @@ check_LTLIBRARIES += lib/uncore_model/perf_event.la
 lib_uncore_model_perf_event_la_SOURCES = $(PERF_EVENT_SOURCES) components/perf_event/port_linux.c \
 	tests/models/uncore/boxes.c tests/models/uncore/calls.c tests/models/uncore/model.h
 lib_uncore_model_perf_event_la_CPPFLAGS = $(AM_CPPFLAGS)
-lib_uncore_model_perf_event_la_LDFLAGS = $(TEST_MODULE_FLAGS) -pthread -Wl,--wrap=syscall
+lib_uncore_model_perf_event_la_LDFLAGS = $(TEST_MODULE_FLAGS) -pthread -Wl,--wrap=syscall,--wrap=qp_perf_port_time
 
 if NATIVE
 TESTS += tests/system/pcie.sh

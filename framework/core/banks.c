@@ -269,6 +269,8 @@ static int open_bank(struct quipu_set *set, struct qp_bank *bank, struct quipu_e
     uint32_t culprit;
     int rc = try_to_open(set, bank, &culprit, err);
 
+    if (!QP_BARE_METAL)
+        bank->outdated = rc == QUIPU_EAGAIN;
     if (rc == 0 || rc == QUIPU_EAGAIN)
         return rc;
     if (qp_complete_error(err, rc) == QUIPU_ENOMEM)
@@ -315,8 +317,8 @@ int qp_banks_open(struct quipu_set *set, struct qp_site *site, struct quipu_erro
             qp_assign(bank->counters, bank->count);
             rc = qp_set_only_plans(set) ? 0 : open_bank(set, bank, err);
         } while (rc == 0 && !bank->opened && !qp_set_only_plans(set));
-        /* The next plan may as well know the later banks' obstacles too. */
-        if (!QP_BARE_METAL && rc == QUIPU_EAGAIN)
+        /* The next plan may as well know the later banks' obstacles too, if they are real. */
+        if (!QP_BARE_METAL && rc == QUIPU_EAGAIN && !bank->outdated)
             result = rc;
         else if (rc)
             return rc;

@@ -33,7 +33,7 @@ static uint32_t read_extended(void *self, uint64_t *reading, uint64_t now)
         }
     }
     if (bank->site->turn) {
-        reading[QUIPU_READING_ENABLED] = now;
+        reading[QUIPU_READING_ENABLED] = QP_BARE_METAL ? now : now - bank->site->between_turns;
         reading[QUIPU_READING_RUNNING] = bank->running + elapsed;
     }
     if (bank->driver.max_interval_ns && elapsed > bank->driver.max_interval_ns)
@@ -105,13 +105,17 @@ int qp_bank_enable(struct qp_bank *bank, bool on, struct quipu_error *err)
 
 static int pass_turn(struct qp_site *site)
 {
+    const struct qp_bank *const before = site->turn;
     struct quipu_error err;
     int rc;
 
     err.cause[0] = '\0';
     rc = qp_bank_enable(site->turn, false, &err);
     site->turn = site->turn->next_at_site ? site->turn->next_at_site : site->banks;
-    return rc ? rc : qp_bank_enable(site->turn, true, &err);
+    rc = rc ? rc : qp_bank_enable(site->turn, true, &err);
+    if (!QP_BARE_METAL && rc == 0)
+        site->between_turns += site->turn->last_read_at - before->last_read_at;
+    return rc;
 }
 
 int quipu_set_poll(struct quipu_set *set)

@@ -20,8 +20,8 @@ counts_are_exact() {
         expect_exactly "$results/counts-$access" 4096000 shared PAPI_TOT_CYC:u
         expect_count "$results/counts-$access" x86_pmc:::r203:u 21999 22001 shared
     done
-    expect_count "$results/cost-2" PAPI_TOT_INS 1 900 shared
-    expect_count "$results/cost-1" PAPI_TOT_INS 1000 100000 shared
+    expect_count "$results/cost-2" PAPI_TOT_INS 1 1200 shared
+    expect_count "$results/cost-1" PAPI_TOT_INS 2000 100000 shared
 }
 
 test_counts_are_exact_and_rdpmc_is_used_only_where_all_may() {
@@ -45,8 +45,8 @@ turns_are_scaled() {
     local mask want
     for mask in {11..22}; do
         want=$(($(x86_rate "0x${mask}c7") * 120000))
-        expect_count "$results/turns" "x86_pmc:::r${mask}c7:u" $((want * 95 / 100)) \
-            $((want * 105 / 100)) scaled+shared
+        expect_count "$results/turns" "x86_pmc:::r${mask}c7:u" $((want * 98 / 100)) \
+            $((want * 102 / 100)) scaled+shared
     done
 }
 

@@ -296,6 +296,12 @@ int qp_perf_port_paranoia(void)
     return perf_kernel.paranoia;
 }
 
+/* Its time jumps when a test says so. */
+uint64_t qp_perf_port_time(void)
+{
+    return 0;
+}
+
 int qp_perf_port_watchdog(void)
 {
     return perf_kernel.watchdogs > 0;

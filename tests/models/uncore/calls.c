@@ -27,6 +27,7 @@
 
 long __real_syscall(long number, ...);
 long __wrap_syscall(long number, ...);
+uint64_t __wrap_qp_perf_port_time(void);
 
 static struct box *boxes[TYPES_MAX][DIES_MAX];
 static size_t die_plus_one[CPUS_MAX];
@@ -262,4 +263,10 @@ long __wrap_syscall(long number, ...)
     if (id)
         close_event(id);
     return __real_syscall(number, a[0], a[1], a[2], a[3], a[4]);
+}
+
+/* No clock of the host's keeps pace with the model's time. */
+uint64_t __wrap_qp_perf_port_time(void)
+{
+    return 0;
 }
