@@ -234,9 +234,13 @@ __attribute__((noinline)) static uint32_t read_slowly(struct qp_perf_bank *bank,
                                                       uint64_t asked)
 {
     const struct quipu_host *host = bank->host;
-    uint64_t now = asked || bank->view.whole_owner != NOBODY ? asked : host->now(host);
     uint32_t quality;
+    uint64_t now;
 
+    /* It waits for its turn, or this kernel keeps the registers to itself. */
+    if (!bank->pages[0]->index && bank->view.lock == NO_LOCK && !bank->switches)
+        return qp_perf_read_kernel(bank, reading, asked);
+    now = asked || bank->view.whole_owner != NOBODY ? asked : host->now(host);
     if (now && !(asked && clock_is_due(&bank->view, now)) && read_carried(bank, reading, now))
         return qp_perf_scaling(reading);
     quality = qp_perf_replace_anchor(bank, reading, asked, renew);

@@ -28,7 +28,7 @@ expect_whole() { # FILE [EVENT]
 # perf gives a hybrid CPU a line for each kind of core, and scales each to the whole time.
 by_perf() { # STEP EVENT
     awk -F ';' -v event="$2" '$3 ~ "(^|/)" event "(:u|/|$)" {
-            if ($5 == 100) whole += $1; else { weighted += $1 * $4; time += $4 } }
+            time += $4; if ($5 == 100) whole += $1; else weighted += $1 * $4 }
         END { printf "%.0f\n", whole + (time ? weighted / time : 0) }' "$results/$1.perf"
 }
 
