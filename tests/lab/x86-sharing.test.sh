@@ -86,8 +86,9 @@ check_turns() {
     expect_count "$results/turns" errors 0 0
     expect_count "$results/turns" failed 0 0
     expect_count "$results/turns-reset" errors 50 200
-    expect_near "$(number_of "$results/turns" value-0)" 100000000 6
-    expect_near "$(number_of "$results/turns" value-10)" "$(modelled 0xc5 4 100000000)" 6
+    # The loops have 100 million instructions, and the 1,000 calls nearly four more.
+    expect_near "$(number_of "$results/turns" value-0)" 103800000 5
+    expect_near "$(number_of "$results/turns" value-10)" "$(modelled 0xc5 4 103800000)" 5
 }
 
 test_accumulating_a_multiplexed_set_often_gives_the_sum() {
