@@ -87,8 +87,9 @@ check_turns() {
     expect_count "$results/turns" failed 0 0
     expect_count "$results/turns-reset" errors 50 200
     # The loops have 100 million instructions, and the 1,000 calls nearly four more.
-    expect_near "$(number_of "$results/turns" value-0)" 103800000 5
-    expect_near "$(number_of "$results/turns" value-10)" "$(modelled 0xc5 4 103800000)" 5
+    # Each group gets only some eight turns, and Zen 4 has been over 5 % off.
+    expect_near "$(number_of "$results/turns" value-0)" 103800000 10
+    expect_near "$(number_of "$results/turns" value-10)" "$(modelled 0xc5 4 103800000)" 10
 }
 
 test_accumulating_a_multiplexed_set_often_gives_the_sum() {
