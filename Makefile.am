@@ -29,9 +29,6 @@ UNINSTALL_HOOKS =
 
 LIBQUIPU_PARTS =
 BUILTIN_COMPONENTS =
-VERBS =
-CLI_PARTS =
-bin_quipu_SOURCES =
 
 TEST_EXTENSIONS = .sh
 TESTS =
@@ -55,14 +52,17 @@ include doc/Makefile.inc
 if HOSTED
 include hwloc_glue/Makefile.inc
 include framework/host/Makefile.inc
+include framework/util/Makefile.inc
+include framework/metrics/Makefile.inc
 include framework/results/Makefile.inc
+include framework/report/Makefile.inc
 include framework/recorder/Makefile.inc
 include framework/bench/Makefile.inc
 include framework/cli/Makefile.inc
 include framework/papi/Makefile.inc
 include framework/sde/Makefile.inc
 include framework/fortran/Makefile.inc
-include framework/mpi/Makefile.inc
+include framework/adapters/mpi/Makefile.inc
 include components/perf_event/Makefile.inc
 include components/os/Makefile.inc
 include components/presets/Makefile.inc

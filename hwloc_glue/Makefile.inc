@@ -2,7 +2,6 @@ pkginclude_HEADERS += framework/include/quipu/topology.h
 
 noinst_LTLIBRARIES += lib/libqp_hwloc.la
 LIBQUIPU_PARTS += lib/libqp_hwloc.la
-CLI_PARTS += lib/libqp_hwloc.la
 lib_libqp_hwloc_la_CFLAGS = $(AM_CFLAGS) $(HWLOC_CFLAGS)
 lib_libqp_hwloc_la_LIBADD = $(HWLOC_LIBS)
 lib_libqp_hwloc_la_SOURCES = %D%/binding.c %D%/binding.h %D%/cpuset.c %D%/cpuset.h %D%/launch.c \
@@ -29,10 +28,6 @@ lib_quipu_libquipu_pin_la_LDFLAGS = -module -avoid-version -shared -pthread -Wl,
 # It is loaded into other people's programs, which have no sanitizer's runtime.
 $(pin_LTLIBRARIES) $(lib_quipu_libquipu_pin_la_OBJECTS): override CFLAGS += -fno-sanitize=all
 endif
-
-VERBS += topology pin
-bin_quipu_SOURCES += framework/cli/topology.c framework/cli/pin.c \
-	framework/cli/rank_places.c framework/cli/rank_places.h
 
 dist_doc_DATA += doc/placement.md
 if HAVE_HWLOC

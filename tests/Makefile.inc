@@ -18,6 +18,9 @@ endif
 check_LTLIBRARIES += lib/libbench.la
 lib_libbench_la_SOURCES = %D%/bench/bench.c %D%/bench/bench.h
 
+SCARCE_MEMORY = %D%/unit/scarce_memory.c %D%/unit/scarce_memory.h
+SCARCE_MEMORY_FLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=strndup
+
 UNIT_LIBS = lib/libunit.la -lm
 BENCH_LIBS = lib/libbench.la -lm
 AM_LDFLAGS = -pthread
@@ -65,4 +68,4 @@ bin_unit_core_sets_LDADD = lib/libquipu.la $(UNIT_LIBS)
 bin_unit_core_values_SOURCES = %D%/unit/core_values.c %D%/models/toy_pmu.c
 bin_unit_core_values_LDADD = lib/libquipu.la $(UNIT_LIBS)
 endif
-TESTS += %D%/system/bench_table.sh %D%/system/bootstrap.sh %D%/system/components.sh %D%/system/layers.sh %D%/system/watch.sh
+TESTS += %D%/system/bench_table.sh %D%/system/bootstrap.sh %D%/system/components.sh %D%/system/layers.sh

@@ -39,12 +39,12 @@ struct qp_perf_layout {
 /* The last reading from the kernel. While the thread has kept its CPU, the times can be carried
  * forward from it by the clock. */
 struct qp_perf_anchor {
-    qp_perf_page *witness; /* each context switch changes its lock */
-    uint32_t generation;   /* odd while it is being replaced */
-    uint32_t lock;         /* what the witness had */
-    uint64_t at;           /* the clock just after the reading */
-    uint64_t horizon;      /* how far it may be carried; 0 when there is no anchor */
-    uint64_t carried_to;   /* the latest clock reading that it has been carried to */
+    qp_perf_page *switch_page; /* each context switch changes its lock */
+    uint32_t generation;       /* odd while it is being replaced */
+    uint32_t lock;             /* what that page had */
+    uint64_t at;               /* the clock just after the reading */
+    uint64_t horizon;          /* how far it may be carried; 0 when there is no anchor */
+    uint64_t carried_to;       /* the latest clock reading that it has been carried to */
     uint64_t words[QP_PERF_WORDS_MAX];
     uint64_t is_time[QP_PERF_WORDS_MAX]; /* all ones for a word that grows with the clock */
 };

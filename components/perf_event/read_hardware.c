@@ -367,7 +367,7 @@ quipu_bank_reader *qp_perf_hardware_reader(struct qp_perf *perf, struct qp_perf_
     }
     bank->view.whole_owner = bank->view.idle_owner = NOBODY;
     bank->view.lock = NO_LOCK;
-    bank->anchor.witness = bank->pages[0];
+    bank->anchor.switch_page = bank->pages[0];
     if (hybrid)
         watch_switches(perf, bank);
     reader = bank->switches ? read_perhaps_idle : readers[choice].plain;

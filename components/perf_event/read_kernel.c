@@ -218,7 +218,7 @@ uint32_t qp_perf_read_anchor(void *self, uint64_t *reading, uint64_t now)
     uint32_t quality;
 
     qp_perf_drop_anchor(bank);
-    anchor->lock = anchor->witness->lock;
+    anchor->lock = anchor->switch_page->lock;
     quality = read_onward(bank, reading, now);
     if (quality & QUIPU_UNAVAILABLE)
         return quality;

@@ -99,7 +99,7 @@ static uint32_t read_software(void *self, uint64_t *reading, uint64_t now)
             return read_slowly(bank, reading, now);
     }
     if (qp_perf_thread != bank->owner || elapsed >= anchor->horizon ||
-        anchor->witness->lock != anchor->lock)
+        anchor->switch_page->lock != anchor->lock)
         return read_slowly(bank, reading, now);
     for (uint32_t i = 0, words = bank->words; i < words; i++)
         reading[i] =
@@ -227,10 +227,10 @@ quipu_bank_reader *qp_perf_software_reader(struct qp_perf *perf, struct qp_perf_
         return NULL;
     /* The kernel rewrites each mapped page at each switch, so one is all that there should be. */
     if (bank->switch_rings)
-        bank->anchor.witness = bank->pages[__builtin_ctzll(bank->switch_rings)];
+        bank->anchor.switch_page = bank->pages[__builtin_ctzll(bank->switch_rings)];
     else
-        bank->anchor.witness = bank->pages[0] = qp_perf_port_map(bank->descriptors[0].fd, 0);
-    if (!bank->anchor.witness)
+        bank->anchor.switch_page = bank->pages[0] = qp_perf_port_map(bank->descriptors[0].fd, 0);
+    if (!bank->anchor.switch_page)
         return NULL;
     if (fault_domain && !open_ring(&bank->faults, fault_domain))
         return NULL;

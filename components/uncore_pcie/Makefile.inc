@@ -8,10 +8,6 @@ lib_libqp_uncore_pcie_la_SOURCES = %D%/component.c %D%/identify.c %D%/platforms.
 GROUP_FILES += %D%/PCIE.group
 dist_doc_DATA += doc/pcie.md
 
-VERBS += pcie
-bin_quipu_SOURCES += framework/cli/pcie.c framework/cli/pcie.h framework/cli/pcie_grid.c \
-	framework/cli/pcie_pcm.c framework/cli/pcie_print.c
-
 # Off the default path, so that it never hides Intel's own tool. Relative, so that it can be moved.
 INSTALL_HOOKS += install-pcm-pcie
 UNINSTALL_HOOKS += uninstall-pcm-pcie

@@ -1,6 +1,6 @@
 /* quipu avail: what can be counted here, and why the rest cannot. */
 #include "framework/cli/cli.h"
-#include "framework/results/groups.h"
+#include "framework/metrics/groups.h"
 
 #include <quipu/text.h>
 

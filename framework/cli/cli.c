@@ -1,6 +1,6 @@
 #include "framework/cli/cli.h"
 
-#include "framework/results/escape.h"
+#include "framework/util/escape.h"
 
 #include <quipu/text.h>
 

@@ -1,7 +1,7 @@
 /* quipu diff: compares two runs by region, and can fail a CI job when one got worse. */
 #include "framework/cli/cli.h"
-#include "framework/cli/report/compare.h"
-#include "framework/results/plain.h"
+#include "framework/report/compare.h"
+#include "framework/util/c_locale.h"
 
 #include <quipu/text.h>
 

@@ -1,7 +1,7 @@
 /* quipu doctor: each component's state, and what would mend it. */
 #include "framework/cli/cli.h"
-#include "framework/cli/kernels.h"
-#include "framework/results/escape.h"
+#include "framework/cli/workloads.h"
+#include "framework/util/escape.h"
 
 #include <quipu/text.h>
 

@@ -1,7 +1,7 @@
 /* quipu pcie: its options, and the loop that samples. */
 #include "framework/cli/pcie.h"
 #include "framework/cli/ticker.h"
-#include "framework/results/files.h"
+#include "framework/util/files.h"
 
 #include <errno.h>
 #include <stdlib.h>

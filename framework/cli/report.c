@@ -1,8 +1,8 @@
 /* quipu report: merges the threads and ranks of a run. The views are in report/. */
 #include "framework/cli/cli.h"
-#include "framework/cli/report/views.h"
 #include "framework/recorder/run.h"
-#include "framework/results/files.h"
+#include "framework/report/views.h"
+#include "framework/util/files.h"
 
 #include <quipu/text.h>
 

@@ -186,7 +186,7 @@ static int check_event(const struct quipu_event_info *event, void *arg)
 }
 
 void qp_check_rules(struct quipu *context, const struct quipu_component_info *component,
-                    qp_finding_printer *print, void *arg)
+                    qp_check_printer *print, void *arg)
 {
     struct inspection inspection = {.context = context, .component = component->name};
     char foreign[QUALIFIED_MAX];
@@ -198,14 +198,14 @@ void qp_check_rules(struct quipu *context, const struct quipu_component_info *co
     for (size_t rule = 0; rule < RULE_COUNT; rule++) {
         const size_t tried = inspection.rules[rule].tried, broken = inspection.rules[rule].broken;
         char measured[QP_NUMBER_TEXT_MAX], detail[QUIPU_ERROR_TEXT_MAX];
-        struct qp_finding finding = {rule_names[rule], "0", measured, broken ? QP_FAIL : QP_PASS,
-                                     broken ? inspection.rules[rule].culprit : detail};
+        struct qp_check check = {rule_names[rule], "0", measured, broken ? QP_FAIL : QP_PASS,
+                                 broken ? inspection.rules[rule].culprit : detail};
 
         snprintf(measured, sizeof measured, "%zu", broken);
         snprintf(detail, sizeof detail, "%zu tried", tried);
         if (tried == 0)
-            finding = (struct qp_finding){rule_names[rule], "0", "", QP_UNAVAILABLE,
-                                          "there was no event to try it on"};
-        print(&finding, arg);
+            check = (struct qp_check){rule_names[rule], "0", "", QP_UNAVAILABLE,
+                                      "there was no event to try it on"};
+        print(&check, arg);
     }
 }

@@ -1,7 +1,7 @@
 #include "framework/cli/series.h"
 
 #include "framework/recorder/clock.h"
-#include "framework/results/escape.h"
+#include "framework/util/escape.h"
 
 #include <math.h>
 #include <stdlib.h>

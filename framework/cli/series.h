@@ -4,7 +4,7 @@
 
 #include "framework/cli/cli.h"
 #include "framework/cli/instances.h"
-#include "framework/results/groups.h"
+#include "framework/metrics/groups.h"
 
 struct qp_series {
     /* The caller fills these in. */

@@ -3,9 +3,9 @@
 
 #include "framework/cli/mpi_choice.h"
 #include "framework/cli/rank_places.h"
-#include "framework/cli/summary.h"
 #include "framework/recorder/events.h"
-#include "framework/results/files.h"
+#include "framework/report/summary.h"
+#include "framework/util/files.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -5,8 +5,8 @@
 
 #include "framework/cli/child.h"
 #include "framework/cli/cli.h"
+#include "framework/metrics/groups.h"
 #include "framework/recorder/run.h"
-#include "framework/results/groups.h"
 #include "hwloc_glue/places.h"
 
 /* One figure over the runs so far. */

@@ -2,8 +2,8 @@
 #include "framework/cli/stat.h"
 
 #include "framework/cli/guardian.h"
+#include "framework/cli/lost_counters.h"
 #include "framework/cli/stat_share.h"
-#include "framework/cli/unseen.h"
 #include "framework/recorder/handover.h"
 #include "framework/recorder/live.h"
 #include "framework/recorder/recover.h"

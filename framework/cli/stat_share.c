@@ -129,11 +129,11 @@ bool qp_share_open(struct qp_share *share, struct quipu *context, const char *ev
     plan_group(share, context, has_pinned_braces(events));
     if (!share->granted || !start_listening(share) ||
         !(whole_machine ||
-          qp_span_open(&share->witness, context, CLOCK, QUIPU_SET_STRICT, from_exec))) {
+          qp_span_open(&share->cpu_time, context, CLOCK, QUIPU_SET_STRICT, from_exec))) {
         qp_share_close(share);
         return false;
     }
-    qp_span_start(&share->witness);
+    qp_span_start(&share->cpu_time);
     if (share->covered.count)
         qp_cover_begin(&share->cover, context, share->covered.events, share->covered.count,
                        QUIPU_TARGET_THREAD);
@@ -199,7 +199,7 @@ void qp_share_close(struct qp_share *share)
     qp_cover_end(&share->cover);
     qp_cover_end(&share->exits);
     qp_span_close(&share->group);
-    qp_span_close(&share->witness);
+    qp_span_close(&share->cpu_time);
     forget_heirs(&share->grouped);
     forget_heirs(&share->covered);
     *share = (struct qp_share){0};

@@ -30,7 +30,7 @@ struct qp_share {
     char name[QP_RUN_ID_MAX + 16];
     struct qp_heirs grouped, covered;
     struct qp_span group;
-    struct qp_span witness; /* the command's CPU time, which the parts must add up to */
+    struct qp_span cpu_time; /* the command's CPU time, which the parts must add up to */
     struct qp_cover cover;
     struct qp_cover exits; /* the CPU time of processes after their last tallies */
     uint64_t requests, uncounted_ns;

@@ -152,8 +152,8 @@ void qp_share_complete(struct qp_share *share, const struct qp_run *run,
             i < grouped ? share->grouped.indices[i] : share->covered.indices[i - grouped];
         sum.parts[i].key = qp_value_key(share->set, sum.parts[i].index);
     }
-    qp_span_read(&share->witness);
-    cpu_ns = share->witness.set ? share->witness.tallies->enabled : 0;
+    qp_span_read(&share->cpu_time);
+    cpu_ns = share->cpu_time.set ? share->cpu_time.tallies->enabled : 0;
     qp_run_visit_lives(run, qp_hash_text(QP_HASH_START, share->name), add_life, &sum);
     read_group(share, sum.parts);
     read_cover(share, sum.parts + grouped);

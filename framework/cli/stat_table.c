@@ -1,7 +1,7 @@
 /* The whole program's counts and metrics: their mean and spread over the runs, and the table. */
 #include "framework/cli/stat.h"
 
-#include "framework/results/escape.h"
+#include "framework/util/escape.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 /* quipu verify: known answers on this machine, and the ABI's rules for one component. */
 #include "framework/cli/cli.h"
-#include "framework/cli/kernels.h"
 #include "framework/cli/rules.h"
+#include "framework/cli/workloads.h"
+#include "framework/metrics/groups.h"
 #include "framework/recorder/clock.h"
-#include "framework/results/groups.h"
 
 #include <quipu/text.h>
 
@@ -27,20 +27,19 @@ struct trial {
     uint32_t quality;
 };
 
-static void print_finding(const struct qp_finding *finding, void *arg)
+static void print_check(const struct qp_check *check, void *arg)
 {
     static const char *const verdicts[] = {"pass", "fail", "unavailable"};
     struct score *score = arg;
 
-    score->verdicts[finding->verdict]++;
-    qp_table_row(&score->table,
-                 (const char *[]){finding->subject, finding->expected, finding->measured,
-                                  verdicts[finding->verdict], finding->detail});
+    score->verdicts[check->verdict]++;
+    qp_table_row(&score->table, (const char *[]){check->subject, check->expected, check->measured,
+                                                 verdicts[check->verdict], check->detail});
 }
 
 /* Runs the kernel at twice its size and at its size. The difference is free of the fixed cost of
  * starting and reading. */
-static bool run_trial(struct quipu_set *set, const struct qp_kernel *kernel, struct trial *trial)
+static bool run_trial(struct quipu_set *set, const struct qp_workload *kernel, struct trial *trial)
 {
     *trial = (struct trial){0};
     for (int times = 2; times >= 1; times--) {
@@ -66,7 +65,7 @@ static int64_t error_of(const struct trial *trial)
     return imaxabs(trial->measured - trial->expected);
 }
 
-static bool within_bounds(const struct qp_kernel *kernel, const struct trial *trial)
+static bool within_bounds(const struct qp_workload *kernel, const struct trial *trial)
 {
     const int64_t allowed =
         trial->measured < trial->expected ? kernel->may_fall_short : kernel->may_exceed;
@@ -74,17 +73,18 @@ static bool within_bounds(const struct qp_kernel *kernel, const struct trial *tr
     return trial->expected > 0 && error_of(trial) <= trial->expected * allowed / 1000;
 }
 
-static void judge_kernel(struct quipu_set *set, const struct qp_kernel *kernel, struct score *score)
+static void judge_kernel(struct quipu_set *set, const struct qp_workload *kernel,
+                         struct score *score)
 {
     const struct quipu_event_info *event = quipu_set_describe(set, 0);
     char expected[QP_NUMBER_TEXT_MAX], measured[QP_NUMBER_TEXT_MAX], reason[QUIPU_MESSAGE_MAX];
-    struct qp_finding finding = {kernel->event, "", "", QP_UNAVAILABLE, reason};
+    struct qp_check check = {kernel->event, "", "", QP_UNAVAILABLE, reason};
     struct trial trial = {.quality = event->quality}, best = {0};
     bool ran = false;
 
     if (event->scope != QUIPU_SCOPE_THREAD && !event->problem) {
-        finding.detail = "it does not follow this thread, which runs the kernel";
-        print_finding(&finding, score);
+        check.detail = "it does not follow this thread, which runs the kernel";
+        print_check(&check, score);
         return;
     }
     for (int i = 0; i < TRIALS && !event->problem; i++)
@@ -95,18 +95,17 @@ static void judge_kernel(struct quipu_set *set, const struct qp_kernel *kernel, 
     if (ran) {
         snprintf(expected, sizeof expected, "%" PRId64, best.expected);
         snprintf(measured, sizeof measured, "%" PRId64, best.measured);
-        finding =
-            (struct qp_finding){kernel->event, expected, measured,
-                                within_bounds(kernel, &best) ? QP_PASS : QP_FAIL, kernel->what};
+        check = (struct qp_check){kernel->event, expected, measured,
+                                  within_bounds(kernel, &best) ? QP_PASS : QP_FAIL, kernel->what};
     } else if (!quipu_value_reason(event, trial.quality, reason, sizeof reason)[0]) {
-        finding.detail = "its kernel cannot run on this machine";
+        check.detail = "its kernel cannot run on this machine";
     }
-    print_finding(&finding, score);
+    print_check(&check, score);
 }
 
 static void run_kernels(struct quipu *context, const char *component, struct score *score)
 {
-    for (const struct qp_kernel *kernel = qp_kernels; kernel->event; kernel++) {
+    for (const struct qp_workload *kernel = qp_workloads; kernel->event; kernel++) {
         char name[QUIPU_NAME_MAX];
         struct quipu_error err;
         struct quipu_set *set;
@@ -116,8 +115,8 @@ static void run_kernels(struct quipu *context, const char *component, struct sco
         if (quipu_set_create(context, name, NULL, &set, &err) == 0)
             judge_kernel(set, kernel, score);
         else if (!component || err.code != QUIPU_ENOEVENT)
-            print_finding(&(struct qp_finding){kernel->event, "", "", QP_UNAVAILABLE, err.cause},
-                          score);
+            print_check(&(struct qp_check){kernel->event, "", "", QP_UNAVAILABLE, err.cause},
+                        score);
         quipu_set_destroy(set);
     }
 }
@@ -162,17 +161,17 @@ static void judge_metrics(const struct qp_group_info *group, struct quipu_set *s
          metric < group->metrics + group->metric_count; metric++) {
         char name[QUIPU_NAME_MAX], quality[QUIPU_MESSAGE_MAX];
         struct qp_metric_value value;
-        struct qp_finding finding = {name, "", value.text, QP_PASS, quality};
+        struct qp_check check = {name, "", value.text, QP_PASS, quality};
 
         snprintf(name, sizeof name, "%s.%s", group->name, metric->name);
         qp_metric_of_set(metric, set, values, length, QUIPU_ALL, &value);
         quipu_quality_text(value.quality, quality, sizeof quality);
         if (value.quality & QUIPU_UNAVAILABLE)
-            finding = (struct qp_finding){name, "", "", QP_UNAVAILABLE, value.reason};
+            check = (struct qp_check){name, "", "", QP_UNAVAILABLE, value.reason};
         else if (value.impossible && !(value.quality & (QUIPU_SCALED | QUIPU_PARTIAL)))
-            finding = (struct qp_finding){name, "", value.text, QP_FAIL,
-                                          "a share is out of bounds, or the shares do not add up"};
-        print_finding(&finding, score);
+            check = (struct qp_check){name, "", value.text, QP_FAIL,
+                                      "a share is out of bounds, or the shares do not add up"};
+        print_check(&check, score);
     }
     free(values);
 }
@@ -187,10 +186,10 @@ static int try_group(const struct qp_group_info *group, void *arg)
     if (!group->problem && quipu_set_create(trial->context, group->events, NULL, &set, &err) == 0)
         judge_metrics(group, set, trial->score);
     else
-        print_finding(&(struct qp_finding){group->name, "", "", QP_UNAVAILABLE,
-                                           quipu_error_text(group->problem ? group->problem : &err,
-                                                            reason, sizeof reason)},
-                      trial->score);
+        print_check(&(struct qp_check){group->name, "", "", QP_UNAVAILABLE,
+                                       quipu_error_text(group->problem ? group->problem : &err,
+                                                        reason, sizeof reason)},
+                    trial->score);
     quipu_set_destroy(set);
     return 0;
 }
@@ -222,7 +221,7 @@ static int verify(struct quipu *context, const char *name, enum qp_format format
     qp_table_begin(&score.table, stdout, format, columns);
     run_kernels(context, component ? component->name : NULL, &score);
     if (component)
-        qp_check_rules(context, component, print_finding, &score);
+        qp_check_rules(context, component, print_check, &score);
     known_answers = score.verdicts[QP_PASS];
     if (!component)
         rc = qp_list_groups(context, NULL, try_group, &(struct group_trial){context, &score});

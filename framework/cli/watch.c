@@ -1,7 +1,7 @@
 /* quipu watch: a time series of a command, a process or the machine. */
+#include "framework/cli/lost_counters.h"
 #include "framework/cli/series.h"
 #include "framework/cli/ticker.h"
-#include "framework/cli/unseen.h"
 #include "framework/recorder/events.h"
 #include "framework/results/writer.h"
 
@@ -33,7 +33,7 @@ struct watch {
     struct qp_selection selection;
     struct qp_child child;
     struct qp_ticker ticker;
-    struct qp_witness witness;
+    struct qp_loss_check loss_check;
     struct qp_series series;
     struct qp_writer writer;
     uint64_t *first, *previous, *latest; /* snapshots, in one block */
@@ -121,20 +121,20 @@ static int prepare(struct watch *watch, struct quipu *context)
 static void tally_since(struct watch *watch, const uint64_t *from)
 {
     quipu_delta(watch->set, from, watch->latest, watch->tallies);
-    qp_witness_flag(&watch->witness, watch->set, watch->tallies);
+    qp_loss_check_flag(&watch->loss_check, watch->set, watch->tallies);
 }
 
 /* False once the output has gone. */
 static bool take_sample(struct watch *watch, bool is_last)
 {
     const uint64_t *from = watch->cumulative || watch->totals ? watch->first : watch->previous;
-    const uint64_t cpu_ns = qp_witness_read(&watch->witness);
+    const uint64_t cpu_ns = qp_loss_check_read(&watch->loss_check);
     uint64_t *now = watch->latest;
     bool printed = true;
 
     quipu_set_snapshot(watch->set, now);
     tally_since(watch, watch->first);
-    qp_witness_judge(&watch->witness, watch->set, watch->tallies, cpu_ns);
+    qp_loss_check_judge(&watch->loss_check, watch->set, watch->tallies, cpu_ns);
     if (watch->output) {
         tally_since(watch, watch->previous);
         qp_write_sample(&watch->writer,
@@ -162,7 +162,7 @@ static int start(struct watch *watch, struct quipu *context)
     quipu_set_snapshot(watch->set, watch->first);
     memcpy(watch->previous, watch->first, quipu_set_snapshot_words(watch->set) * sizeof(uint64_t));
     qp_ticker_start(&watch->ticker, watch->first[0]);
-    qp_witness_begin(&watch->witness, context, watch->set, &watch->options);
+    qp_loss_check_begin(&watch->loss_check, context, watch->set, &watch->options);
     return QP_EXIT_OK;
 }
 
@@ -201,7 +201,7 @@ static int measure(struct watch *watch, struct quipu *context)
     if (watch->command && status)
         qp_child_cancel(&watch->child);
     else if (watch->command && !(status = qp_child_release(&watch->child)))
-        qp_witness_note_launch(&watch->witness);
+        qp_loss_check_note_launch(&watch->loss_check);
     return status ? status : sample_until_the_end(watch);
 }
 
@@ -216,7 +216,7 @@ static int watch_and_clean_up(struct watch *watch)
     else if (watch->writer.out && qp_writer_finish(&watch->writer, &err))
         status = qp_say_error(&err);
     qp_series_end(&watch->series);
-    qp_witness_end(&watch->witness);
+    qp_loss_check_end(&watch->loss_check);
     qp_selection_free(&watch->selection);
     quipu_close(context);
     free(watch->first);

@@ -64,18 +64,18 @@ int qp_registry_add(struct quipu *context, const struct quipu_component *compone
                     const char *origin, struct quipu_error *err)
 {
     struct quipu_component ops;
-    struct qp_entry *namesake;
+    struct qp_entry *replaced;
     const char *fault;
 
     qp_copy_sized(&ops, sizeof ops, component);
     fault = descriptor_fault(&ops);
     if (fault)
         return qp_fail(err, QUIPU_EINVAL, origin, fault, "build it against this quipu/component.h");
-    namesake = qp_registry_find(context, ops.name);
+    replaced = qp_registry_find(context, ops.name);
     if (!insert_entry(context, &ops, origin))
         return qp_out_of_memory(err);
-    if (namesake)
-        remove_entry(context, namesake);
+    if (replaced)
+        remove_entry(context, replaced);
     return 0;
 }
 

@@ -1,6 +1,3 @@
-VERBS += papi
-bin_quipu_SOURCES += framework/cli/papi.c
-
 if HAVE_PAPI
 if SHARED
 noinst_LTLIBRARIES += lib/libqp_drop_in.la
@@ -12,7 +9,7 @@ lib_libqp_drop_in_la_SOURCES = %D%/clocks.c %D%/components.c %D%/components.h \
 	%D%/pmus.c %D%/pmus.h %D%/presets.c %D%/process.c %D%/rates.c %D%/sampling.c %D%/sets.c \
 	%D%/sets.h %D%/threads.c %D%/threads.h
 lib_libqp_drop_in_la_CPPFLAGS = $(AM_CPPFLAGS) $(PAPI_CPPFLAGS)
-DROP_IN_LIBS = lib/libqp_drop_in.la lib/libqp_runs.la lib/libqp_results.la lib/libqp_hwloc.la \
+DROP_IN_LIBS = lib/libqp_drop_in.la lib/libqp_runs.la $(RESULTS_LIBS) lib/libqp_hwloc.la \
 	lib/libquipu.la
 
 # A folder of its own, so that it never shadows the system's PAPI unasked.

@@ -5,8 +5,8 @@
 #include "framework/papi/names.h"
 #include "framework/papi/pmus.h"
 #include "framework/papi/sets.h"
-#include "framework/results/escape.h"
-#include "framework/results/plain.h"
+#include "framework/util/c_locale.h"
+#include "framework/util/escape.h"
 
 #include <quipu/text.h>
 

@@ -1,8 +1,8 @@
 /* papi_hl_output holds one run, so an earlier one is renamed out of the way. */
 #include "framework/papi/hl.h"
 #include "framework/recorder/launcher.h"
-#include "framework/results/plain.h"
 #include "framework/results/writer.h"
+#include "framework/util/c_locale.h"
 
 #include <quipu/text.h>
 

@@ -1,8 +1,8 @@
 /* Writes papi_hl_output/rank_N.json. As in PAPI's, every leaf is a string. */
 #include "framework/papi/hl.h"
 #include "framework/papi/machine.h"
-#include "framework/results/escape.h"
-#include "framework/results/plain.h"
+#include "framework/util/c_locale.h"
+#include "framework/util/escape.h"
 
 #include <errno.h>
 #include <fcntl.h>

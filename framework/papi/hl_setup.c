@@ -2,7 +2,7 @@
 #include "framework/papi/components.h"
 #include "framework/papi/hl.h"
 #include "framework/papi/names.h"
-#include "framework/results/escape.h"
+#include "framework/util/escape.h"
 
 #include <quipu/text.h>
 

@@ -2,7 +2,7 @@
 #ifndef QP_EVENTS_H
 #define QP_EVENTS_H
 
-#include "framework/results/groups.h"
+#include "framework/metrics/groups.h"
 
 /* `events` and `groups` may be NULL or blank, and both so means the default events. An unknown
  * name fails the call. Free the result with qp_selection_free. */

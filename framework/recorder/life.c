@@ -1,8 +1,8 @@
 #include "framework/recorder/life.h"
 
 #include "framework/core/regions.h"
+#include "framework/recorder/alternate_stack.h"
 #include "framework/recorder/handover.h"
-#include "framework/recorder/shelter.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* A marked thread's side of the hand-over: it asks `stat` for the registers, and keeps the tallies
  * of its whole life in the live file. Without a `stat` that listens, these calls do nothing. The
- * caller holds the process's lock, and is sheltered. */
+ * caller holds the process's lock, and runs uninterrupted. */
 #ifndef QP_LIFE_H
 #define QP_LIFE_H
 

@@ -3,9 +3,9 @@
 #ifndef QP_LIVE_H
 #define QP_LIVE_H
 
+#include "framework/metrics/groups.h"
 #include "framework/recorder/clock.h"
 #include "framework/recorder/run.h"
-#include "framework/results/groups.h"
 #include "hwloc_glue/cpuset.h"
 
 #define QP_LIVE_EXTENTS_MAX 96

@@ -1,9 +1,9 @@
 #include "framework/recorder/process.h"
 
 #include "framework/core/platform.h"
-#include "framework/recorder/family.h"
 #include "framework/recorder/life.h"
 #include "framework/recorder/recover.h"
+#include "framework/recorder/setup.h"
 
 #include <quipu/text.h>
 
@@ -42,8 +42,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
  * the stream's buffer into the result file when it exits. */
 static pthread_mutex_t publishing = PTHREAD_MUTEX_INITIALIZER;
 
-static struct qp_family family;
-static pthread_key_t thread_key; /* made with the family's context */
+static struct qp_setup setup;
+static pthread_key_t thread_key; /* made with the setup's context */
 static bool in_use, complained_of_folder;
 
 static struct {
@@ -79,7 +79,7 @@ static void destroy_set(void *set)
 /* Regions used after this, by another key's destructor, set the thread up again. */
 static void end_thread(void *set)
 {
-    if (!qp_run_sheltered(destroy_set, set))
+    if (!qp_run_uninterrupted(destroy_set, set))
         destroy_set(set);
 }
 
@@ -89,15 +89,15 @@ static void note_exit_status(int status, void *unused)
     process.exit_status = status & 0xff;
 }
 
-static int prepare_family(struct quipu_error *err)
+static int prepare_setup(struct quipu_error *err)
 {
     int rc;
 
-    if (family.context)
+    if (setup.context)
         return 0;
     if (pthread_key_create(&thread_key, end_thread) != 0)
         return quipu_fail(err, QUIPU_ELIMIT, NULL, "the program has used up its thread keys", NULL);
-    rc = qp_family_open(&family, err);
+    rc = qp_setup_open(&setup, err);
     if (rc < 0)
         pthread_key_delete(thread_key);
 #ifdef __GLIBC__
@@ -112,17 +112,17 @@ static int become_member(int scratch, struct quipu_set **set, struct quipu_error
     const char *const name_alone[] = {program_invocation_name, NULL};
     struct qp_live_facts facts = {.role = QP_ROLE_MARKED,
                                   .pid = process.pid,
-                                  .launch = &family.launch,
+                                  .launch = &setup.launch,
                                   .started_ns = process.started_ns,
                                   .command = words ? (const char *const *)words : name_alone,
-                                  .note = *family.note ? family.note : NULL,
-                                  .selection = &family.selection};
-    int rc = qp_family_start_set(
-        &family, qp_live_claim_shared(scratch, &facts) ? 0 : QUIPU_SET_NO_SHARED, set, err);
+                                  .note = *setup.note ? setup.note : NULL,
+                                  .selection = &setup.selection};
+    int rc = qp_setup_start_set(
+        &setup, qp_live_claim_shared(scratch, &facts) ? 0 : QUIPU_SET_NO_SHARED, set, err);
 
     facts.set = *set;
     if (rc == 0)
-        rc = qp_live_create(&process.live, &family.run, scratch, &facts, err);
+        rc = qp_live_create(&process.live, &setup.run, scratch, &facts, err);
     free((void *)words);
     return rc;
 }
@@ -132,25 +132,25 @@ static void link_run(void)
 {
     struct quipu_error err;
 
-    if (qp_run_link(&family.run, &err) < 0 && !qp_is_under_stat())
+    if (qp_run_link(&setup.run, &err) < 0 && !qp_is_under_stat())
         complain_once(&complained_of_folder, &err);
 }
 
 /* Gives the calling thread's set, which alone may have the node's shared counters. */
 static int start_process(struct quipu_set **set, struct quipu_error *err)
 {
-    int rc = prepare_family(err);
-    const int scratch = rc < 0 ? rc : qp_family_enter_run(&family, err);
+    int rc = prepare_setup(err);
+    const int scratch = rc < 0 ? rc : qp_setup_enter_run(&setup, err);
 
     if (scratch < 0)
         return scratch;
     rc = become_member(scratch, set, err);
     if (rc == 0)
         link_run();
-    qp_run_leave(&family.run, scratch);
+    qp_run_leave(&setup.run, scratch);
     if (rc < 0)
         return rc;
-    process.live.header->forked = family.forked;
+    process.live.header->forked = setup.forked;
     process.live.header->overhead_ns = qp_warm_process(*set);
     return 0;
 }
@@ -188,7 +188,7 @@ static bool grow_profile(struct quipu_profile *profile, size_t least)
                             .size =
                                 least + (in_proportion < BLOCK_MAX ? in_proportion : BLOCK_MAX)};
 
-    return qp_run_sheltered(grow, &growth) && growth.done;
+    return qp_run_uninterrupted(grow, &growth) && growth.done;
 }
 
 static const char *note_thread_cpus(void)
@@ -236,7 +236,7 @@ static struct quipu_profile *set_up(void)
         process.stage = start_process(&set, &process.failure) < 0 ? FAILED : RECORDING;
         if (process.stage == FAILED)
             qp_complain(&process.failure, " (regions are not recorded)");
-    } else if (qp_family_start_set(&family, QUIPU_SET_NO_SHARED, &set, &err) < 0) {
+    } else if (qp_setup_start_set(&setup, QUIPU_SET_NO_SHARED, &set, &err) < 0) {
         complain_once(&process.complained_of_memory, &err);
         quipu_set_destroy(set);
         set = NULL;
@@ -271,7 +271,7 @@ struct quipu_profile *qp_thread_set_up(void)
     if (thread_barred)
         return NULL;
     thread_barred = true;
-    if (!qp_run_sheltered(set_up_under_lock, NULL))
+    if (!qp_run_uninterrupted(set_up_under_lock, NULL))
         count_lost_thread();
     if (qp_thread_profile) {
         qp_warm_stack();
@@ -296,7 +296,7 @@ int quipu_regions_configure(const struct quipu_regions_config *config, struct qu
         rc = quipu_fail(err, QUIPU_ESTATE, NULL, "regions are in use already",
                         "configure them before the first one");
     else
-        rc = qp_family_configure(&family, &whole, err);
+        rc = qp_setup_configure(&setup, &whole, err);
     pthread_mutex_unlock(&lock);
     return rc;
 }
@@ -307,8 +307,8 @@ struct qp_live_header *qp_process_take_rank(int32_t rank, int32_t ranks)
 
     pthread_mutex_lock(&lock);
     header = process.live.header;
-    header->rank = family.launch.rank = rank;
-    header->ranks = family.launch.ranks = ranks;
+    header->rank = setup.launch.rank = rank;
+    header->ranks = setup.launch.ranks = ranks;
     pthread_mutex_unlock(&lock);
     return header;
 }
@@ -324,7 +324,7 @@ static void publish_now(void *arg)
     stage = process.stage;
     pthread_mutex_unlock(&lock);
     if (stage == RECORDING)
-        flush->rc = qp_run_publish(&family.run, qp_monotonic_ns(), flush->err);
+        flush->rc = qp_run_publish(&setup.run, qp_monotonic_ns(), flush->err);
     if (stage == FAILED)
         flush->rc = quipu_fail(flush->err, failure->code, failure->subject, failure->cause,
                                failure->remedy);
@@ -336,7 +336,7 @@ int quipu_regions_flush(struct quipu_error *err)
     struct flush flush = {.err = err};
 
     quipu_region_exclude_begin();
-    if (!qp_run_sheltered(publish_now, &flush))
+    if (!qp_run_uninterrupted(publish_now, &flush))
         flush.rc = quipu_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
     quipu_region_exclude_end();
     return flush.rc;
@@ -347,10 +347,10 @@ int quipu_regions_flush(struct quipu_error *err)
 static bool another_will_publish(void)
 {
     char name[QP_MEMBER_NAME_MAX];
-    const int scratch = qp_run_lock(&family.run);
+    const int scratch = qp_run_lock(&setup.run);
     const bool will =
         scratch >= 0 &&
-        (qp_live_is_running(scratch, qp_live_command_name(family.launch.rank, name)) ||
+        (qp_live_is_running(scratch, qp_live_command_name(setup.launch.rank, name)) ||
          qp_live_is_running(scratch, qp_live_command_name(QP_NO_RANK, name)) ||
          (*process.parent_member && qp_live_is_running(scratch, process.parent_member)));
 
@@ -362,7 +362,7 @@ static bool another_will_publish(void)
 /* A `stat` that has yet to join would find nothing to show, if the folder is not to be had. */
 static bool stat_needs_the_counts(void)
 {
-    return qp_is_under_stat() && !qp_run_is_linked(&family.run);
+    return qp_is_under_stat() && !qp_run_is_linked(&setup.run);
 }
 
 static void publish_at_exit(void *unused)
@@ -371,7 +371,7 @@ static void publish_at_exit(void *unused)
 
     (void)unused;
     if (!another_will_publish() && !stat_needs_the_counts() &&
-        qp_run_publish(&family.run, qp_monotonic_ns(), &err) < 0)
+        qp_run_publish(&setup.run, qp_monotonic_ns(), &err) < 0)
         complain_once(&complained_of_folder, &err);
 }
 
@@ -409,7 +409,7 @@ static void before_fork(void)
     pthread_mutex_lock(&publishing);
     pthread_mutex_lock(&lock);
     qp_handles_lock();
-    qp_family_name_run(&family);
+    qp_setup_name_run(&setup);
 }
 
 static void after_fork(void)
@@ -424,11 +424,11 @@ static void after_fork_in_child(void)
 {
     if (process.live.header)
         snprintf(process.parent_member, sizeof process.parent_member, "%s", process.live.name);
-    if (family.context)
+    if (setup.context)
         pthread_setspecific(thread_key, NULL);
     qp_job_forget();
     qp_lives_forget();
-    family.forked = true;
+    setup.forked = true;
     process.live.header = NULL;
     process.stage = UNUSED;
     process.pid = getpid();

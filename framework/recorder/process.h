@@ -3,7 +3,7 @@
 #define QP_PROCESS_H
 
 #include "framework/core/regions.h"
-#include "framework/recorder/shelter.h"
+#include "framework/recorder/alternate_stack.h"
 
 struct qp_live_header;
 

@@ -17,7 +17,7 @@
 #define DRAFTING_ENTRY "drafting"   /* there while a snapshot is written under a hidden name */
 
 /* How a `stat` saw its command end, which the command cannot say if it was killed. */
-struct witness {
+struct exit_record {
     int32_t pid;
     uint32_t state;
     int32_t status;
@@ -29,8 +29,8 @@ struct gathering {
     int scratch;
     struct dirent **names; /* commands first */
     size_t count;
-    struct witness *witnesses;
-    size_t witness_count;
+    struct exit_record *exits;
+    size_t exit_count;
     bool any_running;
     char *command;
     struct qp_run_record record;
@@ -60,8 +60,8 @@ static void note_member(struct gathering *all, const struct qp_member *member)
     if (!all->record.started_ns || header->started_date_ns < all->record.started_ns)
         all->record.started_ns = header->started_date_ns;
     if (header->role == QP_ROLE_COMMAND && member->ended_ns)
-        all->witnesses[all->witness_count++] =
-            (struct witness){header->pid, member->state, member->status, member->ended_ns};
+        all->exits[all->exit_count++] =
+            (struct exit_record){header->pid, member->state, member->status, member->ended_ns};
 }
 
 static bool list_members(struct gathering *all)
@@ -75,8 +75,8 @@ static bool list_members(struct gathering *all)
 static int gather(struct gathering *all, struct quipu_error *err)
 {
     all->record.id = all->run->id;
-    all->witnesses = list_members(all) ? calloc(all->count + 1, sizeof *all->witnesses) : NULL;
-    if (!all->witnesses)
+    all->exits = list_members(all) ? calloc(all->count + 1, sizeof *all->exits) : NULL;
+    if (!all->exits)
         return qp_fail_scratch(err, all->run->scratch);
     for (size_t i = 0; i < all->count; i++) {
         struct qp_member member;
@@ -94,18 +94,18 @@ static void release(struct gathering *all)
     for (size_t i = 0; i < all->count; i++)
         free(all->names[i]);
     free((void *)all->names);
-    free(all->witnesses);
+    free(all->exits);
     free(all->command);
 }
 
-static void hear_witnesses(const struct gathering *all, struct qp_member *member)
+static void apply_exit_records(const struct gathering *all, struct qp_member *member)
 {
-    for (size_t i = 0; i < all->witness_count && !member->running; i++)
-        if (all->witnesses[i].pid == member->header->pid) {
-            member->state = all->witnesses[i].state;
-            member->status = all->witnesses[i].status;
+    for (size_t i = 0; i < all->exit_count && !member->running; i++)
+        if (all->exits[i].pid == member->header->pid) {
+            member->state = all->exits[i].state;
+            member->status = all->exits[i].status;
             if (!member->ended_ns)
-                member->ended_ns = all->witnesses[i].ended_ns;
+                member->ended_ns = all->exits[i].ended_ns;
         }
 }
 
@@ -131,7 +131,7 @@ static int write_members(struct gathering *all, struct qp_writer *writer, struct
         rc = qp_member_open(&member, all->scratch, all->names[i]->d_name);
         if (rc == 0) {
             all->any_running |= member.running;
-            hear_witnesses(all, &member);
+            apply_exit_records(all, &member);
             rc = qp_member_write(&member, writer);
             qp_member_close(&member);
         } else if (rc == QUIPU_EAGAIN) {

@@ -2,7 +2,7 @@
 #ifndef QP_RECOVER_H
 #define QP_RECOVER_H
 
-#include "framework/recorder/member.h"
+#include "framework/recorder/live_reader.h"
 
 #include <stdio.h>
 

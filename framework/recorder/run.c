@@ -1,6 +1,6 @@
 #include "framework/recorder/run.h"
 
-#include "framework/results/plain.h"
+#include "framework/util/c_locale.h"
 
 #include <quipu/text.h>
 

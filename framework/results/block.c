@@ -1,6 +1,6 @@
 #include "framework/results/block.h"
 
-#include "framework/results/plain.h"
+#include "framework/util/c_locale.h"
 
 #include <quipu/text.h>
 
@@ -52,14 +52,14 @@ static uint32_t scope_called(const char *name)
     return scope;
 }
 
-static bool count_namesakes(struct qp_block *block, struct qp_block_event *event)
+static bool count_occurrence(struct qp_block *block, struct qp_block_event *event)
 {
     const uint32_t id = qp_index_add(&block->names, (uint32_t)event->record.instance,
                                      qp_pool_lower_case(&block->pool, event->record.name));
 
-    if (id == QP_NO_ID || (id == block->namesakes.count && !QP_EXTEND(block->namesakes, 1)))
+    if (id == QP_NO_ID || (id == block->occurrences.count && !QP_EXTEND(block->occurrences, 1)))
         return false;
-    event->occurrence = ++block->namesakes.items[id];
+    event->occurrence = ++block->occurrences.items[id];
     return true;
 }
 
@@ -85,7 +85,7 @@ static bool parse_event(struct qp_block *block, struct qp_reader *reader)
     if (block->events.count == QP_RESULT_EVENTS_MAX)
         return refuse(reader,
                       "the process has more than " QP_SPELLED(QP_RESULT_EVENTS_MAX) " events");
-    return reader->problem || (count_namesakes(block, &event) && QP_EXTEND(block->inputs, 1) &&
+    return reader->problem || (count_occurrence(block, &event) && QP_EXTEND(block->inputs, 1) &&
                                QP_APPEND(block->events, event));
 }
 
@@ -319,7 +319,7 @@ static void clear(struct qp_block *block)
 {
     block->notes.count = block->events.count = block->metrics.count = block->threads.count = 0;
     block->rows.count = block->unmatched.count = block->peers.count = block->samples.count = 0;
-    block->tallies.count = block->inputs.count = block->namesakes.count = 0;
+    block->tallies.count = block->inputs.count = block->occurrences.count = 0;
     block->first_row_of_thread = 0;
     block->has_totals = false;
     block->placement = (struct qp_placement_record){"", "", "", "", "", ""};
@@ -375,7 +375,7 @@ void qp_block_free(struct qp_block *block)
     free(block->samples.items);
     free(block->tallies.items);
     free(block->inputs.items);
-    free(block->namesakes.items);
+    free(block->occurrences.items);
 }
 
 const char *qp_event_reason(const struct qp_event_record *event, uint32_t quality)

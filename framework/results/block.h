@@ -2,9 +2,9 @@
 #ifndef QP_BLOCK_H
 #define QP_BLOCK_H
 
-#include "framework/results/formula.h"
-#include "framework/results/pool.h"
+#include "framework/metrics/formula.h"
 #include "framework/results/reader.h"
+#include "framework/util/pool.h"
 
 struct qp_block_event {
     struct qp_event_record record;
@@ -50,8 +50,8 @@ struct qp_block {
     QP_ARRAY(struct qp_block_sample) samples;
     QP_ARRAY(struct quipu_tally) tallies;
     QP_ARRAY(struct qp_input) inputs;
-    QP_ARRAY(uint32_t) namesakes;
-    struct qp_index names; /* of the events, for `namesakes` */
+    QP_ARRAY(uint32_t) occurrences;
+    struct qp_index names; /* of the events, for `occurrences` */
     size_t first_row_of_thread;
     struct qp_pool pool;
 };

@@ -1,8 +1,8 @@
 #include "framework/results/folder.h"
 
-#include "framework/results/files.h"
-#include "framework/results/plain.h"
 #include "framework/results/reader.h"
+#include "framework/util/c_locale.h"
+#include "framework/util/files.h"
 
 #include <quipu/text.h>
 

@@ -2,8 +2,8 @@
 #ifndef QP_FOLDER_H
 #define QP_FOLDER_H
 
-#include "framework/results/pool.h"
 #include "framework/results/records.h"
+#include "framework/util/pool.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* Sorts the rows of each block into the tree. figures.c does the sums. */
-#include "framework/results/figures.h"
+#include "framework/results/fold.h"
 
 #include <quipu/text.h>
 
@@ -48,20 +48,20 @@ uint32_t qp_merge_find_event(const struct qp_merge *merge, const char *name)
     char lower[QUIPU_NAME_MAX + 1];
     const uint32_t id = qp_index_find(&merge->event_names, strlen(name), lower_case(name, lower));
 
-    return id == QP_NO_ID ? id : merge->namesakes.items[id].first;
+    return id == QP_NO_ID ? id : merge->name_chains.items[id].first;
 }
 
-static bool link_to_namesakes(struct qp_merge *merge, uint32_t measure, const char *name)
+static bool link_by_name(struct qp_merge *merge, uint32_t measure, const char *name)
 {
     char lower[QUIPU_NAME_MAX + 1];
     const uint32_t id = qp_index_add(&merge->event_names, strlen(name), lower_case(name, lower));
 
     if (id == QP_NO_ID)
         return false;
-    if (id == merge->namesakes.count)
-        return QP_APPEND(merge->namesakes, ((struct qp_namesakes){measure, measure}));
-    merge->measures.items[merge->namesakes.items[id].last].namesake = measure;
-    merge->namesakes.items[id].last = measure;
+    if (id == merge->name_chains.count)
+        return QP_APPEND(merge->name_chains, ((struct qp_name_chain){measure, measure}));
+    merge->measures.items[merge->name_chains.items[id].last].next_same_name = measure;
+    merge->name_chains.items[id].last = measure;
     return true;
 }
 
@@ -69,8 +69,8 @@ static bool append_measure(struct qp_merge *merge, const char *name)
 {
     const uint32_t id = (uint32_t)merge->measures.count;
 
-    return QP_APPEND(merge->measures, (struct qp_measure){.namesake = QP_NO_ID}) &&
-           (id == QP_TIME || link_to_namesakes(merge, id, name));
+    return QP_APPEND(merge->measures, (struct qp_measure){.next_same_name = QP_NO_ID}) &&
+           (id == QP_TIME || link_by_name(merge, id, name));
 }
 
 /* Events of one name are the same measure only if their counts can be added. */
@@ -471,7 +471,7 @@ void qp_merge_free(struct qp_merge *merge)
     free(merge->ranks.items);
     free(merge->touched.items);
     free(merge->peers.items);
-    free(merge->namesakes.items);
+    free(merge->name_chains.items);
     free(merge->measure_of_event.items);
     free_mentions(&merge->notes);
     free_mentions(&merge->unmatched);

@@ -52,7 +52,7 @@ struct qp_figures {
 
 struct qp_measure {
     struct qp_block_event event;
-    uint32_t namesake; /* the next measure of this name, or QP_NO_ID */
+    uint32_t next_same_name; /* the next measure of this name, or QP_NO_ID */
     QP_ARRAY(struct qp_figures) nodes;
     QP_ARRAY(uint64_t) node_maxima; /* of a shared counter, for each key of `hosts` */
     struct qp_index hosts;
@@ -100,7 +100,7 @@ struct qp_mentions {
 };
 
 /* The measures that share a name, linked in their order. */
-struct qp_namesakes {
+struct qp_name_chain {
     uint32_t first;
     uint32_t last;
 };
@@ -129,8 +129,8 @@ struct qp_merge {
     void *visit_arg;
 
     struct qp_index paths, measure_keys, metric_keys, texts;
-    struct qp_index event_names; /* in lower case, and numbered as `namesakes` */
-    QP_ARRAY(struct qp_namesakes) namesakes;
+    struct qp_index event_names; /* in lower case, and numbered as `name_chains` */
+    QP_ARRAY(struct qp_name_chain) name_chains;
     QP_ARRAY(uint32_t) measure_of_event;
     uint32_t stamp, rank_stamp, process_stamp;
     bool rank_is_open;

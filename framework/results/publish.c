@@ -1,7 +1,7 @@
 /* Names a result file, says which machine it is from, and puts it in place in one step. */
 #include "framework/results/writer.h"
 
-#include "framework/results/plain.h"
+#include "framework/util/c_locale.h"
 
 #include <quipu/text.h>
 

@@ -1,6 +1,6 @@
 #include "framework/results/walk.h"
 
-#include "framework/results/files.h"
+#include "framework/util/files.h"
 
 #include <quipu/text.h>
 

@@ -1,7 +1,7 @@
 /* Spells the records. publish.c puts the file in place. */
 #include "framework/results/writer.h"
 
-#include "framework/results/escape.h"
+#include "framework/util/escape.h"
 
 #include <errno.h>
 #include <inttypes.h>

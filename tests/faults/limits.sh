@@ -19,11 +19,11 @@ events of a process in a result file|framework/results|QP_RESULT_EVENTS_MAX
 levels of a call path in a result file|framework/results|QP_RESULT_DEPTH_MAX
 ranks in a job|framework/results|QP_RESULT_RANKS_MAX
 call paths times events and metrics, in a report|framework/results|QP_MERGE_VALUES_MAX
-a group file|framework/results|QP_GROUP_FILE_MAX
-variants in a group file|framework/results|VARIANTS_MAX
-metrics in a variant|framework/results|METRICS_MAX
-brackets inside one another in a formula|framework/results|NESTING_MAX
-the text of a formula|framework/results|FORMULA_MAX
+a group file|framework/metrics|QP_GROUP_FILE_MAX
+variants in a group file|framework/metrics|VARIANTS_MAX
+metrics in a variant|framework/metrics|METRICS_MAX
+brackets inside one another in a formula|framework/metrics|NESTING_MAX
+the text of a formula|framework/metrics|FORMULA_MAX
 a file of an event table|components/event_tables|FILE_MAX
 an event's name in a table|components/event_tables|NAME_MAX_BYTES
 a pattern in `mapfile.csv`|components/event_tables|PATTERN_MAX

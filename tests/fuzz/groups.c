@@ -1,6 +1,6 @@
 /* Takes the input as a formula, and as a group file. */
-#include "framework/results/groups.h"
-#include "framework/results/catalog.h"
+#include "framework/metrics/groups.h"
+#include "framework/metrics/catalog.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <quipu/component.h>

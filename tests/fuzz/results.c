@@ -1,8 +1,8 @@
 /* Takes the input as a result file, through the merge to the views of report and diff. An input
  * that starts with SCRIBBLE_MARK damages the memory of a killed process instead. */
-#include "framework/cli/report/compare.h"
-#include "framework/cli/report/views.h"
-#include "framework/results/escape.h"
+#include "framework/report/compare.h"
+#include "framework/report/views.h"
+#include "framework/util/escape.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/scribble.h"
 

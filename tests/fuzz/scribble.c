@@ -1,6 +1,6 @@
 #include "tests/fuzz/scribble.h"
 
-#include "framework/recorder/member.h"
+#include "framework/recorder/live_reader.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <quipu/regions.h>

@@ -80,7 +80,7 @@ test_the_first_page_names_each_variable_and_quality() {
     need man groff
     man 1 quipu >page
     grep -rhoE '(getenv|environment|variable)\w*\("QUIPU_[A-Z_]+"' "$SRCDIR"/framework/host \
-        "$SRCDIR"/framework/results | grep -o 'QUIPU_[A-Z_]*' >names
+        "$SRCDIR"/framework/{metrics,results} | grep -o 'QUIPU_[A-Z_]*' >names
     sed -n '/^| Quality/,/^$/s/^| `\([a-z-]*\)`.*/\1/p' "$SRCDIR"/doc/*.md >>names
     expect_match names user-only
     expect_match names QUIPU_

@@ -20,15 +20,18 @@ test_folders_follow_the_arrows() {
 framework/include
 framework/core
 framework/bare framework/core
-framework/host framework/core hwloc_glue
-framework/results
-framework/recorder framework/core framework/results hwloc_glue
+framework/util
+framework/host framework/core framework/util hwloc_glue
+framework/metrics framework/util framework/results
+framework/results framework/util framework/metrics
+framework/report framework/util framework/metrics framework/results framework/cli hwloc_glue
+framework/recorder framework/core framework/util framework/metrics framework/results hwloc_glue
 framework/bench framework/core
-framework/cli framework/results framework/recorder hwloc_glue
-framework/papi framework/results framework/recorder hwloc_glue
+framework/cli framework/util framework/metrics framework/report framework/results framework/recorder hwloc_glue
+framework/papi framework/util framework/metrics framework/results framework/recorder hwloc_glue
 framework/sde
 framework/fortran
-framework/mpi
+framework/adapters/mpi
 hwloc_glue
 END
     for folder in "$SRCDIR"/components/*/; do

@@ -1,6 +1,6 @@
 /* Formulas, and the built-in groups on known counts. */
-#include "framework/results/catalog.h"
-#include "framework/results/formula.h"
+#include "framework/metrics/catalog.h"
+#include "framework/metrics/formula.h"
 #include "tests/unit/harness.h"
 
 #include <math.h>

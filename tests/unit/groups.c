@@ -1,6 +1,6 @@
 /* Group files, and the choice of their variants, on a component whose events are made up. */
-#include "framework/results/groups.h"
-#include "framework/results/catalog.h"
+#include "framework/metrics/groups.h"
+#include "framework/metrics/catalog.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/scarce_memory.h"
 

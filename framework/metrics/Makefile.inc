@@ -1,0 +1,29 @@
+noinst_LTLIBRARIES += lib/libqp_metrics.la
+LIBQUIPU_PARTS += lib/libqp_metrics.la
+lib_libqp_metrics_la_SOURCES = %D%/catalog.c %D%/catalog.h %D%/formula.c %D%/formula.h \
+	%D%/group_file.c %D%/group_file.h %D%/groups.c %D%/groups.h %D%/set_metrics.c
+
+# The built-in metric groups. Folders that are included after this one may add theirs.
+GROUP_FILES = %D%/groups/IPC.group %D%/groups/BRANCH.group %D%/groups/CACHE.group \
+	%D%/groups/TLB.group %D%/groups/FLOPS_DP.group %D%/groups/FLOPS_SP.group \
+	%D%/groups/MEM.group %D%/groups/TOPDOWN.group %D%/groups/ENERGY.group %D%/groups/OS.group \
+	%D%/groups/FPU.group %D%/groups/TCDM.group %D%/groups/DMA.group %D%/groups/ICACHE.group
+
+BUILT_SOURCES += generated/groups.h
+CLEANFILES += generated/groups.h
+
+generated/groups.h: Makefile $(GROUP_FILES)
+	$(AM_V_GEN)$(MKDIR_P) generated && $(EMBED_FILES) $(GROUP_FILES) >$@.new && mv $@.new $@
+
+dist_doc_DATA += doc/groups.md
+TESTS += tests/system/groups.sh
+
+if HAVE_CUNIT
+check_PROGRAMS += bin/unit/formulas bin/unit/groups
+TESTS += bin/unit/formulas bin/unit/groups
+bin_unit_formulas_SOURCES = tests/unit/formulas.c
+bin_unit_formulas_LDADD = $(RESULTS_LIBS) $(UNIT_LIBS) lib/libquipu.la
+bin_unit_groups_SOURCES = tests/unit/groups.c $(SCARCE_MEMORY)
+bin_unit_groups_LDADD = $(RESULTS_LIBS) $(UNIT_LIBS) lib/libquipu.la
+bin_unit_groups_LDFLAGS = $(AM_LDFLAGS) $(SCARCE_MEMORY_FLAGS)
+endif

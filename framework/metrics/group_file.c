@@ -1,0 +1,436 @@
+#include "framework/metrics/group_file.h"
+
+#include "framework/metrics/formula.h"
+#include "framework/util/c_locale.h"
+#include "framework/util/files.h"
+
+#include <quipu/text.h>
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define METRICS_MAX 1024
+#define VARIANTS_MAX 256
+/* A result file then has the formula whole, with any @N added. */
+#define FORMULA_MAX 8192
+#define UTF8_BOM "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+struct parser {
+    struct qp_group *group;
+    struct qp_pool *pool;
+    uint32_t line;
+    bool named;
+};
+
+const char *qp_group_place(const struct qp_group *group, uint32_t line,
+                           char buffer[QUIPU_ERROR_TEXT_MAX])
+{
+    const size_t room = QUIPU_ERROR_TEXT_MAX - sizeof ":4294967295";
+    const size_t length = strlen(group->path);
+
+    buffer[0] = '\0';
+    quipu_text_append(buffer, room + 1, group->path + (length > room ? length - room : 0));
+    if (line > 0) {
+        quipu_text_append(buffer, QUIPU_ERROR_TEXT_MAX, ":");
+        quipu_text_append_number(buffer, QUIPU_ERROR_TEXT_MAX, line);
+    }
+    return buffer;
+}
+
+__attribute__((format(printf, 3, 4))) static int refuse(struct parser *parser, const char *remedy,
+                                                        const char *format, ...)
+{
+    char place[QUIPU_ERROR_TEXT_MAX], cause[QUIPU_ERROR_TEXT_MAX];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+    return quipu_fail(&parser->group->problem, QUIPU_EFORMAT,
+                      qp_group_place(parser->group, parser->line, place), cause, remedy);
+}
+
+static int lack_memory(struct qp_group *group)
+{
+    return quipu_fail(&group->problem, QUIPU_ENOMEM, group->path, "out of memory", NULL);
+}
+
+static char *trim(char *text)
+{
+    size_t length;
+
+    text += strspn(text, " ");
+    for (length = strlen(text); length > 0 && text[length - 1] == ' ';)
+        text[--length] = '\0';
+    return text;
+}
+
+/* Tabs, form feeds, no-break spaces and runs of spaces all become one space. */
+static void squeeze_spaces(char *text)
+{
+    char *to = text;
+
+    for (const char *from = text; *from; from++) {
+        const bool wide = strncmp(from, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0;
+
+        if (!wide && !strchr(" \t\v\f", *from))
+            *to++ = *from;
+        else if (to > text && to[-1] != ' ')
+            *to++ = ' ';
+        from += wide;
+    }
+    *to = '\0';
+}
+
+static const char *upper_case(struct qp_pool *pool, char *text)
+{
+    for (char *at = text; *at; at++)
+        if (*at >= 'a' && *at <= 'z')
+            *at = (char)(*at - 'a' + 'A');
+    return qp_pool_text(pool, text);
+}
+
+static int parse_name(struct parser *parser, char *text)
+{
+    if (parser->named || parser->group->variants.count > 0)
+        return refuse(parser, "give each group a file of its own, and name it first",
+                      "a group line comes too late");
+    if (strpbrk(text, " ,/"))
+        return refuse(parser, "use one word, without commas or slashes", "'%s' cannot name a group",
+                      text);
+    if (strlen(text) > QUIPU_NAME_MAX)
+        return refuse(parser, "shorten it", "a group's name has at most %d bytes", QUIPU_NAME_MAX);
+    parser->named = true;
+    parser->group->name = upper_case(parser->pool, text);
+    return 0;
+}
+
+/* Prose may go on over several lines. */
+static int add_prose(struct parser *parser, const char **prose, const char *text)
+{
+    const size_t before = **prose ? strlen(*prose) + strlen(" ") : 0;
+
+    if (before + strlen(text) > QUIPU_NAME_MAX)
+        return refuse(parser, "shorten it, or make it a # comment",
+                      "a summary or help text has at most %d bytes", QUIPU_NAME_MAX);
+    *prose = qp_pool_format(parser->pool, "%s%s%s", *prose, before ? " " : "", text);
+    return 0;
+}
+
+static int parse_summary(struct parser *parser, char *text)
+{
+    return add_prose(parser, &parser->group->summary, text);
+}
+
+static int parse_help(struct parser *parser, char *text)
+{
+    const struct qp_group *group = parser->group;
+
+    if (group->variants.count == 0 || QP_LAST(group->variants).metrics.count == 0)
+        return refuse(parser, "put it after its metric", "a help line has no metric above it");
+    return add_prose(parser, &QP_LAST(QP_LAST(group->variants).metrics).help, text);
+}
+
+/* As the library splits a list: the commas of pmu/a=1,b=2/ are part of the name, and the slash of
+ * mem:0x10/8 opens nothing. SIZE_MAX when a slash is left open, and would swallow the next name. */
+static size_t name_length(const char *text)
+{
+    bool may_open = true;
+    size_t at;
+
+    for (at = 0; !strchr(",{}", text[at]); at++)
+        if (text[at] == ':') {
+            const size_t colons = strspn(text + at, ":");
+
+            may_open = colons >= strlen(":::");
+            at += colons - 1;
+        } else if (text[at] == '/' && may_open) {
+            at += 1 + strcspn(text + at + 1, "/{}");
+            if (text[at] != '/')
+                return SIZE_MAX;
+            may_open = false;
+        }
+    return at;
+}
+
+static int add_event(struct parser *parser, char *name, size_t length, uint32_t bundle)
+{
+    struct qp_variant *variant = &QP_LAST(parser->group->variants);
+    const char following = name[length];
+    struct qp_group_event event = {.bundle = bundle};
+
+    name[length] = '\0';
+    event.name = qp_pool_text(parser->pool, trim(name));
+    name[length] = following;
+    if (strlen(event.name) > QUIPU_NAME_MAX)
+        return refuse(parser, "shorten it", "an event's name has at most %d bytes", QUIPU_NAME_MAX);
+    if (variant->events.count == QUIPU_EVENTS_MAX)
+        return refuse(parser, "shorten the list", "a line has at most %d events", QUIPU_EVENTS_MAX);
+    return QP_APPEND(variant->events, event) ? 0 : lack_memory(parser->group);
+}
+
+static int check_variant(struct parser *parser)
+{
+    const struct qp_group *group = parser->group;
+
+    if (group->variants.count == 0 || QP_LAST(group->variants).metrics.count > 0)
+        return 0;
+    parser->line = QP_LAST(group->variants).line;
+    return refuse(parser, "list all the events on one line, and then the metrics",
+                  "no metric follows this events line");
+}
+
+/* Takes the :D that may follow a closing brace. Returns what is left of `text`. */
+static char *take_pin(struct qp_variant *variant, uint32_t bundle, char *text)
+{
+    const char *rest = quipu_text_after(text + strspn(text, " "), ":D");
+
+    if (!rest || !strchr(" ,", *rest))
+        return text;
+    for (size_t i = 0; i < variant->events.count; i++)
+        variant->events.items[i].pinned |= variant->events.items[i].bundle == bundle;
+    return text + (rest - text);
+}
+
+static int parse_events(struct parser *parser, char *text)
+{
+    uint32_t bundle = 0;
+    bool braced = false;
+    int rc = check_variant(parser);
+
+    if (rc < 0)
+        return rc;
+    if (parser->group->variants.count == VARIANTS_MAX)
+        return refuse(parser, "split the group", "a group has at most %d events lines",
+                      VARIANTS_MAX);
+    if (!QP_APPEND(parser->group->variants, (struct qp_variant){.line = parser->line}))
+        return lack_memory(parser->group);
+    while (rc == 0 && *(text += strspn(text, " ,"))) {
+        const size_t length = name_length(text);
+
+        if (length == SIZE_MAX)
+            return refuse(parser, "write pmu/a=1,b=2/", "the closing / is missing in '%.40s'",
+                          text);
+        if (*text == ':')
+            return refuse(parser, "put :u or :k on each name, as in {a:u, b:u}",
+                          "a name is missing before '%.40s'", text);
+        if (length > 0) {
+            rc = add_event(parser, text, length, braced ? bundle : ++bundle);
+            text += length;
+        } else if (braced != (*text == '}')) {
+            return refuse(parser, "write {a, b}, c", "the braces do not pair up");
+        } else {
+            text =
+                braced ? take_pin(&QP_LAST(parser->group->variants), bundle, text + 1) : text + 1;
+            braced = !braced;
+            bundle++;
+        }
+    }
+    if (rc == 0 && QP_LAST(parser->group->variants).events.count == 0)
+        return refuse(parser, "fill it in", "the line names no event");
+    return rc == 0 && braced ? refuse(parser, "write {a, b}, c", "} is missing") : rc;
+}
+
+static int check_formula(struct parser *parser, const char *formula)
+{
+    const struct qp_variant *variant = &QP_LAST(parser->group->variants);
+    char name[QUIPU_NAME_MAX + 1];
+    const char *place, *problem = qp_formula_problem(formula, &place);
+
+    if (strlen(formula) > FORMULA_MAX)
+        return refuse(parser, "shorten it", "a formula has at most %d bytes", FORMULA_MAX);
+    if (problem)
+        return refuse(parser, "write a formula like 100 * [branch-misses] / [branches]",
+                      "%s %s%.40s%s", problem, *place ? "at '" : "at the end", place,
+                      *place ? "'" : "");
+    while ((formula = qp_formula_next_event(formula, name))) {
+        size_t i = 0;
+
+        while (i < variant->events.count && !quipu_text_equal(variant->events.items[i].name, name))
+            i++;
+        if (i == variant->events.count)
+            return refuse(parser, "add it there, or mend its spelling",
+                          "[%.100s] is not among the events of line %u", name, variant->line);
+        if (*formula == '@')
+            return refuse(parser, "leave it out", "@ has no meaning in a group file");
+    }
+    return 0;
+}
+
+/* Cuts "(unit)" off the end of `name`. */
+static const char *take_unit(char *name)
+{
+    char *open = strchr(name, '(');
+    const size_t length = strlen(name);
+
+    if (!open || name[length - 1] != ')')
+        return "";
+    *open = name[length - 1] = '\0';
+    return trim(open + 1);
+}
+
+static int parse_metric(struct parser *parser, char *text)
+{
+    static const char form[] = "write metric NAME (UNIT) = FORMULA";
+    char *equals = text + strcspn(text, "=[");
+    struct qp_metric metric = {.group = parser->group->name, .help = ""};
+    struct qp_variant *variant;
+
+    if (parser->group->variants.count == 0)
+        return refuse(parser, "list the events first", "a metric comes before any events line");
+    if (*equals != '=')
+        return refuse(parser, form, "= is missing after the metric's name");
+    variant = &QP_LAST(parser->group->variants);
+    *equals = '\0';
+    metric.unit = qp_pool_text(parser->pool, take_unit(trim(text)));
+    metric.name = qp_pool_text(parser->pool, trim(text));
+    metric.formula = qp_pool_text(parser->pool, trim(equals + 1));
+    if (parser->pool->failed)
+        return lack_memory(parser->group);
+    if (!*metric.name || strpbrk(metric.name, "()"))
+        return refuse(parser, form, "the metric's name or unit is malformed");
+    if (strlen(metric.name) > QUIPU_NAME_MAX || strlen(metric.unit) > QUIPU_NAME_MAX)
+        return refuse(parser, "shorten it", "a metric's name or unit has at most %d bytes",
+                      QUIPU_NAME_MAX);
+    if (variant->metrics.count == METRICS_MAX)
+        return refuse(parser, "split the group", "at most %d metrics may follow an events line",
+                      METRICS_MAX);
+    for (size_t i = 0; i < variant->metrics.count; i++)
+        if (quipu_text_equal(variant->metrics.items[i].name, metric.name))
+            return refuse(parser, "rename one", "two metrics are called %s", metric.name);
+    if (check_formula(parser, metric.formula) < 0)
+        return QUIPU_EFORMAT;
+    return QP_APPEND(variant->metrics, metric) ? 0 : lack_memory(parser->group);
+}
+
+static int parse_line(struct parser *parser, char *line)
+{
+    static const struct {
+        const char *word;
+        int (*parse)(struct parser *parser, char *text);
+        bool is_prose;
+    } keywords[] = {{"group", parse_name, false},
+                    {"summary", parse_summary, true},
+                    {"events", parse_events, false},
+                    {"metric", parse_metric, false},
+                    {"help", parse_help, true}};
+    size_t length;
+
+    squeeze_spaces(line);
+    if (!*line || *line == '#')
+        return 0;
+    length = strcspn(line, " :{");
+    for (size_t i = 0; i < sizeof keywords / sizeof *keywords; i++)
+        if (quipu_text_after(line, keywords[i].word) == line + length) {
+            char *text = line + length + strspn(line + length, " :");
+
+            if (!keywords[i].is_prose)
+                text[strcspn(text, "#")] = '\0';
+            text = trim(text);
+            return *text ? keywords[i].parse(parser, text)
+                         : refuse(parser, "fill it in", "nothing follows '%s'", keywords[i].word);
+        }
+    return refuse(parser, "start each line with group, summary, events, metric, help or #",
+                  "'%.*s' is not a keyword", length < 40 ? (int)length : 40, line);
+}
+
+static int parse_lines(struct parser *parser, char *text)
+{
+    int rc = 0;
+
+    do {
+        char *end = text + strcspn(text, "\r\n");
+        char *next = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0');
+
+        *end = '\0';
+        parser->line++;
+        rc = parse_line(parser, text + (quipu_text_after(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0));
+        text = next;
+    } while (rc == 0 && *text);
+    if (rc == 0 && parser->group->variants.count == 0)
+        return refuse(parser, "add an events line and a metric", "the group has no events");
+    return rc == 0 ? check_variant(parser) : rc;
+}
+
+bool qp_is_group_file(const char *path)
+{
+    const size_t length = strlen(path), suffix = strlen(QP_GROUP_SUFFIX);
+
+    return length > suffix && quipu_text_equal(path + length - suffix, QP_GROUP_SUFFIX);
+}
+
+/* Until a group line says otherwise, the group is called after its file. */
+static void begin_group(struct qp_group *group, struct qp_pool *pool, const char *path)
+{
+    char stem[QUIPU_ERROR_TEXT_MAX] = "";
+
+    quipu_text_append(stem, sizeof stem, strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
+    stem[strcspn(stem, ".")] = '\0';
+    *group = (struct qp_group){
+        .name = upper_case(pool, stem), .summary = "", .path = qp_pool_text(pool, path)};
+}
+
+int qp_group_parse(struct qp_group *group, struct qp_pool *pool, const char *path, const char *text,
+                   size_t length)
+{
+    struct parser parser = {.group = group, .pool = pool};
+    char *copy;
+    int rc;
+
+    begin_group(group, pool, path);
+    if (length > QP_GROUP_FILE_MAX)
+        return refuse(&parser, "split the group", "a group file has at most %d bytes",
+                      QP_GROUP_FILE_MAX);
+    if (memchr(text, '\0', length)) {
+        for (parser.line = 1; *text; text++)
+            parser.line += *text == '\n';
+        return refuse(&parser, "save it as UTF-8",
+                      "there is a zero byte: the file is UTF-16, or is not text");
+    }
+    if (!(copy = strndup(text, length)))
+        return lack_memory(group);
+    rc = parse_lines(&parser, copy);
+    free(copy);
+    return pool->failed ? lack_memory(group) : rc;
+}
+
+static int refuse_file(struct qp_group *group, struct qp_pool *pool, const char *path,
+                       const char *problem)
+{
+    const int os_error = errno;
+
+    begin_group(group, pool, path);
+    quipu_fail(&group->problem, os_error == ENOMEM ? QUIPU_ENOMEM : QUIPU_ESYSTEM, path,
+               problem ? problem : qp_os_error_text(os_error),
+               "name a group file that can be read");
+    group->problem.os_error = os_error;
+    return group->problem.code;
+}
+
+int qp_group_load(struct qp_group *group, struct qp_pool *pool, const char *path)
+{
+    const char *problem;
+    FILE *in = qp_open_regular_file(path, &problem);
+    char *text = in ? malloc(QP_GROUP_FILE_MAX + 1) : NULL;
+    const size_t length = text ? fread(text, 1, QP_GROUP_FILE_MAX + 1, in) : 0;
+    const int rc = text && !ferror(in) ? qp_group_parse(group, pool, path, text, length)
+                                       : refuse_file(group, pool, path, problem);
+
+    if (in)
+        fclose(in);
+    free(text);
+    return rc;
+}
+
+void qp_group_free(struct qp_group *group)
+{
+    for (size_t i = 0; i < group->variants.count; i++) {
+        free(group->variants.items[i].events.items);
+        free(group->variants.items[i].metrics.items);
+    }
+    free(group->variants.items);
+}

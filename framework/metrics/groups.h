@@ -1,0 +1,57 @@
+/* Metric groups: named lists of events with formulas. doc/groups.md has their file format. */
+#ifndef QP_GROUPS_H
+#define QP_GROUPS_H
+
+#include "framework/metrics/formula.h"
+#include "framework/results/records.h"
+#include "framework/util/pool.h"
+
+/* What to count for a list of groups, and what to make of it. */
+struct qp_selection {
+    char *events; /* for quipu_set_create; never empty */
+    struct qp_metric *metrics;
+    size_t metric_count;
+    struct qp_pool pool;
+};
+
+/* `groups` is a comma list of names, in any letter case, or of paths of group files. `events`
+ * (may be NULL) come first in the result. Each group's variant is chosen by trying it with
+ * `options` (may be NULL; pass QUIPU_SET_PLAN_ONLY under --cpu). An unknown group or a bad file
+ * fails the call. A group that this machine cannot count does not: its metrics are unavailable. */
+int qp_select_groups(struct quipu *context, const char *groups, const char *events,
+                     const struct quipu_set_options *options, struct qp_selection *selection,
+                     struct quipu_error *err);
+void qp_selection_free(struct qp_selection *selection);
+
+/* Whether the event lacks only a free counter. */
+bool qp_is_crowded_out(const struct quipu_event_info *event);
+
+/* An event that two groups each need beside other events is counted twice. True for all but the
+ * first: show those to nobody, but write them to result files. */
+bool qp_event_repeats(const struct quipu_set *set, size_t index);
+
+/* Evaluates a metric on one reading of `set` that took `wall_ns`. With QUIPU_SET_BY_INSTANCE,
+ * `instance` picks one, and QUIPU_ALL adds them up; otherwise pass QUIPU_ALL. */
+void qp_metric_of_set(const struct qp_metric *metric, const struct quipu_set *set,
+                      const struct quipu_value *values, uint64_t wall_ns, int32_t instance,
+                      struct qp_metric_value *result);
+
+struct qp_group_info {
+    const char *name;
+    const char *summary;
+    const char *origin; /* its file; NULL when built in */
+    const char *events; /* of the variant that this machine would use */
+    const struct qp_metric *metrics;
+    size_t metric_count;
+    const struct quipu_error *problem; /* why none of its metrics can be had; or NULL */
+};
+
+/* `group` lasts for the call. A non-zero result ends the walk, and is passed on. */
+typedef int qp_group_visitor(const struct qp_group_info *group, void *arg);
+
+/* Visits the groups on QUIPU_GROUP_PATH and then the built-in ones. A file that is malformed
+ * is visited too, with its problem. */
+int qp_list_groups(struct quipu *context, const struct quipu_set_options *options,
+                   qp_group_visitor *visit, void *arg);
+
+#endif

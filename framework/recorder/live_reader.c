@@ -1,0 +1,393 @@
+#include "framework/recorder/live_reader.h"
+
+#include "framework/core/regions.h"
+#include "hwloc_glue/binding.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ACQUIRE(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
+
+struct walk {
+    _Alignas(struct qp_sums) const struct qp_member *member;
+    struct qp_writer *writer;
+    struct qp_sums *sums; /* a steady copy of one row's */
+    size_t sums_size;
+    size_t steps_left; /* a damaged file may hold a loop */
+    uint32_t next_id;
+    struct level {
+        const struct qp_row *row;
+        uint32_t id;
+    } levels[QUIPU_REGION_DEPTH_MAX];
+};
+
+int qp_member_open(struct qp_member *member, int scratch, const char *name)
+{
+    const bool running = qp_live_is_running(scratch, name);
+    const int fd = openat(scratch, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    const struct qp_live_header *header = MAP_FAILED;
+    struct stat status;
+    int rc = fd >= 0 && fstat(fd, &status) == 0 ? 0 : QUIPU_ESYSTEM;
+
+    if (rc == 0 && (size_t)status.st_size < sizeof *header)
+        rc = QUIPU_EAGAIN;
+    if (rc == 0)
+        header = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
+    if (fd >= 0)
+        close(fd);
+    if (header == MAP_FAILED)
+        return rc ? rc : QUIPU_ESYSTEM;
+    *member = (struct qp_member){header, (size_t)status.st_size, running, QP_STATE_RUNNING, 0, 0};
+    if (ACQUIRE(header->layout) != QP_LIVE_LAYOUT || header->role >= QP_ROLE_COUNT ||
+        header->state >= QP_STATE_COUNT || header->value_count > QP_RESULT_EVENTS_MAX) {
+        rc = header->layout ? QUIPU_EFORMAT : QUIPU_EAGAIN;
+        qp_member_close(member);
+    } else if (!running && ACQUIRE(header->state) == QP_STATE_RUNNING) {
+        member->state = QP_STATE_KILLED;
+    } else if (!running) {
+        member->state = header->state;
+        member->status = header->status;
+        member->ended_ns = header->ended_ns;
+    }
+    return rc;
+}
+
+void qp_member_close(struct qp_member *member)
+{
+    munmap((void *)member->header, member->size);
+}
+
+/* Where the `size` bytes that the member has at `address` are for us; NULL outside the mapping,
+ * which is where a running member's newest rows may be. */
+static const void *follow(const struct qp_member *member, const void *address, size_t size)
+{
+    const uint32_t count = ACQUIRE(member->header->extent_count);
+
+    for (uint32_t i = count <= QP_LIVE_EXTENTS_MAX ? count : 0; i-- > 0;) {
+        const struct qp_live_extent extent = member->header->extents[i];
+        const uint64_t within = (uintptr_t)address - extent.address;
+        const uint64_t offset = extent.offset + within;
+
+        if (within < extent.size && offset < member->size && size <= member->size - offset &&
+            offset % sizeof(uint64_t) == 0)
+            return (const char *)member->header + offset;
+    }
+    return NULL;
+}
+
+static size_t room_after(const struct qp_member *member, const char *place)
+{
+    return member->size - (size_t)(place - (const char *)member->header);
+}
+
+const char *qp_member_text(const struct qp_member *member, const char *address)
+{
+    const char *const text = follow(member, address, 1);
+
+    return text && memchr(text, '\0', room_after(member, text)) ? text : "";
+}
+
+static const struct qp_row *follow_row(struct walk *walk, const struct qp_row *address,
+                                       size_t sums_size)
+{
+    const struct qp_row *const row = follow(walk->member, address, sizeof *row);
+
+    if (!row || walk->steps_left == 0 || row->name_space % sizeof(uint64_t) ||
+        row->name_space + 2 * sums_size > room_after(walk->member, row->name) ||
+        (row->name_space && row->name[row->name_space - 1]))
+        return NULL;
+    walk->steps_left--;
+    return row;
+}
+
+static const struct qp_row *first_child(struct walk *walk, const struct qp_row *row, size_t size)
+{
+    return row ? follow_row(walk, ACQUIRE(row->first_child), size) : NULL;
+}
+
+/* The owner writes only to the other copy until the generation changes. Returns the row's state. */
+static uint32_t copy_sums(struct walk *walk, const struct qp_row *row, size_t size)
+{
+    uint32_t before, after = ACQUIRE(row->state);
+
+    do {
+        before = after;
+        memcpy(walk->sums, qp_row_sums(row, before, size), size);
+        QP_FENCE(__ATOMIC_ACQUIRE);
+        after = ACQUIRE(row->state);
+    } while ((before ^ after) >= QP_ROW_GENERATION);
+    return before;
+}
+
+static void write_region(struct walk *walk, const struct qp_row *row, uint32_t depth)
+{
+    const bool open = copy_sums(walk, row, walk->sums_size) & QP_ROW_OPEN;
+    const struct qp_region_record record = {
+        .id = walk->next_id++,
+        .parent = depth ? walk->levels[depth - 1].id : 0,
+        .name = row->name_space ? row->name : "",
+        .kind = row->kind == QP_ROW_MPI ? QP_REGION_MPI : QP_REGION_USER,
+        .calls = walk->sums->calls,
+        .wall_ns = walk->sums->nanoseconds,
+        .bytes = walk->sums->bytes,
+        .unclosed = (uint64_t)row->dropped + (open && !walk->member->running),
+        .tallies = walk->sums->calls ? walk->sums->tallies : NULL};
+
+    walk->levels[depth] = (struct level){row, record.id};
+    if (record.calls || record.unclosed || row->first_child)
+        qp_write_region(walk->writer, &record);
+    else
+        walk->levels[depth].id = 0;
+}
+
+static void write_regions(struct walk *walk, const struct qp_row *root)
+{
+    const struct qp_row *row = first_child(walk, root, walk->sums_size);
+    uint32_t depth = 0;
+
+    walk->next_id = 1;
+    while (row) {
+        write_region(walk, row, depth);
+        row = walk->levels[depth].id && depth + 1 < QUIPU_REGION_DEPTH_MAX
+                  ? first_child(walk, row, walk->sums_size)
+                  : NULL;
+        for (depth++; !row && depth > 0;)
+            row = follow_row(walk, ACQUIRE(walk->levels[--depth].row->sibling), walk->sums_size);
+    }
+}
+
+static void write_asides(struct walk *walk, const struct qp_row *parent, uint16_t kind)
+{
+    const struct qp_sums *const sums = walk->sums;
+
+    for (const struct qp_row *row = first_child(walk, parent, sizeof *sums); row;
+         row = follow_row(walk, ACQUIRE(row->sibling), sizeof *sums)) {
+        copy_sums(walk, row, sizeof *sums);
+        if (row->kind != kind || !sums->calls || !row->name_space)
+            continue;
+        if (kind == QP_ROW_PEER)
+            qp_write_peer(walk->writer,
+                          &(struct qp_peer_record){(int32_t)row->hash, sums->calls, sums->bytes});
+        else
+            qp_write_unmatched(walk->writer, &(struct qp_unmatched_record){row->name, sums->calls});
+    }
+}
+
+/* Start with NULL. */
+static const struct qp_live_thread *next_thread(struct walk *walk,
+                                                const struct qp_live_thread *thread,
+                                                const struct quipu_profile **profile)
+{
+    const struct qp_member *const member = walk->member;
+
+    thread = follow(member, thread ? ACQUIRE(thread->next) : ACQUIRE(member->header->first_thread),
+                    sizeof *thread);
+    *profile = thread ? follow(member, thread->profile, sizeof **profile) : NULL;
+    if (!*profile || walk->steps_left == 0)
+        return NULL;
+    walk->steps_left--;
+    return thread;
+}
+
+/* The main thread comes first. */
+static void write_threads(struct walk *walk)
+{
+    const struct quipu_profile *profile;
+    uint32_t index = 0;
+
+    for (int main_pass = 1; main_pass >= 0; main_pass--)
+        for (const struct qp_live_thread *thread = NULL;
+             (thread = next_thread(walk, thread, &profile));) {
+            const struct qp_thread_record record = {index, thread->tid,
+                                                    qp_member_text(walk->member, thread->cpus)};
+
+            if ((thread->tid == walk->member->header->pid) != main_pass)
+                continue;
+            index++;
+            qp_write_thread(walk->writer, &record);
+            write_regions(walk, follow_row(walk, profile->root, 0));
+            write_asides(walk, follow_row(walk, profile->asides, 0), QP_ROW_UNMATCHED);
+        }
+    for (const struct qp_live_thread *thread = NULL;
+         (thread = next_thread(walk, thread, &profile));)
+        write_asides(walk, follow_row(walk, profile->asides, 0), QP_ROW_PEER);
+}
+
+/* Gives the calls that were refused, and when the last one ended. */
+static uint64_t survey_threads(struct walk *walk, uint64_t *last_ns)
+{
+    const struct quipu_profile *profile;
+    uint64_t refused = 0;
+
+    for (const struct qp_live_thread *thread = NULL;
+         (thread = next_thread(walk, thread, &profile));) {
+        const uint64_t *const ended = follow(walk->member, profile->now, sizeof *ended);
+
+        refused += profile->refused;
+        if (ended && *ended > *last_ns)
+            *last_ns = *ended;
+    }
+    return refused;
+}
+
+static void write_placement(const struct qp_member *member, struct qp_writer *writer)
+{
+    const struct qp_cpuset cpus = member->header->cpus;
+    char **const online = qp_read_strings("/sys/devices/system/cpu/online");
+    struct qp_binding binding;
+    char *lists[4];
+
+    qp_binding_describe(&cpus, NULL, &binding);
+    lists[0] = qp_cpuset_text(&cpus);
+    lists[1] = qp_cpuset_text(&binding.cores);
+    lists[2] = qp_cpuset_text(&binding.packages);
+    lists[3] = qp_cpuset_text(&binding.numa_nodes);
+    if (online && online[0])
+        online[0][strcspn(online[0], "\n")] = '\0';
+    qp_write_placement(writer,
+                       &(struct qp_placement_record){lists[0], lists[1], lists[2], lists[3],
+                                                     online ? online[0] : NULL,
+                                                     qp_member_text(member, member->header->pin)});
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        free(lists[i]);
+    free((void *)online);
+}
+
+static uint64_t since(uint64_t from_ns, uint64_t to_ns)
+{
+    return from_ns && to_ns > from_ns ? to_ns - from_ns : 0;
+}
+
+static void write_process(const struct qp_member *member, struct qp_writer *writer, uint64_t end_ns)
+{
+    const struct qp_live_header *const header = member->header;
+    const uint64_t left_ns = header->left_job_ns;
+    const uint64_t job_end_ns = left_ns ? left_ns : end_ns;
+    const struct qp_process_record record = {
+        .role = header->role,
+        .state = member->state == QP_STATE_FINISHED && header->joined_job_ns && !left_ns
+                     ? QP_STATE_UNFINALIZED
+                     : member->state,
+        .status = member->status,
+        .pid = header->pid,
+        .rank = header->rank,
+        .job_size = header->ranks,
+        .started_ns = header->started_date_ns,
+        .wall_ns = since(header->started_ns, end_ns),
+        .parallel_ns = since(header->joined_job_ns + header->paused_ns,
+                             header->paused_since_ns ? header->paused_since_ns : job_end_ns),
+        .overhead_ns = header->overhead_ns,
+        .program = qp_member_text(member, header->program)};
+
+    qp_write_process(writer, &record);
+    write_placement(member, writer);
+}
+
+static void write_notes(const struct qp_member *member, struct qp_writer *writer, uint64_t refused)
+{
+    char note[QUIPU_ERROR_TEXT_MAX];
+
+    snprintf(note, sizeof note,
+             "%" PRIu64 " region calls were refused, and count only in the regions around them: "
+             "no name, no memory, or past a limit (%d bytes a name, %d levels, %d paths a thread)",
+             refused, QUIPU_REGION_NAME_MAX, QUIPU_REGION_DEPTH_MAX, QUIPU_REGION_PATHS_MAX);
+    if (refused)
+        qp_write_note(writer, note);
+    snprintf(note, sizeof note, "%" PRIu64 " threads could not be set up, and are left out",
+             member->header->lost_threads);
+    if (member->header->lost_threads)
+        qp_write_note(writer, note);
+    if (member->header->forked && member->state == QP_STATE_KILLED && !member->status)
+        qp_write_note(writer, "a forked child that ends with _exit or exec looks as if killed");
+}
+
+static void write_events(const struct qp_member *member, struct qp_writer *writer)
+{
+    qp_write_descriptions(writer, qp_member_text(member, member->header->events));
+    writer->event_count = member->header->value_count;
+}
+
+static void write_totals(struct walk *walk)
+{
+    const struct qp_member *const member = walk->member;
+    const bool counted = walk->sums->calls;
+
+    /* `stat` died before its command, so these are from its last look. */
+    if (member->state == QP_STATE_KILLED && !member->ended_ns)
+        for (size_t i = 0; i < member->header->value_count; i++)
+            walk->sums->tallies[i].quality |= QUIPU_PARTIAL;
+    if (counted)
+        qp_write_totals(walk->writer, walk->sums->tallies);
+}
+
+static void write_block(struct walk *walk)
+{
+    const struct qp_member *const member = walk->member;
+    const struct qp_row *const totals = follow_row(walk, member->header->totals, walk->sums_size);
+    uint64_t end_ns = member->running ? qp_monotonic_ns() : member->ended_ns;
+    const uint64_t refused = survey_threads(walk, &end_ns);
+
+    if (totals) {
+        copy_sums(walk, totals, walk->sums_size);
+        end_ns = member->header->started_ns + walk->sums->nanoseconds;
+    }
+    write_process(member, walk->writer, end_ns);
+    write_notes(member, walk->writer, refused);
+    write_events(member, walk->writer);
+    write_totals(walk);
+    write_threads(walk);
+}
+
+/* One free releases it. NULL when memory is short. */
+static struct walk *begin_walk(const struct qp_member *member, struct qp_writer *writer)
+{
+    const size_t sums_size = qp_live_sums_size(member->header->value_count);
+    struct walk *const walk = calloc(1, sizeof *walk + sums_size);
+
+    if (walk) {
+        walk->member = member;
+        walk->writer = writer;
+        walk->sums = (struct qp_sums *)(walk + 1);
+        walk->sums_size = sums_size;
+        walk->steps_left = 2 * member->size / sizeof(struct qp_row);
+    }
+    return walk;
+}
+
+int qp_member_write(const struct qp_member *member, struct qp_writer *writer)
+{
+    struct walk *const walk = begin_walk(member, writer);
+
+    if (!walk)
+        return QUIPU_ENOMEM;
+    write_block(walk);
+    free(walk);
+    return 0;
+}
+
+void qp_member_visit_lives(const struct qp_member *member, qp_life_visitor *visit, void *arg)
+{
+    struct walk *const walk = begin_walk(member, NULL);
+    const size_t count =
+        walk ? (walk->sums_size - sizeof *walk->sums) / sizeof(struct quipu_tally) : 0;
+    const uint64_t *const keys = follow(member, member->header->keys, count * sizeof *keys);
+    const struct quipu_profile *profile;
+
+    for (const struct qp_live_thread *thread = NULL;
+         walk && keys && (thread = next_thread(walk, thread, &profile));) {
+        const struct qp_row *const row = follow_row(walk, thread->life, walk->sums_size);
+        const struct qp_sums *const sums = walk->sums;
+
+        if (!row)
+            continue;
+        copy_sums(walk, row, walk->sums_size);
+        visit(&(struct qp_life_record){count, keys, sums->tallies, sums->nanoseconds, sums->calls},
+              arg);
+    }
+    free(walk);
+}

@@ -1,0 +1,131 @@
+#include "framework/recorder/setup.h"
+
+#include "framework/recorder/life.h"
+#include "framework/util/escape.h"
+
+#include <quipu/text.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+void qp_complain(const struct quipu_error *err, const char *consequence)
+{
+    char text[QUIPU_MESSAGE_MAX];
+
+    flockfile(stderr);
+    fputs("quipu: ", stderr);
+    qp_write_plain_text(stderr, quipu_error_text(err, text, sizeof text));
+    fprintf(stderr, "%s\n", consequence);
+    funlockfile(stderr);
+}
+
+static const char *setting(const char *variable)
+{
+    const char *const value = secure_getenv(variable);
+
+    return value && *value ? value : NULL;
+}
+
+bool qp_is_under_stat(void)
+{
+    return setting("QUIPU_RUN") != NULL;
+}
+
+static bool replace_text(char **copy, const char *text)
+{
+    free(*copy);
+    *copy = text ? strdup(text) : NULL;
+    return *copy || !text;
+}
+
+int qp_setup_configure(struct qp_setup *setup, const struct quipu_regions_config *config,
+                       struct quipu_error *err)
+{
+    if (!replace_text(&setup->events, config->events) ||
+        !replace_text(&setup->output, config->output))
+        return quipu_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
+    setup->domain = config->domain;
+    return 0;
+}
+
+static struct quipu_set_options set_options(const struct qp_setup *setup, uint32_t flags)
+{
+    return (struct quipu_set_options){
+        .size = sizeof(struct quipu_set_options), .flags = flags, .domain = setup->domain};
+}
+
+/* A mistyped name must not cost a long run all its results. */
+static int choose_events(struct qp_setup *setup, struct quipu_error *err)
+{
+    const struct quipu_set_options options = set_options(setup, 0);
+    const char *const events = setup->events ? setup->events : setting("QUIPU_EVENTS");
+    const char *const groups = setup->events ? NULL : setting("QUIPU_GROUPS");
+    const char *const consequence = " (the default events are counted instead)";
+    const int rc =
+        qp_choose_events(setup->context, events, groups, &options, &setup->selection, err);
+
+    if (rc == 0 || rc == QUIPU_ENOMEM)
+        return rc;
+    qp_complain(err, consequence);
+    quipu_error_text(err, setup->note, sizeof setup->note);
+    quipu_text_append(setup->note, sizeof setup->note, consequence);
+    return qp_choose_events(setup->context, NULL, NULL, &options, &setup->selection, err);
+}
+
+int qp_setup_open(struct qp_setup *setup, struct quipu_error *err)
+{
+    int rc = quipu_open(NULL, &setup->context, err);
+
+    if (rc == 0)
+        rc = choose_events(setup, err);
+    if (rc < 0) {
+        quipu_close(setup->context);
+        setup->context = NULL;
+    }
+    return rc;
+}
+
+void qp_setup_name_run(struct qp_setup *setup)
+{
+    if (!setup->named)
+        qp_new_run_id(setup->run_id);
+    setup->named = true;
+}
+
+int qp_setup_enter_run(struct qp_setup *setup, struct quipu_error *err)
+{
+    const char *const given_id = setting("QUIPU_RUN");
+    const char *folder = setup->output && !given_id ? setup->output : setting("QUIPU_OUTPUT");
+    uint32_t sequence = 1;
+
+    if (setup->placed)
+        return qp_run_enter(&setup->run, err);
+    setup->placed = true;
+    setup->launch = qp_launch_find();
+    folder = folder ? folder : QP_DEFAULT_OUTPUT;
+    if (given_id) {
+        qp_run_set_folder_lazily(&setup->run, folder);
+        qp_run_set_id(&setup->run, given_id);
+        return qp_run_enter(&setup->run, err);
+    }
+    qp_run_set_folder(&setup->run, folder);
+    qp_setup_name_run(setup);
+    if (!qp_launch_is_parallel(&setup->launch))
+        qp_run_set_id(&setup->run, setup->run_id);
+    else if (setup->forked)
+        qp_run_set_launch(&setup->run, qp_launch_key(&setup->launch), sequence);
+    else
+        return qp_run_claim(&setup->run, &setup->launch, &sequence, err);
+    return qp_run_enter(&setup->run, err);
+}
+
+int qp_setup_start_set(const struct qp_setup *setup, uint32_t flags, struct quipu_set **set,
+                       struct quipu_error *err)
+{
+    const struct quipu_set_options options = set_options(setup, flags | qp_life_set_flags());
+    int rc = quipu_set_create(setup->context, setup->selection.events, &options, set, err);
+
+    if (rc == 0 && (rc = quipu_set_start(*set, err)) == 0)
+        qp_life_begin(*set);
+    return rc;
+}

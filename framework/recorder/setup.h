@@ -1,0 +1,43 @@
+/* What a marked process and its forked children have in common: the events, and the run. The caller
+ * does the locking. */
+#ifndef QP_SETUP_H
+#define QP_SETUP_H
+
+#include "framework/recorder/events.h"
+#include "framework/recorder/launcher.h"
+#include "framework/recorder/run.h"
+
+#include <quipu.h>
+
+struct qp_setup {
+    char *events, *output; /* from quipu_regions_configure */
+    uint32_t domain;
+    bool named, placed, forked;
+    char run_id[QP_RUN_ID_MAX];
+    char note[2 * QUIPU_MESSAGE_MAX];
+    struct quipu *context;
+    struct qp_selection selection;
+    struct qp_launch launch;
+    struct qp_run run;
+};
+
+int qp_setup_configure(struct qp_setup *setup, const struct quipu_regions_config *config,
+                       struct quipu_error *err);
+
+/* Opens the context, and chooses the events. On failure there is no context. */
+int qp_setup_open(struct qp_setup *setup, struct quipu_error *err);
+
+void qp_setup_name_run(struct qp_setup *setup);
+
+/* Returns the scratch folder, locked. */
+int qp_setup_enter_run(struct qp_setup *setup, struct quipu_error *err);
+
+int qp_setup_start_set(const struct qp_setup *setup, uint32_t flags, struct quipu_set **set,
+                       struct quipu_error *err);
+
+bool qp_is_under_stat(void);
+
+/* Regions have no caller to give an error to, so it goes to stderr. */
+void qp_complain(const struct quipu_error *err, const char *consequence);
+
+#endif

@@ -1,0 +1,29 @@
+noinst_LTLIBRARIES += lib/libqp_report.la
+lib_libqp_report_la_SOURCES = %D%/summary.h \
+	%D%/analysis.c %D%/analysis.h %D%/words.c %D%/words.h %D%/layout.c %D%/layout.h \
+	%D%/findings.c %D%/findings.h %D%/caveats.c %D%/balance.c %D%/views.h %D%/overview.c \
+	%D%/tree_text.c %D%/tree.c %D%/rows.c %D%/job.c %D%/html.c %D%/pictures.c %D%/pictures.h \
+	%D%/compare.c %D%/compare.h
+REPORT_LIBS = lib/libqp_report.la lib/libqp_reading.la
+
+# The page comes first, and names the others.
+PAGE_FILES = %D%/page.html %D%/page.css %D%/page.js %D%/tree.js %D%/pictures.js
+BUILT_SOURCES += generated/report_page.h
+CLEANFILES += generated/report_page.h
+
+generated/report_page.h: Makefile $(PAGE_FILES)
+	$(AM_V_GEN)$(MKDIR_P) generated && $(EMBED_FILES) $(PAGE_FILES) >$@.new && mv $@.new $@
+
+dist_doc_DATA += doc/reports.md doc/report.png
+
+TESTS += tests/system/report.sh tests/system/diff.sh
+SLOW_TESTS += tests/system/report_page.sh
+
+EXTRA_PROGRAMS += bin/bench/report bin/bench/report_growth
+BENCHMARKS += bin/bench/report bin/bench/report_growth
+bin_bench_report_SOURCES = tests/bench/report.c tests/bench/command.c tests/bench/command.h
+bin_bench_report_LDADD = $(BENCH_LIBS)
+bin_bench_report_growth_SOURCES = tests/bench/report_growth.c tests/bench/command.c \
+	tests/bench/command.h
+bin_bench_report_growth_LDADD = $(RESULTS_LIBS) lib/libquipu.la $(BENCH_LIBS)
+EXTRA_bin_bench_report_DEPENDENCIES = bin/test/make-job$(EXEEXT)

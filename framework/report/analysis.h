@@ -1,0 +1,82 @@
+/* One run, opened and merged: what every view of a report starts from. */
+#ifndef QP_ANALYSIS_H
+#define QP_ANALYSIS_H
+
+#include "framework/report/layout.h"
+#include "framework/report/summary.h"
+#include "framework/results/merge.h"
+#include "framework/results/walk.h"
+
+struct qp_analysis {
+    FILE *out;
+    enum qp_format format;
+    size_t top; /* show only this many call paths; 0 for all */
+    bool run_was_named;
+    bool inside_stat; /* which shows the whole program's figures itself */
+
+    struct qp_folder folder;
+    const struct qp_run_record *heading;
+    struct qp_walk walk;
+    struct qp_merge merge;
+
+    /* These are set by the merge. */
+    uint32_t *order; /* the regions, each before its children */
+    size_t region_count;
+    size_t rank_count; /* of those in merge.ranks that are ranks */
+    size_t damaged_files;
+    size_t unfinished;
+    size_t failed; /* ranks that finished with a status other than 0 */
+    struct qp_number_list missing;
+
+    QP_ARRAY(char) path;
+};
+
+/* Finds a folder's results, after bringing in what killed or running programs have left in this
+ * node's memory. Says what goes wrong, and returns an exit status. */
+int qp_find_results(struct qp_folder *folder, const char *path);
+
+/* The same, and picks the run. Set the first members before, and close it even if this fails. */
+int qp_analysis_open(struct qp_analysis *analysis, const struct qp_source *source);
+
+/* `each_block` sees each block just after the merge has. Either visitor may be NULL. */
+void qp_analysis_merge(struct qp_analysis *analysis, qp_block_visitor *each_block,
+                       qp_rank_visitor *each_rank, void *arg);
+void qp_analysis_close(struct qp_analysis *analysis);
+
+/* "solve/halo". Each lasts until the next call of either. The second is for scripts, which may
+ * split it at each slash: it spells one in a name as \x2f, and a backslash before an x as \x5c. */
+const char *qp_path_text(struct qp_analysis *analysis, uint32_t node);
+const char *qp_exact_path(struct qp_analysis *analysis, uint32_t node);
+
+/* Indented by its depth, and cut to fit a column. */
+struct qp_word qp_tree_label(const char *name, uint32_t depth);
+
+/* With its instance, if it has one. */
+struct qp_word qp_event_label(const struct qp_event_record *event);
+struct qp_word qp_metric_label(const struct qp_metric *metric);
+
+/* "" outside the ranks of a job. */
+struct qp_word qp_rank_text(int32_t rank);
+
+/* ORs the flags of the values that are there. Start from QUIPU_UNAVAILABLE. */
+uint32_t qp_join_flags(uint32_t flags, uint32_t quality);
+
+/* The flags that the values of a measure have in the regions, ORed. QUIPU_UNAVAILABLE only if
+ * no region has a value. */
+uint32_t qp_flags_in_regions(const struct qp_analysis *analysis, size_t measure);
+uint32_t qp_metric_flags_in_regions(const struct qp_analysis *analysis, size_t metric);
+
+/* Drops all but the `most` longest call paths from `order`, and returns how many went. */
+size_t qp_keep_longest(struct qp_analysis *analysis, size_t most);
+
+struct qp_efficiency {
+    double mpi_share;
+    double load_balance;
+    double communication;
+    uint32_t quality;
+};
+
+/* False for a run without MPI calls. */
+bool qp_find_efficiency(const struct qp_analysis *analysis, struct qp_efficiency *efficiency);
+
+#endif

@@ -1,0 +1,196 @@
+/* Findings about ranks: which is slow, where and why, and which are badly placed. */
+#include "framework/report/findings.h"
+
+#include "framework/cli/cli.h"
+#include "hwloc_glue/cpuset.h"
+
+#include <quipu/text.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+/* An imbalance is worth a sentence from this size, if it also costs this share of the run. */
+#define IMBALANCE_LEAST 0.1
+#define COST_LEAST 0.01
+#define CAUSES_MAX 6
+
+const char *const qp_binding_names[QP_BINDING_KINDS] = {"unknown", "bound", "unbound",
+                                                        "overlapping", "shares-core"};
+
+/* Counts the bound ranks on each core of each host. */
+struct occupancy {
+    struct qp_index cores;
+    QP_ARRAY(uint32_t) ranks;
+};
+
+static bool is_unbound(const struct qp_rank *rank)
+{
+    return *rank->placement.cpus && strcmp(rank->placement.cpus, rank->placement.node_cpus) == 0;
+}
+
+/* Adds `more` to each core of the rank. Returns how many it has, and the most ranks on one. */
+static uint32_t occupy(struct occupancy *occupancy, const struct qp_rank *rank, uint32_t more,
+                       uint32_t *crowd)
+{
+    const char *list = *rank->placement.cores ? rank->placement.cores : rank->placement.cpus;
+    uint32_t count = 0;
+    uint64_t first, last;
+
+    for (*crowd = 0; list && (list = quipu_text_number(list + (*list == ','), 10, &first));) {
+        last = first;
+        if (*list == '-')
+            list = quipu_text_number(list + 1, 10, &last);
+        for (; first <= last && first < QP_CPUS_MAX && count < QP_CPUS_MAX; first++, count++) {
+            const uint32_t id = qp_index_add(&occupancy->cores, first, rank->origin->host);
+
+            qp_need_memory(id < occupancy->ranks.count ||
+                           (id != QP_NO_ID && QP_EXTEND(occupancy->ranks, 1)));
+            occupancy->ranks.items[id] += more;
+            *crowd = occupancy->ranks.items[id] > *crowd ? occupancy->ranks.items[id] : *crowd;
+        }
+    }
+    return count;
+}
+
+uint8_t *qp_judge_bindings(const struct qp_merge *merge)
+{
+    uint8_t *kinds = qp_allocate_or_exit(merge->ranks.count + 1, sizeof *kinds);
+    struct occupancy occupancy = {0};
+    uint32_t crowd;
+
+    for (size_t i = 0; i < merge->ranks.count; i++)
+        if (is_unbound(&merge->ranks.items[i]))
+            kinds[i] = QP_BINDING_NONE;
+        else if (merge->ranks.items[i].rank != QP_NO_RANK &&
+                 occupy(&occupancy, &merge->ranks.items[i], 1, &crowd) > 0)
+            kinds[i] = QP_BINDING_OWN;
+    for (size_t i = 0; i < merge->ranks.count; i++)
+        if (kinds[i] == QP_BINDING_OWN) {
+            const uint32_t cores = occupy(&occupancy, &merge->ranks.items[i], 0, &crowd);
+
+            if (crowd > 1)
+                kinds[i] = crowd > cores ? QP_BINDING_CROWDED : QP_BINDING_OVERLAPS;
+        }
+    qp_index_free(&occupancy.cores);
+    free(occupancy.ranks.items);
+    return kinds;
+}
+
+void qp_find_about_placement(struct qp_findings *findings, struct qp_analysis *analysis)
+{
+    const struct qp_merge *merge = &analysis->merge;
+    struct qp_number_list ranks[QP_BINDING_KINDS] = {0};
+    uint8_t *kinds;
+
+    if (analysis->walk.job_size < 2)
+        return;
+    kinds = qp_judge_bindings(merge);
+    for (size_t i = 0; i < analysis->rank_count; i++)
+        qp_list_numbers(&ranks[kinds[i]], merge->ranks.items[i].rank, merge->ranks.items[i].rank);
+    free(kinds);
+    if (ranks[QP_BINDING_CROWDED].count > 0)
+        qp_add_finding(findings, "Some ranks share a core, and take turns on it: %s.",
+                       qp_listed_ranks(ranks[QP_BINDING_CROWDED]).text);
+    if (ranks[QP_BINDING_OVERLAPS].count > 0)
+        qp_add_finding(findings,
+                       "Some ranks are bound to overlapping cores, and may meet on one: %s.",
+                       qp_listed_ranks(ranks[QP_BINDING_OVERLAPS]).text);
+    if (ranks[QP_BINDING_NONE].count > 0)
+        qp_add_finding(findings,
+                       "Some ranks are unbound, and may move between cores: %s. Bind them with the "
+                       "launcher, or with 'quipu stat --pin'.",
+                       qp_listed_ranks(ranks[QP_BINDING_NONE]).text);
+}
+
+static const struct qp_range *own_time(const struct qp_merge *merge, uint32_t node)
+{
+    return &qp_figures_of(merge, node, QP_TIME)->sides[QP_EXCLUSIVE].ranks;
+}
+
+static double excess_ns(const struct qp_merge *merge, uint32_t node)
+{
+    const struct qp_range *range = own_time(merge, node);
+    const double excess = (double)range->most - qp_range_mean(range);
+
+    return qp_range_imbalance(range) >= IMBALANCE_LEAST &&
+                   excess >= COST_LEAST * (double)merge->nodes.items[QP_WHOLE_PROGRAM].longest_ns
+               ? excess
+               : 0;
+}
+
+/* How the slowest rank's counts there compare with the mean: more work, or more waiting? */
+static const char *compare_counts(struct qp_pool *pool, const struct qp_merge *merge, uint32_t node)
+{
+    const char *text = "";
+
+    for (size_t i = QP_TIME + 1, told = 0; i < merge->measures.count && told < CAUSES_MAX; i++) {
+        const struct qp_block_event *event = &merge->measures.items[i].event;
+        const struct qp_figures *figures = qp_figures_of(merge, node, i);
+        const struct qp_range *range = &figures->sides[QP_EXCLUSIVE].ranks;
+
+        if (event->occurrence > 1 || event->record.scope > QUIPU_SCOPE_PROCESS ||
+            range->count < 2 || range->sum == 0 || figures->of_slowest == QUIPU_NO_COUNT)
+            continue;
+        text = qp_pool_format(pool, "%s%s %.1fx the %s", text,
+                              told++ ? "," : " Against the mean it has",
+                              (double)figures->of_slowest / qp_range_mean(range),
+                              qp_event_label(&event->record).text);
+    }
+    return *text ? qp_pool_format(pool, "%s.", text) : "";
+}
+
+static void tell_slowest(struct qp_findings *findings, const struct qp_merge *merge, uint32_t node,
+                         const char *where)
+{
+    const struct qp_range *range = own_time(merge, node);
+    const char *host = "";
+
+    for (size_t i = 0; i < merge->ranks.count; i++)
+        if (merge->ranks.items[i].rank == range->most_at)
+            host = merge->ranks.items[i].origin->host;
+    qp_add_finding(findings, "Rank %d on %s is the slowest %s: %s, where the mean is %s.%s",
+                   range->most_at, host, where, qp_human_time((double)range->most).text,
+                   qp_human_time(qp_range_mean(range)).text,
+                   compare_counts(&findings->pool, merge, node));
+}
+
+/* Returns whether there are any. */
+static bool tell_ranks_stopped_in_mpi(struct qp_findings *findings,
+                                      const struct qp_analysis *analysis)
+{
+    const struct qp_rank *ranks = analysis->merge.ranks.items;
+    struct qp_number_list stopped = {0};
+
+    for (size_t i = 0; i < analysis->rank_count; i++)
+        if (ranks[i].stopped_in_mpi)
+            qp_list_numbers(&stopped, ranks[i].rank, ranks[i].rank);
+    if (stopped.count > 0)
+        qp_add_finding(findings,
+                       "Some ranks were last seen inside an MPI call, whose time counts as outside "
+                       "MPI: %s.",
+                       qp_listed_ranks(stopped).text);
+    return stopped.count > 0;
+}
+
+/* By exclusive time, and not in MPI: the ranks that wait there are not the slow ones. */
+void qp_find_about_balance(struct qp_findings *findings, struct qp_analysis *analysis)
+{
+    const struct qp_merge *merge = &analysis->merge;
+    uint32_t worst = QP_NO_ID;
+
+    for (size_t i = 0; i < analysis->region_count; i++) {
+        const uint32_t node = analysis->order[i];
+
+        if (!merge->nodes.items[node].is_mpi &&
+            excess_ns(merge, node) > (worst == QP_NO_ID ? 0 : excess_ns(merge, worst)))
+            worst = node;
+    }
+    if (!tell_ranks_stopped_in_mpi(findings, analysis) && excess_ns(merge, QP_WHOLE_PROGRAM) > 0 &&
+        (worst == QP_NO_ID ||
+         own_time(merge, worst)->most_at != own_time(merge, QP_WHOLE_PROGRAM)->most_at))
+        tell_slowest(findings, merge, QP_WHOLE_PROGRAM, "outside MPI");
+    if (worst != QP_NO_ID)
+        tell_slowest(
+            findings, merge, worst,
+            qp_word("in '%s'", qp_short_name(qp_path_text(analysis, worst), 120).text).text);
+}

@@ -1,0 +1,55 @@
+/* The views of a report. Each merges an analysis that has been opened, and prints it. */
+#ifndef QP_VIEWS_H
+#define QP_VIEWS_H
+
+#include "framework/report/findings.h"
+
+typedef void qp_view(struct qp_analysis *analysis);
+
+/* overview.c */
+qp_view qp_view_overview;
+
+/* rows.c: one process at a time, in any size of job. */
+qp_view qp_view_threads, qp_view_totals, qp_view_series;
+
+/* tree.c */
+qp_view qp_view_tree, qp_view_events;
+
+/* job.c */
+qp_view qp_view_ranks, qp_view_mpi, qp_view_efficiency, qp_view_peers, qp_view_placement;
+
+/* html.c */
+qp_view qp_view_html;
+
+/* Parts that several views show, of an analysis that has been merged. */
+
+struct qp_fact {
+    const char *name;
+    const char *text;
+};
+
+#define QP_FACTS_MAX 8
+
+/* What ran, where and when. Returns how many facts there are; their text is in `pool`. */
+size_t qp_describe_run(const struct qp_analysis *analysis, struct qp_pool *pool,
+                       struct qp_fact facts[QP_FACTS_MAX]);
+
+struct qp_share {
+    const char *name;
+    const char *title;
+    double value;
+    const char *meaning;
+};
+
+#define QP_SHARES 4
+
+/* Returns how many there are: none when `found` is NULL. */
+size_t qp_list_shares(const struct qp_efficiency *found, struct qp_share shares[QP_SHARES]);
+
+void qp_print_region_tree(struct qp_analysis *analysis);
+void qp_print_efficiency(const struct qp_analysis *analysis);
+
+#define QP_MPI_ADVICE                                                                              \
+    "if a script starts the MPI program, add --mpi openmpi or --mpi mpich to 'quipu stat'"
+
+#endif

@@ -1,0 +1,63 @@
+/* Numbers as people read them, and as scripts do. A word is returned by value, so its text lasts
+ * to the end of the statement. */
+#ifndef QP_WORDS_H
+#define QP_WORDS_H
+
+#include "framework/metrics/formula.h"
+
+#define QP_WORD_MAX 160
+
+struct qp_word {
+    char text[QP_WORD_MAX];
+};
+
+__attribute__((format(printf, 1, 2))) struct qp_word qp_word(const char *format, ...);
+
+/* For scripts: nothing is rounded away that was counted. */
+struct qp_word qp_exact_count(uint64_t count);
+struct qp_word qp_exact_seconds(uint64_t ns);
+struct qp_word qp_exact_value(struct quipu_value value, double scale); /* "" when unavailable */
+struct qp_word qp_exact_quality(uint32_t quality);
+struct qp_word qp_exact_coverage(uint32_t coverage);
+
+/* For people: 1,234,567 and 1.23 ms and 4.19 MB. */
+struct qp_word qp_human_count(uint64_t count);
+struct qp_word qp_human_number(double number);
+struct qp_word qp_human_time(double ns);
+struct qp_word qp_human_age(uint64_t ns);
+struct qp_word qp_human_bytes(double bytes);
+struct qp_word qp_human_share(double share);
+struct qp_word qp_human_amount(double amount, const char *unit);
+struct qp_word qp_human_date(uint64_t ns);
+
+/* These mark a value that is not a plain count with ~, and give n/a for none. */
+struct qp_word qp_human_value(struct quipu_value value, double scale, const char *unit);
+struct qp_word qp_human_metric(const struct qp_metric_value *value);
+
+/* Why a metric is unavailable, in short: the event's own reason is given elsewhere. */
+struct qp_word qp_metric_lack(const struct qp_metric_value *value);
+
+/* "1 rank", "2 ranks" */
+struct qp_word qp_counted(uint64_t count, const char *one, const char *several);
+
+/* Cut to fit a column, with "..." for what is missing. */
+struct qp_word qp_short_name(const char *name, size_t most);
+
+/* Gathers rising numbers into "0-3, 8". Starts as zeros. */
+struct qp_number_list {
+    struct qp_word word;
+    int32_t first;
+    int32_t last;
+    size_t count;
+    size_t unlisted;
+};
+
+void qp_list_numbers(struct qp_number_list *list, int32_t first, int32_t last);
+
+/* "rank 3", "ranks 0-3, 8" or "ranks 0, 2, 4 and 17 more" */
+struct qp_word qp_listed_ranks(struct qp_number_list list);
+
+#define QP_ROUGH_FLAGS (QUIPU_SCALED | QUIPU_ESTIMATE | QUIPU_UNCERTAIN)
+#define QP_SCOPE_FLAGS (QUIPU_USER_ONLY | QUIPU_SHARED | QUIPU_PARTIAL)
+
+#endif

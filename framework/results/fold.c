@@ -1,0 +1,281 @@
+#include "framework/results/fold.h"
+
+#include <quipu/text.h>
+
+#include <stdlib.h>
+
+#define NO_VALUE_FLAGS (~(uint32_t)(QUIPU_UNAVAILABLE - 1))
+
+void qp_range_add(struct qp_range *range, uint64_t value, int32_t at)
+{
+    if (range->count == 0 || value < range->least)
+        range->least = value;
+    if (range->count == 0 || value > range->most) {
+        range->most = value;
+        range->most_at = at;
+    }
+    range->sum = qp_add_counts(range->sum, value);
+    range->count++;
+}
+
+double qp_range_mean(const struct qp_range *range)
+{
+    return range->count ? (double)range->sum / range->count : 0;
+}
+
+double qp_range_imbalance(const struct qp_range *range)
+{
+    return range->most > range->least ? (double)range->most / qp_range_mean(range) - 1 : 0;
+}
+
+static bool is_gauge(const struct qp_measure *measure)
+{
+    return measure->event.record.kind == QUIPU_GAUGE;
+}
+
+static bool is_shared(const struct qp_measure *measure)
+{
+    return measure->event.record.scope > QUIPU_SCOPE_PROCESS;
+}
+
+static uint32_t owner_stamp(const struct qp_merge *merge, size_t index)
+{
+    const struct qp_measure *measure = &merge->measures.items[index];
+
+    if (index == QP_TIME || is_gauge(measure) || is_shared(measure))
+        return merge->rank_stamp;
+    return measure->event.record.scope == QUIPU_SCOPE_PROCESS ? merge->process_stamp : merge->stamp;
+}
+
+bool qp_is_gathered(const struct qp_merge *merge, const struct qp_figure *figure)
+{
+    return figure->gathering.owner >= merge->rank_stamp;
+}
+
+void qp_gather(struct qp_merge *merge, size_t node, size_t measure, enum qp_side side,
+               struct quipu_value value)
+{
+    struct qp_figure *figure = &merge->measures.items[measure].nodes.items[node].sides[side];
+    struct qp_gathering *now = &figure->gathering;
+    const uint32_t owner = owner_stamp(merge, measure);
+
+    figure->quality |= value.quality & QUIPU_UNAVAILABLE ? value.quality & NO_VALUE_FLAGS
+                                                         : value.quality & ~NO_VALUE_FLAGS;
+    if (value.quality & QUIPU_UNAVAILABLE)
+        return;
+    if (figure->parts++ == 0 || value.coverage < figure->coverage)
+        figure->coverage = value.coverage;
+    now->total = qp_is_gathered(merge, figure) ? now->total : 0;
+    now->of_owner = now->owner == owner ? now->of_owner : 0;
+    if (now->thread != merge->stamp || is_gauge(&merge->measures.items[measure]))
+        now->of_thread = 0;
+    now->owner = owner;
+    now->thread = merge->stamp;
+    now->of_thread = qp_add_counts(now->of_thread, value.count);
+    if (now->of_thread > now->of_owner) {
+        now->total = qp_add_counts(now->total, now->of_thread - now->of_owner);
+        now->of_owner = now->of_thread;
+    }
+}
+
+/* Ranks on one host that read the same counter add only what the largest of them saw. */
+static bool fold_shared(struct qp_measure *measure, struct qp_figure *figure, uint64_t key)
+{
+    const uint32_t id = qp_index_add(&measure->hosts, key, "");
+    uint64_t *seen;
+
+    if (id == QP_NO_ID || (id == measure->node_maxima.count && !QP_EXTEND(measure->node_maxima, 1)))
+        return false;
+    seen = &measure->node_maxima.items[id];
+    if (figure->gathering.total > *seen) {
+        figure->total = qp_add_counts(figure->total, figure->gathering.total - *seen);
+        *seen = figure->gathering.total;
+    }
+    return true;
+}
+
+static bool fold_total(struct qp_measure *measure, struct qp_figure *figure, uint64_t key)
+{
+    const uint64_t value = figure->gathering.total;
+
+    if (is_gauge(measure))
+        figure->total = value > figure->total ? value : figure->total;
+    else if (is_shared(measure))
+        return fold_shared(measure, figure, key);
+    else
+        figure->total = qp_add_counts(figure->total, value);
+    return true;
+}
+
+bool qp_fold_node(struct qp_merge *merge, uint32_t node, int32_t rank, uint32_t host)
+{
+    const struct qp_figure *time = qp_figures_of(merge, node, QP_TIME)->sides;
+    const bool is_a_rank = rank != QP_NO_RANK || node != QP_WHOLE_PROGRAM;
+    const bool slowest = qp_is_gathered(merge, &time[QP_EXCLUSIVE]) &&
+                         (time[QP_EXCLUSIVE].ranks.count == 0 ||
+                          time[QP_EXCLUSIVE].gathering.total > time[QP_EXCLUSIVE].ranks.most);
+
+    if (qp_is_gathered(merge, time) && time->gathering.total > merge->nodes.items[node].longest_ns)
+        merge->nodes.items[node].longest_ns = time->gathering.total;
+    for (size_t i = 0; i < merge->measures.count; i++) {
+        struct qp_measure *measure = &merge->measures.items[i];
+        struct qp_figures *figures = &measure->nodes.items[node];
+
+        if (slowest)
+            figures->of_slowest = qp_is_gathered(merge, &figures->sides[QP_EXCLUSIVE])
+                                      ? figures->sides[QP_EXCLUSIVE].gathering.total
+                                      : QUIPU_NO_COUNT;
+        for (uint64_t side = 0; side < QP_SIDES; side++) {
+            struct qp_figure *figure = &figures->sides[side];
+
+            if (!qp_is_gathered(merge, figure))
+                continue;
+            if (!fold_total(measure, figure, (node * UINT64_C(2) + side) << 32 | host))
+                return false;
+            if (is_a_rank)
+                qp_range_add(&figure->ranks, figure->gathering.total, rank);
+        }
+    }
+    return true;
+}
+
+const struct qp_figures *qp_figures_of(const struct qp_merge *merge, size_t node, size_t measure)
+{
+    return &merge->measures.items[measure].nodes.items[node];
+}
+
+/* Some threads or ranks ran the node and have no value for this event. */
+static bool has_gaps(const struct qp_merge *merge, size_t node, size_t measure, enum qp_side side)
+{
+    return !is_shared(&merge->measures.items[measure]) &&
+           qp_figures_of(merge, node, measure)->sides[side].parts < merge->nodes.items[node].parts;
+}
+
+struct quipu_value qp_merge_value(const struct qp_merge *merge, size_t node, size_t measure,
+                                  enum qp_side side)
+{
+    const struct qp_figure *figure = &qp_figures_of(merge, node, measure)->sides[side];
+    struct quipu_value value = {figure->total, figure->quality & ~NO_VALUE_FLAGS, figure->coverage};
+
+    if (figure->parts == 0 || figure->total == QUIPU_NO_COUNT)
+        return (struct quipu_value){QUIPU_NO_COUNT,
+                                    QUIPU_UNAVAILABLE | (figure->quality & NO_VALUE_FLAGS), 0};
+    if (measure == QP_TIME)
+        value.count = figure->ranks.count ? figure->ranks.sum / figure->ranks.count : value.count;
+    else if (merge->incomplete || has_gaps(merge, node, measure, side))
+        value.quality |= QUIPU_PARTIAL;
+    return value;
+}
+
+const char *qp_merge_reason(const struct qp_merge *merge, size_t node, size_t measure)
+{
+    const struct quipu_value value = qp_merge_value(merge, node, measure, QP_INCLUSIVE);
+
+    if (!(value.quality & QUIPU_UNAVAILABLE))
+        return "";
+    if (merge->nodes.items[node].parts == 0 && node > QP_ALL_MPI)
+        return "no call finished";
+    if (qp_figures_of(merge, node, measure)->sides[QP_INCLUSIVE].parts > 0)
+        return "the sum needs more than 64 bits";
+    return qp_event_reason(&merge->measures.items[measure].event.record, value.quality);
+}
+
+static struct qp_input input_of(const struct qp_merge *merge, size_t node, size_t measure)
+{
+    const struct qp_block_event *event = &merge->measures.items[measure].event;
+    struct qp_input input = {event->record.name,
+                             event->occurrence,
+                             event->record.instance,
+                             event->scale,
+                             qp_merge_value(merge, node, measure, QP_INCLUSIVE),
+                             qp_merge_reason(merge, node, measure)};
+
+    /* A ratio of sums over different threads would mean nothing. */
+    if (!*input.reason && has_gaps(merge, node, measure, QP_INCLUSIVE)) {
+        input.value.quality = QUIPU_UNAVAILABLE;
+        input.reason = "it was not counted throughout";
+    }
+    return input;
+}
+
+typedef QP_ARRAY(struct qp_input) input_list;
+
+static bool has_input(const input_list *inputs, const char *name)
+{
+    for (size_t i = 0; i < inputs->count; i++)
+        if (quipu_text_equal(inputs->items[i].name, name))
+            return true;
+    return false;
+}
+
+/* Only those that the formula names: a run may have as many metrics as it has events. */
+static bool list_inputs(const struct qp_merge *merge, size_t node, const char *formula,
+                        input_list *inputs)
+{
+    char name[QUIPU_NAME_MAX + 1];
+
+    while ((formula = qp_formula_next_event(formula, name)))
+        for (uint32_t i = has_input(inputs, name) ? QP_NO_ID : qp_merge_find_event(merge, name);
+             i != QP_NO_ID; i = merge->measures.items[i].next_same_name)
+            if (!QP_APPEND(*inputs, input_of(merge, node, i)))
+                return false;
+    return true;
+}
+
+void qp_merge_metric(const struct qp_merge *merge, size_t node, size_t metric,
+                     struct qp_metric_value *result)
+{
+    const struct qp_tree_node *self = &merge->nodes.items[node];
+    const char *formula = merge->metrics.items[metric].formula;
+    /* A rate over several threads takes it that they ran the region at the same time. */
+    const uint32_t wall_quality =
+        self->thread_count > 1 && node != QP_WHOLE_PROGRAM ? QUIPU_ESTIMATE : QUIPU_EXACT;
+    input_list inputs = {0};
+
+    if (list_inputs(merge, node, formula, &inputs))
+        qp_formula_value(formula,
+                         &(struct qp_inputs){inputs.items, inputs.count, QUIPU_ALL,
+                                             self->longest_ns, wall_quality},
+                         result);
+    else
+        *result = (struct qp_metric_value){.quality = QUIPU_UNAVAILABLE, .reason = "out of memory"};
+    free(inputs.items);
+}
+
+static int by_parent_then_time(const void *left, const void *right, void *arg)
+{
+    const struct qp_merge *merge = arg;
+    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const double a_ns = qp_range_mean(&qp_figures_of(merge, a, QP_TIME)->sides->ranks);
+    const double b_ns = qp_range_mean(&qp_figures_of(merge, b, QP_TIME)->sides->ranks);
+
+    if (merge->nodes.items[a].parent != merge->nodes.items[b].parent)
+        return QP_COMPARE(merge->nodes.items[a].parent, merge->nodes.items[b].parent);
+    return a_ns != b_ns ? QP_COMPARE(b_ns, a_ns) : QP_COMPARE(a, b);
+}
+
+uint32_t *qp_merge_order(const struct qp_merge *merge, uint32_t root, size_t *count)
+{
+    const struct qp_tree_node *nodes = merge->nodes.items;
+    const uint32_t all = (uint32_t)merge->nodes.count;
+    uint32_t *order = calloc(3 * (size_t)all, sizeof *order), *sorted, *next_child;
+
+    *count = 0;
+    if (!order)
+        return NULL;
+    sorted = order + all;
+    next_child = sorted + all;
+    for (uint32_t i = 0; i < all; i++)
+        sorted[i] = i;
+    qsort_r(sorted, all, sizeof *sorted, by_parent_then_time, (void *)merge);
+    for (uint32_t i = all; i-- > 0;)
+        if (nodes[sorted[i]].parent != QP_NO_ID)
+            next_child[nodes[sorted[i]].parent] = i;
+    /* The roots sort last, so each run of siblings ends before the array does. */
+    for (uint32_t at = root; at != QP_NO_ID;)
+        if (nodes[sorted[next_child[at]]].parent == at)
+            at = order[(*count)++] = sorted[next_child[at]++];
+        else
+            at = nodes[at].parent;
+    return order;
+}
