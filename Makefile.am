@@ -55,6 +55,7 @@ include framework/host/Makefile.inc
 include framework/util/Makefile.inc
 include framework/metrics/Makefile.inc
 include framework/results/Makefile.inc
+include framework/output/Makefile.inc
 include framework/report/Makefile.inc
 include framework/recorder/Makefile.inc
 include framework/bench/Makefile.inc

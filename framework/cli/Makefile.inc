@@ -1,7 +1,7 @@
 VERBS = avail diff doctor papi pcie pin plan report stat topology verify watch
 
 bin_PROGRAMS += bin/quipu
-bin_quipu_SOURCES = %D%/main.c %D%/cli.c %D%/cli.h %D%/table.c %D%/table.h \
+bin_quipu_SOURCES = %D%/main.c %D%/cli.c %D%/cli.h \
 	%D%/avail.c %D%/diff.c %D%/doctor.c %D%/papi.c %D%/plan.c %D%/report.c \
 	%D%/pin.c %D%/topology.c %D%/rank_places.c %D%/rank_places.h \
 	%D%/verify.c %D%/rules.c %D%/rules.h %D%/workloads.c %D%/workloads.h \

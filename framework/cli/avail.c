@@ -145,9 +145,9 @@ static void say_why_none(const struct listing *listing, size_t matching)
 static void print_events(struct listing *listing)
 {
     static const struct qp_column columns[] = {
-        {"event", QP_CELL_TEXT},  {"component", QP_CELL_TEXT}, {"available", QP_CELL_YES_NO},
-        {"unit", QP_CELL_TEXT},   {"scope", QP_CELL_TEXT},     {"description", QP_CELL_TEXT},
-        {"reason", QP_CELL_TEXT}, {"remarks", QP_CELL_TEXT},   {NULL, QP_CELL_TEXT}};
+        QP_TEXT("event"),  QP_TEXT("component"), QP_YES_NO("available"),
+        QP_TEXT("unit"),   QP_TEXT("scope"),     QP_TEXT("description"),
+        QP_TEXT("reason"), QP_TEXT("remarks"),   {0}};
     const bool for_people = listing->common.format == QP_FORMAT_TEXT;
     const bool brief = for_people && !listing->all;
     size_t left_out = 0;
@@ -230,9 +230,8 @@ static bool find_native(struct quipu *context, const struct row *row, char sum[Q
 static void print_presets(struct listing *listing)
 {
     static const struct qp_column columns[] = {
-        {"name", QP_CELL_TEXT},    {"available", QP_CELL_YES_NO}, {"derived", QP_CELL_YES_NO},
-        {"native", QP_CELL_TEXT},  {"description", QP_CELL_TEXT}, {"reason", QP_CELL_TEXT},
-        {"remarks", QP_CELL_TEXT}, {NULL, QP_CELL_TEXT}};
+        QP_TEXT("name"),        QP_YES_NO("available"), QP_YES_NO("derived"), QP_TEXT("native"),
+        QP_TEXT("description"), QP_TEXT("reason"),      QP_TEXT("remarks"),   {0}};
     const bool brief = listing->common.format == QP_FORMAT_TEXT && !listing->all;
 
     qp_table_begin(&listing->table, stdout, listing->common.format, columns);
@@ -267,9 +266,9 @@ static int print_group(const struct qp_group_info *group, void *arg)
 
 static int print_groups(struct listing *listing)
 {
-    static const struct qp_column columns[] = {
-        {"group", QP_CELL_TEXT},  {"available", QP_CELL_YES_NO}, {"description", QP_CELL_TEXT},
-        {"events", QP_CELL_TEXT}, {"reason", QP_CELL_TEXT},      {NULL, QP_CELL_TEXT}};
+    static const struct qp_column columns[] = {QP_TEXT("group"),       QP_YES_NO("available"),
+                                               QP_TEXT("description"), QP_TEXT("events"),
+                                               QP_TEXT("reason"),      {0}};
     int rc;
 
     qp_table_begin(&listing->table, stdout, listing->common.format, columns);
@@ -298,8 +297,8 @@ static int list(struct listing *listing, int view)
         print_presets(listing);
     if (rc == 0 && view == 0)
         print_events(listing);
-    if (rc || listing->table.out_of_memory) {
-        qp_say("cannot list the events: %s", quipu_strerror(rc ? rc : QUIPU_ENOMEM));
+    if (rc) {
+        qp_say("cannot list the events: %s", quipu_strerror(rc));
         return QP_EXIT_FAILED;
     }
     if (listing->pattern && !listing->rows && !listing->table.row_count) {

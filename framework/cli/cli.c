@@ -1,7 +1,5 @@
 #include "framework/cli/cli.h"
 
-#include "framework/util/escape.h"
-
 #include <quipu/text.h>
 
 #include <errno.h>
@@ -12,54 +10,17 @@
 
 const struct qp_verb *qp_current_verb;
 
-__attribute__((format(printf, 1, 0))) static void begin_message(const char *format, va_list args)
-{
-    char text[4 * QUIPU_MESSAGE_MAX];
-
-    vsnprintf(text, sizeof text, format, args);
-    fputs("quipu: ", stderr);
-    qp_write_plain_text(stderr, text);
-}
-
-void qp_say(const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    begin_message(format, args);
-    va_end(args);
-    fputc('\n', stderr);
-}
-
-int qp_say_error(const struct quipu_error *err)
-{
-    char text[QUIPU_MESSAGE_MAX];
-
-    qp_say("%s", quipu_error_text(err, text, sizeof text));
-    return err->code == QUIPU_EINVAL || err->code == QUIPU_ENOEVENT ? QP_EXIT_USAGE
-                                                                    : QP_EXIT_FAILED;
-}
-
 void qp_usage_error(const char *format, ...)
 {
+    char text[3 * QUIPU_MESSAGE_MAX];
     va_list args;
 
     va_start(args, format);
-    begin_message(format, args);
+    vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    if (qp_current_verb)
-        fprintf(stderr, "; see 'quipu %s --help'\n", qp_current_verb->name);
-    else
-        fputs("; see 'quipu --help'\n", stderr);
+    qp_say("%s; see 'quipu %s%s--help'", text, qp_current_verb ? qp_current_verb->name : "",
+           qp_current_verb ? " " : "");
     exit(QP_EXIT_USAGE);
-}
-
-int qp_finish_table(struct qp_table *table)
-{
-    if (qp_table_end(table) == 0)
-        return QP_EXIT_OK;
-    qp_say("out of memory, so rows are missing");
-    return QP_EXIT_FAILED;
 }
 
 int qp_check_output(void)
@@ -75,13 +36,15 @@ int qp_check_output(void)
 
 enum qp_format qp_parse_format(const char *argument)
 {
-    if (quipu_text_equal(argument, "text"))
-        return QP_FORMAT_TEXT;
-    if (quipu_text_equal(argument, "csv"))
-        return QP_FORMAT_CSV;
-    if (quipu_text_equal(argument, "json"))
-        return QP_FORMAT_JSON;
-    qp_usage_error("there is no format '%s'", argument);
+    char names[QUIPU_ERROR_TEXT_MAX] = "";
+
+    for (size_t i = 0; qp_formats[i].name; i++) {
+        if (quipu_text_equal(argument, qp_formats[i].name))
+            return (enum qp_format)i;
+        quipu_text_append(names, sizeof names, i ? ", " : "");
+        quipu_text_append(names, sizeof names, qp_formats[i].name);
+    }
+    qp_usage_error("there is no format '%s'; every verb has %s", argument, names);
 }
 
 uint64_t qp_parse_number(const char *option, const char *argument, uint64_t least, uint64_t most)
@@ -95,33 +58,13 @@ uint64_t qp_parse_number(const char *option, const char *argument, uint64_t leas
     return number;
 }
 
-static void *or_exit(void *memory)
-{
-    if (!memory) {
-        qp_say("out of memory");
-        exit(QP_EXIT_FAILED);
-    }
-    return memory;
-}
-
-void *qp_allocate_or_exit(size_t count, size_t size)
-{
-    return or_exit(calloc(count ? count : 1, size));
-}
-
-char *qp_copy_text(const char *text)
-{
-    return or_exit(strdup(text));
-}
-
 void qp_add_to_list(char **list, const char *names)
 {
     char *longer;
 
-    if (asprintf(&longer, "%s%s%s", *list ? *list : "", *list ? "," : "", names) < 0)
-        longer = NULL;
+    qp_need_memory(asprintf(&longer, "%s%s%s", *list ? *list : "", *list ? "," : "", names) >= 0);
     free(*list);
-    *list = or_exit(longer);
+    *list = longer;
 }
 
 static void add_setting(struct qp_common *common, const char *setting)

@@ -1,14 +1,13 @@
-/* What the verbs of the quipu command share: options, messages and numbers. */
+/* What the verbs of the quipu command share: options, and the context. */
 #ifndef QP_CLI_H
 #define QP_CLI_H
 
-#include "framework/cli/table.h"
+#include "framework/output/message.h"
+#include "framework/output/table.h"
 
 #include <quipu.h>
 
 #include <getopt.h>
-
-enum qp_exit { QP_EXIT_OK = 0, QP_EXIT_FAILED = 1, QP_EXIT_USAGE = 2 };
 
 /* A verb NAME defines `const struct qp_verb qp_verb_NAME`, and joins VERBS in its Makefile.inc. */
 struct qp_verb {
@@ -58,24 +57,11 @@ uint64_t qp_parse_number(const char *option, const char *argument, uint64_t leas
 /* Adds the names of one more -e to `*list`, which starts as NULL and is the caller's to free. */
 void qp_add_to_list(char **list, const char *names);
 
-/* The command cannot go on without memory, so these say so and exit. The first zeroes. */
-void *qp_allocate_or_exit(size_t count, size_t size);
-char *qp_copy_text(const char *text);
-
 /* NULL, after a message, when it fails, or when no component knows the CPU that was named. */
 struct quipu *qp_open_context(const struct qp_common *common);
 
-/* Messages go to stderr, as one line that starts "quipu: ". */
-__attribute__((format(printf, 1, 2))) void qp_say(const char *format, ...);
-
-/* Says it, and returns the exit status that suits it. */
-int qp_say_error(const struct quipu_error *err);
-
 /* Says it, points to the verb's --help, and exits. */
 __attribute__((format(printf, 1, 2), noreturn)) void qp_usage_error(const char *format, ...);
-
-/* qp_table_end, with a message and an exit status. */
-int qp_finish_table(struct qp_table *table);
 
 /* Flushes stdout. After a failed write it says why and fails, but a closed pipe is no failure. */
 int qp_check_output(void);

@@ -175,10 +175,13 @@ static void print_row(struct qp_table *table, const struct quipu_component_info 
 
 static int print_components(struct quipu *context, enum qp_format format)
 {
-    static const struct qp_column columns[] = {
-        {"component", QP_CELL_TEXT},   {"available", QP_CELL_YES_NO}, {"reason", QP_CELL_TEXT},
-        {"description", QP_CELL_TEXT}, {"version", QP_CELL_TEXT},     {"module", QP_CELL_TEXT},
-        {NULL, QP_CELL_TEXT}};
+    static const struct qp_column columns[] = {QP_TEXT("component"),
+                                               QP_YES_NO("available"),
+                                               QP_TEXT("reason"),
+                                               QP_TEXT("description"),
+                                               QP_TEXT("version"),
+                                               QP_TEXT("module"),
+                                               {0}};
     struct finding *findings;
     struct qp_table table;
     size_t count = 0;
@@ -202,13 +205,13 @@ static int print_components(struct quipu *context, enum qp_format format)
                 print_row(&table, &it->info);
         }
     free(findings);
-    return qp_finish_table(&table);
+    qp_table_end(&table);
+    return QP_EXIT_OK;
 }
 
 static int print_settings(struct quipu *context, enum qp_format format)
 {
-    static const struct qp_column columns[] = {
-        {"setting", QP_CELL_TEXT}, {"description", QP_CELL_TEXT}, {NULL, QP_CELL_TEXT}};
+    static const struct qp_column columns[] = {QP_TEXT("setting"), QP_TEXT("description"), {0}};
     const struct quipu_component_info *component;
     struct qp_table table;
 
@@ -221,7 +224,8 @@ static int print_settings(struct quipu *context, enum qp_format format)
             snprintf(name, sizeof name, "%s.%s", component->name, known->key);
             qp_table_row(&table, (const char *[]){name, known->help});
         }
-    return qp_finish_table(&table);
+    qp_table_end(&table);
+    return QP_EXIT_OK;
 }
 
 static int run(int argc, char **argv)

@@ -10,11 +10,19 @@
 #define LABEL_MAX 128
 
 static const struct qp_column stream_columns[] = {
-    {"time", QP_CELL_NUMBER},     {"seconds", QP_CELL_NUMBER}, {"socket", QP_CELL_TEXT},
-    {"port", QP_CELL_TEXT},       {"event", QP_CELL_TEXT},     {"value", QP_CELL_NUMBER},
-    {"rate", QP_CELL_NUMBER},     {"unit", QP_CELL_TEXT},      {"quality", QP_CELL_TEXT},
-    {"coverage", QP_CELL_NUMBER}, {"reason", QP_CELL_TEXT},    {"devices", QP_CELL_TEXT},
-    {NULL, QP_CELL_TEXT},
+    QP_NUMBER("time"),
+    QP_NUMBER("seconds"),
+    QP_TEXT("socket"),
+    QP_TEXT("port"),
+    QP_TEXT("event"),
+    QP_NUMBER("value"),
+    QP_NUMBER("rate"),
+    QP_TEXT("unit"),
+    QP_TEXT("quality"),
+    QP_NUMBER("coverage"),
+    QP_TEXT("reason"),
+    QP_TEXT("devices"),
+    {0},
 };
 
 static bool is_missing(const struct qp_pcie_cell *cell)
@@ -77,9 +85,8 @@ static void print_stream(struct qp_pcie_run *run, const struct qp_pcie_grid *gri
     char time[QP_NUMBER_TEXT_MAX];
 
     if (run->samples == 0)
-        qp_table_begin(&run->stream, run->out,
-                       run->common.format == QP_FORMAT_CSV ? QP_FORMAT_CSV : QP_FORMAT_JSON_LINES,
-                       stream_columns);
+        qp_table_begin(&run->stream, run->out, run->common.format, stream_columns);
+    run->stream.streams = true;
     snprintf(time, sizeof time, "%" PRId64 ".%03ld", (int64_t)now->tv_sec, now->tv_nsec / 1000000);
     for (const struct qp_pcie_row *row = grid->rows; row < grid->rows + grid->row_count; row++)
         for (size_t c = 0; c < grid->column_count; c++)
@@ -130,7 +137,7 @@ static void print_text(const struct qp_pcie_run *run, const struct qp_pcie_grid 
                        const struct timespec *now)
 {
     struct qp_column columns[QP_PCIE_COLUMNS_MAX + 5] = {
-        {"socket", QP_CELL_TEXT}, {grid->view == QP_PCIE_DETAIL ? "event" : "port", QP_CELL_TEXT}};
+        QP_TEXT("socket"), QP_TEXT(grid->view == QP_PCIE_DETAIL ? "event" : "port")};
     struct qp_column *column = columns + 2;
     const double seconds = grid->rows[grid->row_count - 1].cells->seconds;
     struct qp_table table;
@@ -138,17 +145,16 @@ static void print_text(const struct qp_pcie_run *run, const struct qp_pcie_grid 
     struct tm local;
 
     for (size_t c = 0; c < grid->column_count; c++)
-        *column++ = (struct qp_column){grid->columns[c], QP_CELL_NUMBER};
-    *column++ = (struct qp_column){"quality", QP_CELL_TEXT};
-    *column = (struct qp_column){"devices", QP_CELL_TEXT};
+        *column++ = (struct qp_column)QP_NUMBER(grid->columns[c]);
+    *column++ = (struct qp_column)QP_TEXT("quality");
+    *column = (struct qp_column)QP_TEXT("devices");
     strftime(clock, sizeof clock, "%T", localtime_r(&now->tv_sec, &local));
     fprintf(run->out, "%s%s  PCIe traffic %s %.3f s\n", run->samples ? "\n" : "", clock,
             run->interval_ns ? "in the last" : "while the command ran, for", seconds);
     qp_table_begin(&table, run->out, QP_FORMAT_TEXT, columns);
     for (size_t r = 0; r < grid->row_count; r++)
         add_text_row(&table, grid, &grid->rows[r], run->interval_ns > 0);
-    if (qp_table_end(&table) != 0)
-        qp_say("out of memory: rows are missing");
+    qp_table_end(&table);
 }
 
 /* Says once what the table alone leaves open. */

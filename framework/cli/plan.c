@@ -9,10 +9,9 @@
 enum column { EVENT, GROUP, PMU, COUNTER, CONFIG, CONFIG1, CPU, WEIGHT, NATIVE, COMPONENT, REASON };
 
 static const struct qp_column columns[] = {
-    {"event", QP_CELL_TEXT},     {"group", QP_CELL_NUMBER},  {"pmu", QP_CELL_TEXT},
-    {"counter", QP_CELL_NUMBER}, {"config", QP_CELL_TEXT},   {"config1", QP_CELL_TEXT},
-    {"cpu", QP_CELL_NUMBER},     {"weight", QP_CELL_NUMBER}, {"native", QP_CELL_TEXT},
-    {"component", QP_CELL_TEXT}, {"reason", QP_CELL_TEXT},   {NULL, QP_CELL_TEXT}};
+    QP_TEXT("event"),  QP_NUMBER("group"),   QP_TEXT("pmu"),    QP_NUMBER("counter"),
+    QP_TEXT("config"), QP_TEXT("config1"),   QP_NUMBER("cpu"),  QP_NUMBER("weight"),
+    QP_TEXT("native"), QP_TEXT("component"), QP_TEXT("reason"), {0}};
 
 struct printer {
     struct qp_table table;
@@ -33,7 +32,7 @@ static int print_term(const struct quipu_encoding *term, void *arg)
         snprintf(numbers[COUNTER], sizeof *numbers, "%" PRId32, term->slot);
     if (term->cpu != QUIPU_ALL)
         snprintf(numbers[CPU], sizeof *numbers, "%" PRId32, term->cpu);
-    if (is_sum || printer->table.format != QP_FORMAT_TEXT)
+    if (is_sum || !printer->table.human)
         snprintf(numbers[WEIGHT], sizeof *numbers, "%" PRId32, term->weight);
     for (size_t column = GROUP; column <= WEIGHT; column++)
         cells[column] = numbers[column];
@@ -63,7 +62,8 @@ static int print_plan(const struct quipu_set *set, enum qp_format format)
         qp_table_row(&printer.table, cells);
         status = QP_EXIT_FAILED;
     }
-    return qp_finish_table(&printer.table) | status;
+    qp_table_end(&printer.table);
+    return status;
 }
 
 static int make_set(struct quipu *context, const char *events, const char *groups,

@@ -91,28 +91,32 @@ static void parse_request(int argc, char **argv, struct request *request)
 
 static void list_runs(struct qp_analysis *analysis)
 {
-    static const struct qp_sheet_column columns[] = {
-        {"run", "run", QP_CELL_TEXT},         {"started", "started", QP_CELL_TEXT},
-        {"files", "files", QP_CELL_NUMBER},   {"host", "host", QP_CELL_TEXT},
-        {"cpu", NULL, QP_CELL_TEXT},          {"kernel", NULL, QP_CELL_TEXT},
-        {"version", NULL, QP_CELL_TEXT},      {"command", "command", QP_CELL_TEXT},
-        {"problem", "problem", QP_CELL_TEXT}, {NULL, NULL, QP_CELL_TEXT}};
-    struct qp_sheet sheet;
+    static const struct qp_column columns[] = {QP_TEXT("run"),
+                                               QP_TEXT("started"),
+                                               QP_NUMBER("files"),
+                                               QP_TEXT("host"),
+                                               QP_TEXT("cpu", .only = QP_SCRIPTS),
+                                               QP_TEXT("kernel", .only = QP_SCRIPTS),
+                                               QP_TEXT("version", .only = QP_SCRIPTS),
+                                               QP_TEXT("command"),
+                                               QP_TEXT("problem"),
+                                               {0}};
+    struct qp_table table;
 
-    qp_sheet_begin(&sheet, analysis->out, analysis->format, columns);
+    qp_table_begin(&table, analysis->out, analysis->format, columns);
     for (size_t i = 0; i < analysis->folder.runs.count; i++) {
         const struct qp_run_entry *run = &analysis->folder.runs.items[i];
         const struct qp_run_record *heading = &run->files->heading;
 
-        qp_sheet_row(&sheet,
+        qp_table_row(&table,
                      (const char *[]){heading->id, qp_human_date(run->started_ns).text,
-                                      qp_sheet_count(&sheet, run->file_count).text, heading->host,
+                                      qp_count_cell(&table, run->file_count).text, heading->host,
                                       heading->cpu, heading->kernel, heading->version,
-                                      sheet.human ? qp_short_name(heading->command, 80).text
+                                      table.human ? qp_short_name(heading->command, 80).text
                                                   : heading->command,
                                       run->files->problem});
     }
-    qp_sheet_end(&sheet);
+    qp_table_end(&table);
 }
 
 static int fail_to_write(const char *path)

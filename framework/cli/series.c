@@ -229,9 +229,9 @@ static void make_room_for_snapshots(const struct qp_series *series)
 int qp_series_begin(struct qp_series *series)
 {
     static const struct qp_column columns[] = {
-        {"time", QP_CELL_NUMBER},    {"instance", QP_CELL_TEXT}, {"event", QP_CELL_TEXT},
-        {"value", QP_CELL_NUMBER},   {"quality", QP_CELL_TEXT},  {"unit", QP_CELL_TEXT},
-        {"timestamp", QP_CELL_TEXT}, {"reason", QP_CELL_TEXT},   {NULL, QP_CELL_TEXT}};
+        QP_NUMBER("time"),    QP_TEXT("instance"), QP_TEXT("event"),
+        QP_NUMBER("value"),   QP_TEXT("quality"),  QP_TEXT("unit"),
+        QP_TEXT("timestamp"), QP_TEXT("reason"),   {0}};
     const int status = qp_instances_find(&series->instances, series->set, series->by);
 
     if (status)
@@ -240,9 +240,9 @@ int qp_series_begin(struct qp_series *series)
         qp_allocate_or_exit(quipu_set_size(series->set), sizeof *series->one_instance);
     if (series->hpm_format)
         make_room_for_snapshots(series);
-    qp_table_begin(&series->table, stdout,
-                   series->format == QP_FORMAT_JSON ? QP_FORMAT_JSON_LINES : series->format,
-                   columns);
+    qp_table_begin(&series->table, stdout, series->format, columns);
+    series->table.streams = true;
+    qp_table_flush(&series->table);
     /* Before the command that is watched can write to the same place. */
     fflush(stdout);
     return QP_EXIT_OK;

@@ -158,21 +158,21 @@ static void print_heading(const struct qp_stat *stat, FILE *out)
 void qp_stat_print(const struct qp_stat *stat, FILE *out)
 {
     static const struct qp_column text_columns[] = {
-        {"group", QP_CELL_TEXT},     {"event", QP_CELL_TEXT},    {"value", QP_CELL_NUMBER},
-        {"unit", QP_CELL_TEXT},      {"spread", QP_CELL_NUMBER}, {"quality", QP_CELL_TEXT},
-        {"counted", QP_CELL_NUMBER}, {"reason", QP_CELL_TEXT},   {0}};
-    static const struct qp_column data_columns[] = {{"event", QP_CELL_TEXT},
-                                                    {"value", QP_CELL_NUMBER},
-                                                    {"unit", QP_CELL_TEXT},
-                                                    {"quality", QP_CELL_TEXT},
-                                                    {"coverage", QP_CELL_NUMBER},
-                                                    {"reason", QP_CELL_TEXT},
-                                                    {"group", QP_CELL_TEXT},
-                                                    {"runs", QP_CELL_NUMBER},
-                                                    {"stddev", QP_CELL_NUMBER},
-                                                    {"min", QP_CELL_NUMBER},
-                                                    {"max", QP_CELL_NUMBER},
-                                                    {"wall_ns", QP_CELL_NUMBER},
+        QP_TEXT("group"),     QP_TEXT("event"),    QP_NUMBER("value"),
+        QP_TEXT("unit"),      QP_NUMBER("spread"), QP_TEXT("quality"),
+        QP_NUMBER("counted"), QP_TEXT("reason"),   {0}};
+    static const struct qp_column data_columns[] = {QP_TEXT("event"),
+                                                    QP_NUMBER("value"),
+                                                    QP_TEXT("unit"),
+                                                    QP_TEXT("quality"),
+                                                    QP_NUMBER("coverage"),
+                                                    QP_TEXT("reason"),
+                                                    QP_TEXT("group"),
+                                                    QP_NUMBER("runs"),
+                                                    QP_NUMBER("stddev"),
+                                                    QP_NUMBER("min"),
+                                                    QP_NUMBER("max"),
+                                                    QP_NUMBER("wall_ns"),
                                                     {0}};
     const bool text = stat->common.format == QP_FORMAT_TEXT;
     void (*const print_line)(const struct qp_stat *, struct qp_table *, const struct line *) =
@@ -199,6 +199,5 @@ void qp_stat_print(const struct qp_stat *stat, FILE *out)
             stat, &table,
             &(struct line){metric->name, metric->unit, metric->group, &stat->figures[count + i]});
     }
-    if (qp_table_end(&table) < 0)
-        qp_say("out of memory");
+    qp_table_end(&table);
 }

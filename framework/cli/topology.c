@@ -12,9 +12,9 @@
 #define CELL_MAX 512
 
 static const struct qp_column columns[] = {
-    {"type", QP_CELL_TEXT}, {"index", QP_CELL_NUMBER},     {"os_index", QP_CELL_NUMBER},
-    {"cpus", QP_CELL_TEXT}, {"place", QP_CELL_TEXT},       {"bytes", QP_CELL_NUMBER},
-    {"name", QP_CELL_TEXT}, {"description", QP_CELL_TEXT}, {NULL, QP_CELL_TEXT},
+    QP_TEXT("type"), QP_NUMBER("index"),     QP_NUMBER("os_index"),
+    QP_TEXT("cpus"), QP_TEXT("place"),       QP_NUMBER("bytes"),
+    QP_TEXT("name"), QP_TEXT("description"), {0},
 };
 
 struct listing {
@@ -46,9 +46,9 @@ static void add_row(struct listing *listing, const struct row *row)
 {
     char numbers[3][QP_NUMBER_TEXT_MAX];
     char *cpus = qp_cpuset_text(&row->cpus);
-    const bool shows_bytes = row->bytes && listing->table.format != QP_FORMAT_TEXT;
+    const bool shows_bytes = row->bytes && !listing->table.human;
 
-    listing->table.out_of_memory |= !cpus;
+    qp_need_memory(cpus);
     qp_table_row(
         &listing->table,
         (const char *const[]){row->type, number_cell(row->index, numbers[0]),
@@ -230,7 +230,7 @@ static void list(struct listing *listing)
     const char *sysfs_root = getenv("QUIPU_SYSFS_ROOT");
 
     listing->allowed = qp_topology_allowed(topology);
-    if (listing->table.format == QP_FORMAT_TEXT)
+    if (listing->table.human)
         printf("packages: %zu, NUMA nodes: %zu, cores: %zu, CPUs: %zu, of which allowed: %zu\n\n",
                qp_topology_count(topology, "package"), qp_topology_count(topology, "numa"),
                qp_topology_count(topology, "core"), topology->cpu_count,
@@ -267,10 +267,8 @@ static int run(int argc, char **argv)
     qp_table_begin(&listing.table, stdout, common.format, columns);
     list(&listing);
     qp_topology_free(topology);
-    if (qp_table_end(&listing.table) == 0)
-        return QP_EXIT_OK;
-    qp_say("out of memory");
-    return QP_EXIT_FAILED;
+    qp_table_end(&listing.table);
+    return QP_EXIT_OK;
 }
 
 const struct qp_verb qp_verb_topology = {

@@ -206,9 +206,9 @@ static const struct quipu_component_info *find_component(struct quipu *context, 
 
 static int verify(struct quipu *context, const char *name, enum qp_format format)
 {
-    static const struct qp_column columns[] = {
-        {"event", QP_CELL_TEXT},   {"expected", QP_CELL_NUMBER}, {"measured", QP_CELL_NUMBER},
-        {"verdict", QP_CELL_TEXT}, {"detail", QP_CELL_TEXT},     {NULL, QP_CELL_TEXT}};
+    static const struct qp_column columns[] = {QP_TEXT("event"),      QP_NUMBER("expected"),
+                                               QP_NUMBER("measured"), QP_TEXT("verdict"),
+                                               QP_TEXT("detail"),     {0}};
     const struct quipu_component_info *component = name ? find_component(context, name) : NULL;
     struct score score = {0};
     size_t known_answers;
@@ -225,8 +225,7 @@ static int verify(struct quipu *context, const char *name, enum qp_format format
     known_answers = score.verdicts[QP_PASS];
     if (!component)
         rc = qp_list_groups(context, NULL, try_group, &(struct group_trial){context, &score});
-    if (qp_finish_table(&score.table))
-        return QP_EXIT_FAILED;
+    qp_table_end(&score.table);
     fflush(stdout);
     if (rc) {
         qp_say("cannot try the groups: %s", quipu_strerror(rc));

@@ -10,7 +10,7 @@ lib_libqp_drop_in_la_SOURCES = %D%/clocks.c %D%/components.c %D%/components.h \
 	%D%/sets.h %D%/threads.c %D%/threads.h
 lib_libqp_drop_in_la_CPPFLAGS = $(AM_CPPFLAGS) $(PAPI_CPPFLAGS)
 DROP_IN_LIBS = lib/libqp_drop_in.la lib/libqp_runs.la $(RESULTS_LIBS) lib/libqp_hwloc.la \
-	lib/libquipu.la
+	lib/libqp_json.la lib/libquipu.la
 
 # A folder of its own, so that it never shadows the system's PAPI unasked.
 dropindir = $(pkglibdir)/papi

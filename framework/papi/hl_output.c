@@ -1,8 +1,8 @@
 /* Writes papi_hl_output/rank_N.json. As in PAPI's, every leaf is a string. */
+#include "framework/output/json.h"
 #include "framework/papi/hl.h"
 #include "framework/papi/machine.h"
 #include "framework/util/c_locale.h"
-#include "framework/util/escape.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,53 +20,24 @@
 #define SPARE_RANKS 10000000
 
 struct json {
-    FILE *out;
-    int depth;
-    bool first;
+    struct qp_json writer;
     double cycles_a_nanosecond;
 };
-
-static void write_key(struct json *json, const char *key)
-{
-    fprintf(json->out, "%s\n%*s", json->first ? "" : ",", 2 * json->depth, "");
-    qp_write_json_string(json->out, key);
-    fputc(':', json->out);
-    json->first = false;
-}
-
-static void open_object(struct json *json, const char *key)
-{
-    if (key)
-        write_key(json, key);
-    fputc('{', json->out);
-    json->depth++;
-    json->first = true;
-}
 
 static void open_numbered(struct json *json, uint64_t number)
 {
     char key[24];
 
     snprintf(key, sizeof key, "%" PRIu64, number);
-    open_object(json, key);
-}
-
-static void close_object(struct json *json)
-{
-    fprintf(json->out, "\n%*s}", 2 * --json->depth, "");
-    json->first = false;
-}
-
-static void write_text(struct json *json, const char *key, const char *text)
-{
-    write_key(json, key);
-    qp_write_json_string(json->out, text);
+    qp_json_object(&json->writer, key);
 }
 
 static void write_number(struct json *json, const char *key, long long number)
 {
-    write_key(json, key);
-    fprintf(json->out, "\"%lld\"", number);
+    char text[24];
+
+    snprintf(text, sizeof text, "%lld", number);
+    qp_json_text(&json->writer, key, text);
 }
 
 static long long value_in(const struct json *json, const struct qp_hl_record *record, size_t which)
@@ -90,7 +61,7 @@ static void write_value(struct json *json, const char *key, const struct qp_hl_r
         write_number(json, key, value_in(json, record, which));
         return;
     }
-    open_object(json, key);
+    qp_json_object(&json->writer, key);
     write_number(json, "region_value", value_in(json, record, which));
     for (const struct qp_hl_record *read = follow(&record->reads); read;
          read = follow(&read->next)) {
@@ -99,7 +70,7 @@ static void write_value(struct json *json, const char *key, const struct qp_hl_r
         snprintf(label, sizeof label, "read_%u", ++count);
         write_number(json, label, value_in(json, read, which));
     }
-    close_object(json);
+    qp_json_close(&json->writer);
 }
 
 static uint64_t entries_of(const struct qp_hl_record *record)
@@ -114,7 +85,7 @@ static void write_record(struct json *json, const struct qp_hl_record *record)
     while (parent && !entries_of(parent))
         parent = parent->parent;
     open_numbered(json, record->id);
-    write_text(json, "name", record->name->text);
+    qp_json_text(&json->writer, "name", record->name->text);
     write_number(json, "parent_region_id", parent ? (long long)parent->id : -1);
     if (record->folded)
         write_number(json, "region_count", (long long)entries_of(record));
@@ -125,7 +96,7 @@ static void write_record(struct json *json, const struct qp_hl_record *record)
     for (size_t i = 0; i < qp_hl.event_count; i++)
         if (!record->name->lost[i])
             write_value(json, qp_hl.events[i].name, record, i);
-    close_object(json);
+    qp_json_close(&json->writer);
 }
 
 static void write_heading(struct json *json)
@@ -136,40 +107,40 @@ static void write_heading(struct json *json)
     snprintf(version, sizeof version, "%d.%d.%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION),
              PAPI_VERSION_MINOR(PAPI_VERSION), PAPI_VERSION_REVISION(PAPI_VERSION),
              PAPI_VERSION_INCREMENT(PAPI_VERSION));
-    write_text(json, "papi_version", version);
-    write_text(json, "cpu_info", hardware->model_string);
+    qp_json_text(&json->writer, "papi_version", version);
+    qp_json_text(&json->writer, "cpu_info", hardware->model_string);
     write_number(json, "max_cpu_rate_mhz", hardware->cpu_max_mhz);
     write_number(json, "min_cpu_rate_mhz", hardware->cpu_min_mhz);
-    open_object(json, "event_definitions");
+    qp_json_object(&json->writer, "event_definitions");
     for (size_t i = 0; i < qp_hl.event_count; i++) {
-        open_object(json, qp_hl.events[i].name);
-        write_text(json, "component", qp_hl.events[i].component);
-        write_text(json, "type", qp_hl.events[i].instant ? "instant" : "delta");
-        close_object(json);
+        qp_json_object(&json->writer, qp_hl.events[i].name);
+        qp_json_text(&json->writer, "component", qp_hl.events[i].component);
+        qp_json_text(&json->writer, "type", qp_hl.events[i].instant ? "instant" : "delta");
+        qp_json_close(&json->writer);
     }
-    close_object(json);
+    qp_json_close(&json->writer);
 }
 
 static void write_run(FILE *out, double cycles_a_nanosecond)
 {
-    struct json json = {.out = out, .cycles_a_nanosecond = cycles_a_nanosecond};
+    struct json json = {{out, .line_depth = QP_JSON_DEPTH_MAX}, cycles_a_nanosecond};
     uint64_t number = 0;
 
-    open_object(&json, NULL);
+    qp_json_object(&json.writer, NULL);
     write_heading(&json);
-    open_object(&json, "threads");
+    qp_json_object(&json.writer, "threads");
     for (const struct qp_hl_thread *thread = qp_hl.threads; thread; thread = thread->next) {
         open_numbered(&json, number++);
-        open_object(&json, "regions");
+        qp_json_object(&json.writer, "regions");
         for (const struct qp_hl_record *record = follow(&thread->records); record;
              record = follow(&record->next))
             if (entries_of(record))
                 write_record(&json, record);
-        close_object(&json);
-        close_object(&json);
+        qp_json_close(&json.writer);
+        qp_json_close(&json.writer);
     }
-    close_object(&json);
-    close_object(&json);
+    qp_json_close(&json.writer);
+    qp_json_close(&json.writer);
     fputc('\n', out);
 }
 

@@ -1,10 +1,10 @@
 noinst_LTLIBRARIES += lib/libqp_report.la
 lib_libqp_report_la_SOURCES = %D%/summary.h \
-	%D%/analysis.c %D%/analysis.h %D%/words.c %D%/words.h %D%/layout.c %D%/layout.h \
+	%D%/analysis.c %D%/analysis.h \
 	%D%/findings.c %D%/findings.h %D%/caveats.c %D%/balance.c %D%/views.h %D%/overview.c \
 	%D%/tree_text.c %D%/tree.c %D%/rows.c %D%/job.c %D%/html.c %D%/pictures.c %D%/pictures.h \
 	%D%/compare.c %D%/compare.h
-REPORT_LIBS = lib/libqp_report.la lib/libqp_reading.la
+REPORT_LIBS = lib/libqp_report.la $(OUTPUT_LIBS) lib/libqp_reading.la
 
 # The page comes first, and names the others.
 PAGE_FILES = %D%/page.html %D%/page.css %D%/page.js %D%/tree.js %D%/pictures.js

@@ -1,6 +1,5 @@
 #include "framework/report/analysis.h"
 
-#include "framework/cli/cli.h"
 #include "framework/recorder/recover.h"
 #include "framework/results/writer.h"
 

@@ -2,7 +2,9 @@
 #ifndef QP_ANALYSIS_H
 #define QP_ANALYSIS_H
 
-#include "framework/report/layout.h"
+#include "framework/output/message.h"
+#include "framework/output/table.h"
+#include "framework/output/text.h"
 #include "framework/report/summary.h"
 #include "framework/results/merge.h"
 #include "framework/results/walk.h"

@@ -1,7 +1,6 @@
 /* Findings about ranks: which is slow, where and why, and which are badly placed. */
 #include "framework/report/findings.h"
 
-#include "framework/cli/cli.h"
 #include "hwloc_glue/cpuset.h"
 
 #include <quipu/text.h>

@@ -1,8 +1,6 @@
 /* Findings about values: which are unavailable, which are flagged, and what measuring cost. */
 #include "framework/report/findings.h"
 
-#include "framework/cli/cli.h"
-
 #include <quipu/text.h>
 
 #include <stdlib.h>

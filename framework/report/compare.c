@@ -1,7 +1,5 @@
 #include "framework/report/compare.h"
 
-#include "framework/cli/cli.h"
-
 #include <quipu/text.h>
 
 #include <math.h>
@@ -81,14 +79,14 @@ static struct qp_word change_text(const struct line *line, bool human)
 
 static void write_line(struct qp_comparison *comparison, const struct line *line)
 {
-    const bool human = comparison->sheet.human;
+    const bool human = comparison->table.human;
     const bool is_time = !line->pair->is_metric && line->pair->ids[QP_AFTER] == QP_TIME;
     const char *verdict;
 
     if (line->qualities[QP_BEFORE] & line->qualities[QP_AFTER] & QUIPU_UNAVAILABLE)
         return;
     verdict = judge(comparison, line, change_text(line, true).text);
-    qp_sheet_row(&comparison->sheet,
+    qp_table_row(&comparison->table,
                  (const char *[]){human ? comparison->label : line->path, line->pair->name,
                                   line->present[QP_BEFORE] ? line->texts[QP_BEFORE].text : "",
                                   line->present[QP_AFTER] ? line->texts[QP_AFTER].text : "",
@@ -116,7 +114,7 @@ static void read_measure(const struct qp_comparison *comparison, struct line *li
     }
     line->amounts[run] = (double)value.count * scale;
     line->qualities[run] = value.quality;
-    line->texts[run] = comparison->sheet.human
+    line->texts[run] = comparison->table.human
                            ? qp_human_value(value, scale, line->pair->unit)
                            : qp_exact_value(value, measure == QP_TIME ? 1e-9 : scale);
 }
@@ -134,7 +132,7 @@ static void read_metric(const struct qp_comparison *comparison, struct line *lin
     line->amounts[run] = value.value;
     line->qualities[run] = value.quality;
     line->texts[run] =
-        comparison->sheet.human ? qp_human_metric(&value) : qp_word("%s", value.text);
+        comparison->table.human ? qp_human_metric(&value) : qp_word("%s", value.text);
 }
 
 static bool is_wanted(const struct qp_comparison *comparison, const char *name)
@@ -285,7 +283,7 @@ static void compare_regions(struct qp_comparison *comparison, size_t run)
         nodes[QP_RUNS - 1 - run] = twins[id];
         if (run == QP_AFTER || twins[id] == QP_NO_ID)
             compare_region(comparison,
-                           comparison->sheet.human ? qp_path_text(own, id) : qp_exact_path(own, id),
+                           comparison->table.human ? qp_path_text(own, id) : qp_exact_path(own, id),
                            nodes);
     }
     free(twins);
@@ -293,17 +291,17 @@ static void compare_regions(struct qp_comparison *comparison, size_t run)
 
 void qp_print_comparison(struct qp_comparison *comparison, enum qp_format format)
 {
-    static const struct qp_sheet_column columns[] = {{"region", "region", QP_CELL_TEXT},
-                                                     {"event", "event", QP_CELL_TEXT},
-                                                     {"a", "A", QP_CELL_NUMBER},
-                                                     {"b", "B", QP_CELL_NUMBER},
-                                                     {"change_percent", "change", QP_CELL_NUMBER},
-                                                     {"unit", NULL, QP_CELL_TEXT},
-                                                     {"a_quality", NULL, QP_CELL_TEXT},
-                                                     {"b_quality", NULL, QP_CELL_TEXT},
-                                                     {"verdict", "verdict", QP_CELL_TEXT},
-                                                     {"instance", "instance", QP_CELL_NUMBER},
-                                                     {NULL, NULL, QP_CELL_TEXT}};
+    static const struct qp_column columns[] = {QP_TEXT("region"),
+                                               QP_TEXT("event"),
+                                               QP_NUMBER("a", "A"),
+                                               QP_NUMBER("b", "B"),
+                                               QP_NUMBER("change_percent", "change"),
+                                               QP_TEXT("unit", .only = QP_SCRIPTS),
+                                               QP_TEXT("a_quality", .only = QP_SCRIPTS),
+                                               QP_TEXT("b_quality", .only = QP_SCRIPTS),
+                                               QP_TEXT("verdict"),
+                                               QP_NUMBER("instance"),
+                                               {0}};
     struct qp_pool pool = {0};
 
     for (size_t run = 0; run < QP_RUNS && format == QP_FORMAT_TEXT; run++) {
@@ -321,11 +319,11 @@ void qp_print_comparison(struct qp_comparison *comparison, enum qp_format format
     pair_events(comparison, QP_AFTER);
     pair_events(comparison, QP_BEFORE);
     pair_metrics(comparison);
-    qp_sheet_begin(&comparison->sheet, stdout, format, columns);
+    qp_table_begin(&comparison->table, stdout, format, columns);
     compare_region(comparison, "", (const uint32_t[QP_RUNS]){QP_WHOLE_PROGRAM, QP_WHOLE_PROGRAM});
     compare_regions(comparison, QP_AFTER);
     compare_regions(comparison, QP_BEFORE);
-    qp_sheet_end(&comparison->sheet);
+    qp_table_end(&comparison->table);
     fflush(stdout);
     free(comparison->pairs.items);
 }

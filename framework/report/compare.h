@@ -24,7 +24,7 @@ struct qp_comparison {
     double limit_share;
     uint64_t noise_ms;
     uint64_t noise_count;
-    struct qp_sheet sheet;
+    struct qp_table table;
     QP_ARRAY(struct qp_pair) pairs; /* while it is printed */
     size_t judged;
     size_t failed;

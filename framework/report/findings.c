@@ -1,7 +1,6 @@
 /* Findings about what is missing from a run, and the list that holds all findings. */
 #include "framework/report/findings.h"
 
-#include "framework/cli/cli.h"
 #include "framework/results/writer.h"
 
 #include <inttypes.h>

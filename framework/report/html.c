@@ -2,9 +2,6 @@
 #include "framework/report/pictures.h"
 #include "framework/report/views.h"
 
-#include "framework/cli/cli.h"
-#include "framework/util/escape.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,18 +14,16 @@ static const struct {
 #include "generated/report_page.h"
 };
 
-/* Writes ["a","b"]; `texts` ends at NULL. */
-static void write_texts(FILE *out, bool first, const char *const *texts)
+/* As an array; `texts` ends at NULL. */
+static void write_texts(struct qp_json *json, const char *const *texts)
 {
-    fputs(first ? "[" : ",\n[", out);
-    for (size_t i = 0; texts[i]; i++) {
-        fputs(i ? "," : "", out);
-        qp_write_script_string(out, texts[i]);
-    }
-    fputc(']', out);
+    qp_json_array(json, NULL);
+    for (; *texts; texts++)
+        qp_json_text(json, NULL, *texts);
+    qp_json_close(json);
 }
 
-static void write_prose(struct qp_analysis *analysis)
+static void write_prose(struct qp_json *json, struct qp_analysis *analysis)
 {
     struct qp_findings findings = {0};
     struct qp_fact facts[QP_FACTS_MAX];
@@ -36,156 +31,157 @@ static void write_prose(struct qp_analysis *analysis)
     struct qp_share shares[QP_SHARES];
     const size_t share_count =
         qp_list_shares(qp_find_efficiency(analysis, &found) ? &found : NULL, shares);
-    FILE *out = analysis->out;
 
-    fputs("\"facts\":[", out);
+    qp_json_array(json, "facts");
     for (size_t i = 0, count = qp_describe_run(analysis, &findings.pool, facts); i < count; i++)
-        write_texts(out, i == 0, (const char *[]){facts[i].name, facts[i].text, NULL});
-    fputs("],\n\"shares\":[", out);
+        write_texts(json, (const char *[]){facts[i].name, facts[i].text, NULL});
+    qp_json_close(json);
+    qp_json_array(json, "shares");
     for (size_t i = 0; i < share_count; i++)
-        write_texts(out, i == 0,
+        write_texts(json,
                     (const char *[]){
                         shares[i].title, qp_human_share(shares[i].value).text, shares[i].meaning,
                         found.quality ? qp_exact_quality(found.quality).text : "", NULL});
-    fputs("],\n\"notes\":[", out);
+    qp_json_close(json);
+    qp_json_array(json, "notes");
     qp_find(&findings, analysis, QP_ABOUT_ALL);
     for (size_t i = 0; i < findings.sentences.count; i++)
-        write_texts(out, i == 0, (const char *[]){findings.sentences.items[i], NULL});
-    fputs("],\n", out);
+        write_texts(json, (const char *[]){findings.sentences.items[i], NULL});
+    qp_json_close(json);
     qp_findings_free(&findings);
 }
 
 /* A cell is its number, to sort by, its text, and what to say under the pointer. */
-static void write_cell(FILE *out, bool known, double number, const char *text, const char *remark)
+static void write_cell(struct qp_json *json, bool known, double number, const char *text,
+                       const char *remark)
 {
-    fprintf(out, ",[%s,", known ? qp_word("%.9g", number).text : "null");
-    qp_write_script_string(out, text);
-    fputc(',', out);
-    qp_write_script_string(out, remark);
-    fputc(']', out);
+    qp_json_array(json, NULL);
+    qp_json_literal(json, NULL, known ? qp_word("%.9g", number).text : "");
+    qp_json_text(json, NULL, text);
+    qp_json_text(json, NULL, remark);
+    qp_json_close(json);
 }
 
-static void write_value(const struct qp_analysis *analysis, uint32_t node, size_t measure,
-                        enum qp_side side)
+static void write_value(struct qp_json *json, const struct qp_merge *merge, uint32_t node,
+                        size_t measure, enum qp_side side)
 {
-    const struct qp_block_event *event = &analysis->merge.measures.items[measure].event;
-    const struct quipu_value value = qp_merge_value(&analysis->merge, node, measure, side);
+    const struct qp_block_event *event = &merge->measures.items[measure].event;
+    const struct quipu_value value = qp_merge_value(merge, node, measure, side);
     const bool known = !(value.quality & QUIPU_UNAVAILABLE);
 
-    write_cell(analysis->out, known, (double)value.count * event->scale,
+    write_cell(json, known, (double)value.count * event->scale,
                qp_human_value(value, event->scale, event->record.unit).text,
-               !known          ? qp_merge_reason(&analysis->merge, node, measure)
+               !known          ? qp_merge_reason(merge, node, measure)
                : value.quality ? qp_exact_quality(value.quality).text
                                : "");
 }
 
-static void write_times(const struct qp_analysis *analysis, uint32_t id)
+static void write_times(struct qp_json *json, const struct qp_analysis *analysis, uint32_t id)
 {
     const struct qp_tree_node *node = &analysis->merge.nodes.items[id];
     const struct qp_range *ranks = &qp_figures_of(&analysis->merge, id, QP_TIME)->sides->ranks;
     const struct qp_range *range = analysis->rank_count > 1 ? ranks : &node->threads;
     const bool several = range->count > 1;
-    FILE *out = analysis->out;
 
-    write_cell(out, true, (double)node->calls, id ? qp_human_count(node->calls).text : "", "");
-    write_value(analysis, id, QP_TIME, QP_INCLUSIVE);
+    write_cell(json, true, (double)node->calls, id ? qp_human_count(node->calls).text : "", "");
+    write_value(json, &analysis->merge, id, QP_TIME, QP_INCLUSIVE);
     if (id == QP_WHOLE_PROGRAM)
-        write_cell(out, false, 0, "", "");
+        write_cell(json, false, 0, "", "");
     else
-        write_value(analysis, id, QP_TIME, QP_EXCLUSIVE);
-    write_cell(out, several, (double)range->least,
+        write_value(json, &analysis->merge, id, QP_TIME, QP_EXCLUSIVE);
+    write_cell(json, several, (double)range->least,
                several ? qp_human_time((double)range->least).text : "", "");
-    write_cell(out, several, (double)range->most,
+    write_cell(json, several, (double)range->most,
                several ? qp_human_time((double)range->most).text : "", "");
-    write_cell(out, several, qp_range_imbalance(range),
+    write_cell(json, several, qp_range_imbalance(range),
                several ? qp_word("%.0f%%", 100 * qp_range_imbalance(range)).text : "", "");
-    write_cell(out, several, range->most_at, several ? qp_rank_text(range->most_at).text : "", "");
-    write_cell(out, true, (double)node->bytes,
+    write_cell(json, several, range->most_at, several ? qp_rank_text(range->most_at).text : "", "");
+    write_cell(json, true, (double)node->bytes,
                node->bytes ? qp_human_bytes((double)node->bytes).text : "", "");
 }
 
-static void write_region(const struct qp_analysis *analysis, uint32_t id)
+static void write_region(struct qp_json *json, const struct qp_analysis *analysis, uint32_t id)
 {
     const struct qp_merge *merge = &analysis->merge;
     const struct qp_tree_node *node = &merge->nodes.items[id];
     struct qp_metric_value value;
 
-    fprintf(analysis->out, "%s[%u,%d,", id ? ",\n" : "", node->depth, node->is_mpi);
-    qp_write_script_string(analysis->out, id ? node->name : "whole program");
-    write_times(analysis, id);
+    qp_json_array(json, NULL);
+    qp_json_count(json, NULL, node->depth);
+    qp_json_count(json, NULL, node->is_mpi);
+    qp_json_text(json, NULL, id ? node->name : "whole program");
+    write_times(json, analysis, id);
     for (size_t i = 0; i < merge->metrics.count; i++) {
         qp_merge_metric(merge, id, i, &value);
-        write_cell(analysis->out, !*value.reason, value.value, qp_human_metric(&value).text,
+        write_cell(json, !*value.reason, value.value, qp_human_metric(&value).text,
                    value.quality && !*value.reason ? qp_exact_quality(value.quality).text
                                                    : value.reason);
     }
     for (size_t i = QP_TIME + 1; i < merge->measures.count; i++)
         if (merge->measures.items[i].event.occurrence == 1) {
-            write_value(analysis, id, i, QP_INCLUSIVE);
-            write_value(analysis, id, i, id ? QP_EXCLUSIVE : QP_INCLUSIVE);
+            write_value(json, merge, id, i, QP_INCLUSIVE);
+            write_value(json, merge, id, i, id ? QP_EXCLUSIVE : QP_INCLUSIVE);
         }
-    fputc(']', analysis->out);
+    qp_json_close(json);
 }
 
-static void write_tree(struct qp_analysis *analysis)
+static void write_tree(struct qp_json *json, struct qp_analysis *analysis)
 {
     const struct qp_merge *merge = &analysis->merge;
-    FILE *out = analysis->out;
-    bool first = true;
 
-    fputs("\"metrics\":[", out);
+    qp_json_array(json, "metrics");
     for (size_t i = 0; i < merge->metrics.count; i++)
-        write_texts(out, i == 0,
-                    (const char *[]){qp_metric_label(&merge->metrics.items[i]).text,
-                                     merge->metrics.items[i].help, NULL});
-    fputs("],\n\"events\":[", out);
+        write_texts(json, (const char *[]){qp_metric_label(&merge->metrics.items[i]).text,
+                                           merge->metrics.items[i].help, NULL});
+    qp_json_close(json);
+    qp_json_array(json, "events");
     for (size_t i = QP_TIME + 1; i < merge->measures.count; i++) {
         const struct qp_block_event *event = &merge->measures.items[i].event;
-        const bool flagged = qp_flags_in_regions(analysis, i) & QP_SCOPE_FLAGS;
+        const char *mark = qp_flags_in_regions(analysis, i) & QP_SCOPE_FLAGS ? "*" : "";
 
-        if (event->occurrence > 1)
-            continue;
-        write_texts(
-            out, first,
-            (const char *[]){
-                qp_word("%s%s", qp_event_label(&event->record).text, flagged ? "*" : "").text,
-                event->encodings, NULL});
-        first = false;
+        if (event->occurrence == 1)
+            write_texts(json, (const char *[]){
+                                  qp_word("%s%s", qp_event_label(&event->record).text, mark).text,
+                                  event->encodings, NULL});
     }
-    fprintf(out, "],\n\"leftOut\":%zu,\"regions\":[",
-            qp_keep_longest(analysis, analysis->top ? analysis->top : REGIONS_MAX));
-    write_region(analysis, QP_WHOLE_PROGRAM);
+    qp_json_close(json);
+    qp_json_count(json, "leftOut",
+                  qp_keep_longest(analysis, analysis->top ? analysis->top : REGIONS_MAX));
+    qp_json_array(json, "regions");
+    write_region(json, analysis, QP_WHOLE_PROGRAM);
     for (size_t i = 0; i < analysis->region_count; i++)
-        write_region(analysis, analysis->order[i]);
-    fputs("],\n", out);
+        write_region(json, analysis, analysis->order[i]);
+    qp_json_close(json);
 }
 
-static void write_placement(const struct qp_analysis *analysis)
+static void write_placement(struct qp_json *json, const struct qp_analysis *analysis)
 {
     uint8_t *kinds = qp_judge_bindings(&analysis->merge);
 
-    fputs("\"placement\":[", analysis->out);
+    qp_json_array(json, "placement");
     for (size_t i = 0; i < analysis->rank_count; i++) {
         const struct qp_rank *rank = &analysis->merge.ranks.items[i];
 
-        write_texts(analysis->out, i == 0,
-                    (const char *[]){qp_rank_text(rank->rank).text, rank->origin->host,
-                                     qp_binding_names[kinds[i]], rank->placement.cpus,
-                                     rank->placement.node_cpus, NULL});
+        write_texts(json, (const char *[]){qp_rank_text(rank->rank).text, rank->origin->host,
+                                           qp_binding_names[kinds[i]], rank->placement.cpus,
+                                           rank->placement.node_cpus, NULL});
     }
-    fputs("],\n", analysis->out);
+    qp_json_close(json);
     free(kinds);
 }
 
 static void write_data(struct qp_analysis *analysis)
 {
-    fputs("{", analysis->out);
-    qp_write_pictures(analysis);
-    write_prose(analysis);
-    write_tree(analysis);
-    write_placement(analysis);
-    fprintf(analysis->out, "\"jobSize\":%d,\"rankCount\":%zu}", analysis->walk.job_size,
-            analysis->rank_count);
+    struct qp_json json = {analysis->out, .line_depth = 2, .in_page = true};
+
+    qp_json_object(&json, NULL);
+    qp_write_pictures(&json, analysis);
+    write_prose(&json, analysis);
+    write_tree(&json, analysis);
+    write_placement(&json, analysis);
+    qp_json_count(&json, "jobSize", (uint64_t)analysis->walk.job_size);
+    qp_json_count(&json, "rankCount", analysis->rank_count);
+    qp_json_close(&json);
 }
 
 static const char *page_file(const char *name, size_t length)

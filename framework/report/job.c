@@ -1,8 +1,6 @@
 /* Views of a parallel job: its ranks, its MPI calls, its traffic and its placement. */
 #include "framework/report/views.h"
 
-#include "framework/cli/cli.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,75 +14,71 @@ static void print_findings(struct qp_analysis *analysis, uint32_t in_text)
 }
 
 /* For people, a split of the time that lacks the last MPI call is marked as rough. */
-static struct qp_word split_text(const struct qp_sheet *sheet, const struct qp_rank *rank,
+static struct qp_word split_text(const struct qp_table *table, const struct qp_rank *rank,
                                  struct qp_word word)
 {
-    return sheet->human && rank->stopped_in_mpi ? qp_word("~%s", word.text) : word;
+    return table->human && rank->stopped_in_mpi ? qp_word("~%s", word.text) : word;
 }
 
-static void write_rank(struct qp_sheet *sheet, const struct qp_rank *rank)
+static void write_rank(struct qp_table *table, const struct qp_rank *rank)
 {
     const bool mpi = rank->uses_mpi && rank->span_ns > 0;
     const double share = mpi ? (double)rank->mpi_ns / (double)rank->span_ns : 0;
 
-    qp_sheet_row(
-        sheet,
+    qp_table_row(
+        table,
         (const char *[]){
             qp_rank_text(rank->rank).text, rank->origin->host, qp_state_names[rank->state],
-            qp_word("%d", rank->status).text, qp_sheet_count(sheet, rank->thread_count).text,
-            qp_sheet_time(sheet, rank->wall_ns).text,
-            mpi ? split_text(sheet, rank, qp_sheet_time(sheet, rank->span_ns - rank->mpi_ns)).text
+            qp_word("%d", rank->status).text, qp_count_cell(table, rank->thread_count).text,
+            qp_time_cell(table, rank->wall_ns).text,
+            mpi ? split_text(table, rank, qp_time_cell(table, rank->span_ns - rank->mpi_ns)).text
                 : "",
-            mpi ? split_text(sheet, rank, qp_sheet_time(sheet, rank->mpi_ns)).text : "",
-            mpi ? split_text(sheet, rank, qp_sheet_share(sheet, share)).text : "",
-            mpi ? qp_sheet_count(sheet, rank->messages).text : "",
-            mpi ? qp_sheet_bytes(sheet, rank->bytes).text : ""});
+            mpi ? split_text(table, rank, qp_time_cell(table, rank->mpi_ns)).text : "",
+            mpi ? split_text(table, rank, qp_share_cell(table, share)).text : "",
+            mpi ? qp_count_cell(table, rank->messages).text : "",
+            mpi ? qp_bytes_cell(table, rank->bytes).text : ""});
 }
 
 void qp_view_ranks(struct qp_analysis *analysis)
 {
-    static const struct qp_sheet_column columns[] = {
-        {"rank", "rank", QP_CELL_NUMBER},
-        {"host", "host", QP_CELL_TEXT},
-        {"state", "state", QP_CELL_TEXT},
-        {"status", NULL, QP_CELL_NUMBER},
-        {"threads", "threads", QP_CELL_NUMBER},
-        {"seconds", "time", QP_CELL_NUMBER},
-        {"compute_seconds", "outside MPI", QP_CELL_NUMBER},
-        {"mpi_seconds", "in MPI", QP_CELL_NUMBER},
-        {"mpi_share", "MPI share", QP_CELL_NUMBER},
-        {"messages", "messages", QP_CELL_NUMBER},
-        {"bytes", "sent", QP_CELL_NUMBER},
-        {NULL, NULL, QP_CELL_TEXT}};
-    struct qp_sheet sheet;
+    static const struct qp_column columns[] = {QP_NUMBER("rank"),
+                                               QP_TEXT("host"),
+                                               QP_TEXT("state"),
+                                               QP_NUMBER("status", .only = QP_SCRIPTS),
+                                               QP_NUMBER("threads"),
+                                               QP_NUMBER("seconds", "time"),
+                                               QP_NUMBER("compute_seconds", "outside MPI"),
+                                               QP_NUMBER("mpi_seconds", "in MPI"),
+                                               QP_NUMBER("mpi_share", "MPI share"),
+                                               QP_NUMBER("messages"),
+                                               QP_NUMBER("bytes", "sent"),
+                                               {0}};
+    struct qp_table table;
 
     qp_analysis_merge(analysis, NULL, NULL, NULL);
-    qp_sheet_begin(&sheet, analysis->out, analysis->format, columns);
+    qp_table_begin(&table, analysis->out, analysis->format, columns);
     for (size_t i = 0; i < analysis->rank_count; i++)
-        write_rank(&sheet, &analysis->merge.ranks.items[i]);
-    qp_sheet_end(&sheet);
+        write_rank(&table, &analysis->merge.ranks.items[i]);
+    qp_table_end(&table);
     print_findings(analysis, QP_ABOUT_BALANCE | QP_ABOUT_PLACEMENT);
 }
 
 static void write_efficiency(const struct qp_analysis *analysis, const struct qp_efficiency *found)
 {
-    static const struct qp_sheet_column columns[] = {{"measure", "measure", QP_CELL_TEXT},
-                                                     {"value", "value", QP_CELL_NUMBER},
-                                                     {"quality", "quality", QP_CELL_TEXT},
-                                                     {"meaning", "meaning", QP_CELL_TEXT},
-                                                     {NULL, NULL, QP_CELL_TEXT}};
+    static const struct qp_column columns[] = {
+        QP_TEXT("measure"), QP_NUMBER("value"), QP_TEXT("quality"), QP_TEXT("meaning"), {0}};
     struct qp_share shares[QP_SHARES];
-    struct qp_sheet sheet;
+    struct qp_table table;
 
-    qp_sheet_begin(&sheet, analysis->out, analysis->format, columns);
+    qp_table_begin(&table, analysis->out, analysis->format, columns);
     for (size_t i = 0, count = qp_list_shares(found, shares); i < count; i++)
-        qp_sheet_row(&sheet, (const char *[]){sheet.human ? shares[i].title : shares[i].name,
-                                              qp_sheet_share(&sheet, shares[i].value).text,
-                                              found->quality || !sheet.human
+        qp_table_row(&table, (const char *[]){table.human ? shares[i].title : shares[i].name,
+                                              qp_share_cell(&table, shares[i].value).text,
+                                              found->quality || !table.human
                                                   ? qp_exact_quality(found->quality).text
                                                   : "",
                                               shares[i].meaning});
-    qp_sheet_end(&sheet);
+    qp_table_end(&table);
 }
 
 size_t qp_list_shares(const struct qp_efficiency *found, struct qp_share shares[QP_SHARES])
@@ -134,40 +128,39 @@ void qp_view_efficiency(struct qp_analysis *analysis)
     print_findings(analysis, QP_ABOUT_BALANCE);
 }
 
-static void write_function(struct qp_sheet *sheet, const struct qp_merge *merge, uint32_t id)
+static void write_function(struct qp_table *table, const struct qp_merge *merge, uint32_t id)
 {
     const struct qp_tree_node *node = &merge->nodes.items[id];
     const struct qp_range *time = &qp_figures_of(merge, id, QP_TIME)->sides->ranks;
     const uint64_t whole_ns = qp_figures_of(merge, QP_WHOLE_PROGRAM, QP_TIME)->sides->ranks.sum;
     const bool any = time->count > 0;
 
-    qp_sheet_row(
-        sheet,
+    qp_table_row(
+        table,
         (const char *[]){
-            node->name, qp_sheet_count(sheet, node->calls).text,
-            qp_sheet_count(sheet, time->count).text,
-            any ? qp_sheet_time(sheet, time->sum).text : "",
-            any && whole_ns ? qp_sheet_share(sheet, (double)time->sum / (double)whole_ns).text : "",
-            any ? qp_sheet_time(sheet, time->least).text : "",
-            any ? qp_sheet_time(sheet, time->sum / time->count).text : "",
-            any ? qp_sheet_time(sheet, time->most).text : "",
-            any ? qp_rank_text(time->most_at).text : "", qp_sheet_bytes(sheet, node->bytes).text});
+            node->name, qp_count_cell(table, node->calls).text,
+            qp_count_cell(table, time->count).text, any ? qp_time_cell(table, time->sum).text : "",
+            any && whole_ns ? qp_share_cell(table, (double)time->sum / (double)whole_ns).text : "",
+            any ? qp_time_cell(table, time->least).text : "",
+            any ? qp_time_cell(table, time->sum / time->count).text : "",
+            any ? qp_time_cell(table, time->most).text : "",
+            any ? qp_rank_text(time->most_at).text : "", qp_bytes_cell(table, node->bytes).text});
 }
 
 void qp_view_mpi(struct qp_analysis *analysis)
 {
-    static const struct qp_sheet_column columns[] = {{"function", "function", QP_CELL_TEXT},
-                                                     {"calls", "calls", QP_CELL_NUMBER},
-                                                     {"ranks", "ranks", QP_CELL_NUMBER},
-                                                     {"seconds", NULL, QP_CELL_NUMBER},
-                                                     {"share", "share", QP_CELL_NUMBER},
-                                                     {"min_seconds", "min", QP_CELL_NUMBER},
-                                                     {"mean_seconds", "mean", QP_CELL_NUMBER},
-                                                     {"max_seconds", "max", QP_CELL_NUMBER},
-                                                     {"max_rank", "max at rank", QP_CELL_NUMBER},
-                                                     {"bytes", "bytes", QP_CELL_NUMBER},
-                                                     {NULL, NULL, QP_CELL_TEXT}};
-    struct qp_sheet sheet;
+    static const struct qp_column columns[] = {QP_TEXT("function"),
+                                               QP_NUMBER("calls"),
+                                               QP_NUMBER("ranks"),
+                                               QP_NUMBER("seconds", .only = QP_SCRIPTS),
+                                               QP_NUMBER("share"),
+                                               QP_NUMBER("min_seconds", "min"),
+                                               QP_NUMBER("mean_seconds", "mean"),
+                                               QP_NUMBER("max_seconds", "max"),
+                                               QP_NUMBER("max_rank", "max at rank"),
+                                               QP_NUMBER("bytes"),
+                                               {0}};
+    struct qp_table table;
     uint32_t *functions;
     size_t count;
 
@@ -178,10 +171,10 @@ void qp_view_mpi(struct qp_analysis *analysis)
         qp_print_efficiency(analysis);
         qp_print_title(analysis->out, "Time by function", "over the ranks that call it");
     }
-    qp_sheet_begin(&sheet, analysis->out, analysis->format, columns);
+    qp_table_begin(&table, analysis->out, analysis->format, columns);
     for (size_t i = 0; i < count; i++)
-        write_function(&sheet, &analysis->merge, functions[i]);
-    qp_sheet_end(&sheet);
+        write_function(&table, &analysis->merge, functions[i]);
+    qp_table_end(&table);
     free(functions);
     say_if_without_mpi(analysis);
     print_findings(analysis, QP_ABOUT_BALANCE);
@@ -193,19 +186,19 @@ struct pair {
 };
 
 struct traffic {
-    struct qp_sheet sheet;
+    struct qp_table table;
     uint64_t pair_count;
     struct pair heaviest[HEAVIEST_PAIRS + 1];
     uint64_t matrix[MATRIX_RANKS_MAX][MATRIX_RANKS_MAX];
     bool talks[MATRIX_RANKS_MAX][MATRIX_RANKS_MAX];
 };
 
-static void write_pair(struct qp_sheet *sheet, const struct pair *pair)
+static void write_pair(struct qp_table *table, const struct pair *pair)
 {
-    qp_sheet_row(sheet,
+    qp_table_row(table,
                  (const char *[]){qp_rank_text(pair->from).text, qp_rank_text(pair->peer.to).text,
-                                  qp_sheet_count(sheet, pair->peer.messages).text,
-                                  qp_sheet_count(sheet, pair->peer.bytes).text});
+                                  qp_count_cell(table, pair->peer.messages).text,
+                                  qp_count_cell(table, pair->peer.bytes).text});
 }
 
 static void keep_pair(struct traffic *traffic, const struct pair *pair)
@@ -228,43 +221,40 @@ static void take_peers(const struct qp_merge *merge, const struct qp_rank *rank,
     for (size_t i = 0; i < merge->peers.count; i++, traffic->pair_count++) {
         const struct pair pair = {rank->rank, merge->peers.items[i]};
 
-        if (traffic->sheet.human)
+        if (traffic->table.human)
             keep_pair(traffic, &pair);
         else
-            write_pair(&traffic->sheet, &pair);
+            write_pair(&traffic->table, &pair);
     }
 }
 
 static void print_matrix(const struct qp_analysis *analysis, const struct traffic *traffic)
 {
-    struct qp_grid grid = {0};
+    struct qp_table table = {0};
 
     qp_print_title(analysis->out, "Bytes sent", "from the row's rank to the column's");
-    qp_grid_column(&grid, "from", QP_CELL_NUMBER);
+    qp_begin_wide_table(&table, analysis->out, (struct qp_column)QP_NUMBER("from"));
     for (int32_t to = 0; to < analysis->walk.job_size; to++)
-        qp_grid_column(&grid, qp_rank_text(to).text, QP_CELL_NUMBER);
+        qp_table_column(&table, (struct qp_column)QP_NUMBER(qp_rank_text(to).text));
     for (int32_t from = 0; from < analysis->walk.job_size; from++) {
-        qp_grid_cell(&grid, qp_rank_text(from).text);
+        qp_table_cell(&table, qp_rank_text(from).text);
         for (int32_t to = 0; to < analysis->walk.job_size; to++)
-            qp_grid_cell(&grid, traffic->talks[from][to]
-                                    ? qp_human_bytes((double)traffic->matrix[from][to]).text
-                                    : ".");
+            qp_table_cell(&table, traffic->talks[from][to]
+                                      ? qp_human_bytes((double)traffic->matrix[from][to]).text
+                                      : ".");
     }
-    qp_grid_print(&grid, analysis->out);
+    qp_table_end(&table);
 }
 
 void qp_view_peers(struct qp_analysis *analysis)
 {
-    static const struct qp_sheet_column columns[] = {{"from", "from", QP_CELL_NUMBER},
-                                                     {"to", "to", QP_CELL_NUMBER},
-                                                     {"messages", "messages", QP_CELL_NUMBER},
-                                                     {"bytes", "bytes", QP_CELL_NUMBER},
-                                                     {NULL, NULL, QP_CELL_TEXT}};
+    static const struct qp_column columns[] = {
+        QP_NUMBER("from"), QP_NUMBER("to"), QP_NUMBER("messages"), QP_NUMBER("bytes"), {0}};
     struct traffic traffic = {0};
 
-    qp_sheet_begin(&traffic.sheet, analysis->out, analysis->format, columns);
+    qp_table_begin(&traffic.table, analysis->out, analysis->format, columns);
     qp_analysis_merge(analysis, NULL, take_peers, &traffic);
-    if (traffic.sheet.human && traffic.pair_count > 0) {
+    if (traffic.table.human && traffic.pair_count > 0) {
         if (analysis->walk.job_size <= MATRIX_RANKS_MAX)
             print_matrix(analysis, &traffic);
         qp_print_title(
@@ -274,9 +264,9 @@ void qp_view_peers(struct qp_analysis *analysis)
                       .text
                 : NULL);
         for (size_t i = 0; i < traffic.pair_count && i < HEAVIEST_PAIRS; i++)
-            write_pair(&traffic.sheet, &traffic.heaviest[i]);
+            write_pair(&traffic.table, &traffic.heaviest[i]);
     }
-    qp_sheet_end(&traffic.sheet);
+    qp_table_end(&traffic.table);
     if (traffic.pair_count == 0)
         qp_say("the run has no point-to-point messages");
     print_findings(analysis, 0);
@@ -284,30 +274,30 @@ void qp_view_peers(struct qp_analysis *analysis)
 
 void qp_view_placement(struct qp_analysis *analysis)
 {
-    static const struct qp_sheet_column columns[] = {{"rank", "rank", QP_CELL_NUMBER},
-                                                     {"host", "host", QP_CELL_TEXT},
-                                                     {"packages", "packages", QP_CELL_TEXT},
-                                                     {"numa_nodes", "NUMA nodes", QP_CELL_TEXT},
-                                                     {"cores", "cores", QP_CELL_TEXT},
-                                                     {"cpus", "CPUs", QP_CELL_TEXT},
-                                                     {"binding", "binding", QP_CELL_TEXT},
-                                                     {"pin", "--pin", QP_CELL_TEXT},
-                                                     {NULL, NULL, QP_CELL_TEXT}};
-    struct qp_sheet sheet;
+    static const struct qp_column columns[] = {QP_NUMBER("rank"),
+                                               QP_TEXT("host"),
+                                               QP_TEXT("packages"),
+                                               QP_TEXT("numa_nodes", "NUMA nodes"),
+                                               QP_TEXT("cores"),
+                                               QP_TEXT("cpus", "CPUs"),
+                                               QP_TEXT("binding"),
+                                               QP_TEXT("pin", "--pin"),
+                                               {0}};
+    struct qp_table table;
     uint8_t *kinds;
 
     qp_analysis_merge(analysis, NULL, NULL, NULL);
     kinds = qp_judge_bindings(&analysis->merge);
-    qp_sheet_begin(&sheet, analysis->out, analysis->format, columns);
+    qp_table_begin(&table, analysis->out, analysis->format, columns);
     for (size_t i = 0; i < analysis->rank_count; i++) {
         const struct qp_rank *rank = &analysis->merge.ranks.items[i];
         const struct qp_placement_record *place = &rank->placement;
 
-        qp_sheet_row(&sheet, (const char *[]){qp_rank_text(rank->rank).text, rank->origin->host,
+        qp_table_row(&table, (const char *[]){qp_rank_text(rank->rank).text, rank->origin->host,
                                               place->packages, place->numa_nodes, place->cores,
                                               place->cpus, qp_binding_names[kinds[i]], place->pin});
     }
-    qp_sheet_end(&sheet);
+    qp_table_end(&table);
     free(kinds);
     print_findings(analysis, QP_ABOUT_PLACEMENT);
 }

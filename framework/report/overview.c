@@ -1,8 +1,6 @@
 /* The text report, and the part of it that stat prints. */
 #include "framework/report/views.h"
 
-#include "framework/cli/cli.h"
-
 #include <string.h>
 
 #define SUMMARY_REGIONS_MAX 40
@@ -75,7 +73,7 @@ static void print_facts(const struct qp_analysis *analysis)
     qp_pool_free(&pool);
 }
 
-static void add_total(struct qp_grid *grid, const struct qp_analysis *analysis, size_t measure)
+static void add_total(struct qp_table *table, const struct qp_analysis *analysis, size_t measure)
 {
     const struct qp_merge *merge = &analysis->merge;
     const struct qp_block_event *event = &merge->measures.items[measure].event;
@@ -87,48 +85,45 @@ static void add_total(struct qp_grid *grid, const struct qp_analysis *analysis, 
 
     if (event->occurrence > 1 || (figure->parts == 0 && !figure->quality))
         return;
-    qp_grid_cell(grid, qp_event_label(&event->record).text);
-    qp_grid_cell(grid, qp_human_value(value, event->scale, unit).text);
-    qp_grid_cell(grid, in_mpi.quality & QUIPU_UNAVAILABLE || event->record.kind == QUIPU_GAUGE
-                           ? ""
-                           : qp_human_value(in_mpi, event->scale, unit).text);
-    qp_grid_cell(grid, spread ? qp_human_value((struct quipu_value){figure->ranks.least, 0, 0},
-                                               event->scale, unit)
-                                    .text
-                              : "");
-    qp_grid_cell(grid,
-                 spread ? qp_human_amount(qp_range_mean(&figure->ranks) * event->scale, unit).text
-                        : "");
-    qp_grid_cell(grid, spread ? qp_human_value((struct quipu_value){figure->ranks.most, 0, 0},
-                                               event->scale, unit)
-                                    .text
-                              : "");
-    qp_grid_cell(grid, spread ? qp_rank_text(figure->ranks.most_at).text : "");
-    qp_grid_cell(grid, value.quality ? qp_exact_quality(value.quality).text : "");
+    qp_table_cell(table, qp_event_label(&event->record).text);
+    qp_table_cell(table, qp_human_value(value, event->scale, unit).text);
+    qp_table_cell(table, in_mpi.quality & QUIPU_UNAVAILABLE || event->record.kind == QUIPU_GAUGE
+                             ? ""
+                             : qp_human_value(in_mpi, event->scale, unit).text);
+    qp_table_cell(table, spread ? qp_human_value((struct quipu_value){figure->ranks.least, 0, 0},
+                                                 event->scale, unit)
+                                      .text
+                                : "");
+    qp_table_cell(table,
+                  spread ? qp_human_amount(qp_range_mean(&figure->ranks) * event->scale, unit).text
+                         : "");
+    qp_table_cell(table, spread ? qp_human_value((struct quipu_value){figure->ranks.most, 0, 0},
+                                                 event->scale, unit)
+                                      .text
+                                : "");
+    qp_table_cell(table, spread ? qp_rank_text(figure->ranks.most_at).text : "");
+    qp_table_cell(table, value.quality ? qp_exact_quality(value.quality).text : "");
 }
 
 static void print_totals(const struct qp_analysis *analysis)
 {
     static const char *const numbers[] = {"total", "in MPI", "min", "mean", "max", "max at rank"};
-    struct qp_grid grid = {0};
+    struct qp_table table = {0};
 
     qp_print_title(analysis->out, "Whole program", NULL);
-    qp_grid_column(&grid, "event", QP_CELL_TEXT);
+    qp_begin_wide_table(&table, analysis->out, (struct qp_column)QP_TEXT("event"));
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        qp_grid_column(&grid, numbers[i], QP_CELL_NUMBER);
-    qp_grid_column(&grid, "quality", QP_CELL_TEXT);
+        qp_table_column(&table, (struct qp_column)QP_NUMBER(numbers[i]));
+    qp_table_column(&table, (struct qp_column)QP_TEXT("quality"));
     for (size_t i = QP_TIME + 1; i < analysis->merge.measures.count; i++)
-        add_total(&grid, analysis, i);
-    qp_grid_print(&grid, analysis->out);
+        add_total(&table, analysis, i);
+    qp_table_end(&table);
 }
 
 static void print_total_metrics(const struct qp_analysis *analysis)
 {
-    static const struct qp_column columns[] = {{"metric", QP_CELL_TEXT},
-                                               {"value", QP_CELL_NUMBER},
-                                               {"quality", QP_CELL_TEXT},
-                                               {"how to read it", QP_CELL_TEXT},
-                                               {NULL, QP_CELL_TEXT}};
+    static const struct qp_column columns[] = {
+        QP_TEXT("metric"), QP_NUMBER("value"), QP_TEXT("quality"), QP_TEXT("how to read it"), {0}};
     struct qp_metric_value value;
     struct qp_table table;
 
@@ -145,7 +140,7 @@ static void print_total_metrics(const struct qp_analysis *analysis)
                                       value.quality ? qp_exact_quality(value.quality).text : "",
                                       *value.reason ? qp_metric_lack(&value).text : metric->help});
     }
-    qp_need_memory(qp_table_end(&table) == 0);
+    qp_table_end(&table);
 }
 
 void qp_view_overview(struct qp_analysis *analysis)

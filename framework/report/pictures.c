@@ -1,9 +1,5 @@
 #include "framework/report/pictures.h"
 
-#include "framework/cli/cli.h"
-#include "framework/util/escape.h"
-
-#include <inttypes.h>
 #include <stdlib.h>
 
 #define HEAT_BINS_MAX 400
@@ -26,6 +22,7 @@ struct traffic_cell {
 };
 
 struct pictures {
+    struct qp_json *json;
     struct qp_analysis *analysis;
     int32_t heat_step; /* ranks in a bin */
     int32_t heat_bins;
@@ -119,7 +116,7 @@ static void plot_point(struct qp_block *block, const struct qp_block_sample *sam
         point->value /= (double)sample->interval_ns / 1e9;
 }
 
-static void write_plot(FILE *out, struct qp_block *block, size_t plot)
+static void write_plot(struct qp_json *json, struct qp_block *block, size_t plot)
 {
     const bool is_event = plot < block->events.count;
     const struct qp_event_record *event = is_event ? &block->events.items[plot].record : NULL;
@@ -128,18 +125,24 @@ static void write_plot(FILE *out, struct qp_block *block, size_t plot)
     uint32_t quality = QUIPU_UNAVAILABLE;
     struct qp_metric_value point;
 
-    fputs("{\"name\":", out);
-    qp_write_script_string(out, is_event ? qp_event_label(event).text : metric->name);
-    fputs(",\"unit\":", out);
-    qp_write_script_string(out, is_event ? event->unit : metric->unit);
-    fprintf(out, ",\"rate\":%d,\"points\":[", is_event && event->kind == QUIPU_COUNTER);
+    qp_json_object(json, NULL);
+    qp_json_text(json, "name", is_event ? qp_event_label(event).text : metric->name);
+    qp_json_text(json, "unit", is_event ? event->unit : metric->unit);
+    qp_json_count(json, "rate", is_event && event->kind == QUIPU_COUNTER);
+    qp_json_array(json, "points");
     for (size_t i = 0; i < block->samples.count; i++) {
         plot_point(block, &block->samples.items[i], plot, &point);
         quality = qp_join_flags(quality, point.quality);
-        fprintf(out, "%s[%.6f,%s]", i ? "," : "", (double)block->samples.items[i].time_ns / 1e9,
-                point.quality & QUIPU_UNAVAILABLE ? "null" : qp_word("%.6g", point.value).text);
+        qp_json_array(json, NULL);
+        qp_json_literal(json, NULL,
+                        qp_word("%.6f", (double)block->samples.items[i].time_ns / 1e9).text);
+        qp_json_literal(json, NULL,
+                        point.quality & QUIPU_UNAVAILABLE ? "" : qp_word("%.6g", point.value).text);
+        qp_json_close(json);
     }
-    fprintf(out, "],\"quality\":\"%s\"}", qp_exact_quality(quality).text);
+    qp_json_close(json);
+    qp_json_text(json, "quality", qp_exact_quality(quality).text);
+    qp_json_close(json);
 }
 
 static int write_plots(struct qp_block *block, void *arg)
@@ -153,11 +156,9 @@ static int write_plots(struct qp_block *block, void *arg)
     for (size_t i = 0; i < all; i++) {
         const size_t plot = i < metrics ? block->events.count + i : i - metrics;
 
-        if ((i >= metrics && block->events.items[plot].occurrence > 1) ||
-            pictures->plot_count++ >= PLOTS_MAX)
-            continue;
-        fputs(pictures->plot_count > 1 ? ",\n" : "", pictures->analysis->out);
-        write_plot(pictures->analysis->out, block, plot);
+        if ((i < metrics || block->events.items[plot].occurrence == 1) &&
+            pictures->plot_count++ < PLOTS_MAX)
+            write_plot(pictures->json, block, plot);
     }
     return 0;
 }
@@ -171,22 +172,31 @@ static int by_own_time(const void *left, const void *right, void *merge)
     return a_ns != b_ns ? QP_COMPARE(b_ns, a_ns) : QP_COMPARE(a, b);
 }
 
+static void write_counts(struct qp_json *json, const uint64_t *counts, size_t count)
+{
+    qp_json_array(json, NULL);
+    for (size_t i = 0; i < count; i++)
+        qp_json_count(json, NULL, counts[i]);
+    qp_json_close(json);
+}
+
 static void write_heat_row(const struct pictures *pictures, uint32_t node)
 {
     const struct heat_cell *cells = pictures->heat[node];
-    FILE *out = pictures->analysis->out;
+    struct qp_json *json = pictures->json;
 
-    fputs("{\"name\":", out);
-    qp_write_script_string(out, node == QP_WHOLE_PROGRAM ? "(all outside MPI)"
-                                                         : qp_path_text(pictures->analysis, node));
-    fputs(",\"cells\":[", out);
-    for (int32_t bin = 0; cells && bin < pictures->heat_bins; bin++) {
-        const struct heat_cell *cell = &cells[bin];
-
-        fputs(bin ? "," : "", out);
-        fputs(cell->filled ? qp_word("[%" PRIu64 ",%d]", cell->ns, cell->rank).text : "null", out);
-    }
-    fputs("]}", out);
+    qp_json_object(json, NULL);
+    qp_json_text(json, "name",
+                 node == QP_WHOLE_PROGRAM ? "(all outside MPI)"
+                                          : qp_path_text(pictures->analysis, node));
+    qp_json_array(json, "cells");
+    for (int32_t bin = 0; cells && bin < pictures->heat_bins; bin++)
+        if (cells[bin].filled)
+            write_counts(json, (uint64_t[]){cells[bin].ns, (uint64_t)cells[bin].rank}, 2);
+        else
+            qp_json_literal(json, NULL, "");
+    qp_json_close(json);
+    qp_json_close(json);
 }
 
 static void write_heat(const struct pictures *pictures)
@@ -202,29 +212,30 @@ static void write_heat(const struct pictures *pictures)
         if (analysis->order[i] < HEAT_NODES_MAX && pictures->heat[analysis->order[i]])
             nodes[count++] = analysis->order[i];
     qsort_r(nodes + first, count - first, sizeof *nodes, by_own_time, &analysis->merge);
-    fprintf(analysis->out, "\"heat\":{\"step\":%d,\"rows\":[", pictures->heat_step);
-    for (size_t i = 0; i < count && i < HEAT_ROWS_MAX; i++) {
-        fputs(i ? ",\n" : "", analysis->out);
+    qp_json_object(pictures->json, "heat");
+    qp_json_count(pictures->json, "step", (uint64_t)pictures->heat_step);
+    qp_json_array(pictures->json, "rows");
+    for (size_t i = 0; i < count && i < HEAT_ROWS_MAX; i++)
         write_heat_row(pictures, nodes[i]);
-    }
-    fputs("]},\n", analysis->out);
+    qp_json_close(pictures->json);
+    qp_json_close(pictures->json);
     free(nodes);
 }
 
 static void write_matrix(const struct pictures *pictures)
 {
-    FILE *out = pictures->analysis->out;
-    const char *separator = "";
+    const struct traffic_cell *cells = pictures->matrix;
+    struct qp_json *json = pictures->json;
 
-    fprintf(out, "\"matrix\":{\"step\":%d,\"bins\":%d,\"cells\":[", pictures->matrix_step,
-            pictures->matrix_bins);
+    qp_json_object(json, "matrix");
+    qp_json_count(json, "step", (uint64_t)pictures->matrix_step);
+    qp_json_count(json, "bins", (uint64_t)pictures->matrix_bins);
+    qp_json_array(json, "cells");
     for (int32_t i = 0; i < pictures->matrix_bins * pictures->matrix_bins; i++)
-        if (pictures->matrix[i].messages || pictures->matrix[i].bytes) {
-            fprintf(out, "%s[%d,%" PRIu64 ",%" PRIu64 "]", separator, i,
-                    pictures->matrix[i].messages, pictures->matrix[i].bytes);
-            separator = ",";
-        }
-    fputs("]},\n", out);
+        if (cells[i].messages || cells[i].bytes)
+            write_counts(json, (uint64_t[]){(uint64_t)i, cells[i].messages, cells[i].bytes}, 3);
+    qp_json_close(json);
+    qp_json_close(json);
 }
 
 static int32_t divide_up(int32_t whole, int32_t parts)
@@ -232,10 +243,11 @@ static int32_t divide_up(int32_t whole, int32_t parts)
     return (whole + parts - 1) / parts;
 }
 
-void qp_write_pictures(struct qp_analysis *analysis)
+void qp_write_pictures(struct qp_json *json, struct qp_analysis *analysis)
 {
     const int32_t ranks = analysis->walk.job_size;
-    struct pictures pictures = {.analysis = analysis,
+    struct pictures pictures = {.json = json,
+                                .analysis = analysis,
                                 .heat_step = divide_up(ranks, HEAT_BINS_MAX),
                                 .matrix_step = divide_up(ranks, MATRIX_BINS_MAX)};
 
@@ -244,9 +256,10 @@ void qp_write_pictures(struct qp_analysis *analysis)
     pictures.heat = qp_allocate_or_exit(HEAT_NODES_MAX, sizeof *pictures.heat);
     pictures.matrix = qp_allocate_or_exit(
         (size_t)pictures.matrix_bins * (size_t)pictures.matrix_bins, sizeof *pictures.matrix);
-    fputs("\"plots\":[", analysis->out);
+    qp_json_array(json, "plots");
     qp_analysis_merge(analysis, write_plots, add_rank, &pictures);
-    fprintf(analysis->out, "],\"plotCount\":%zu,\n", pictures.plot_count);
+    qp_json_close(json);
+    qp_json_count(json, "plotCount", pictures.plot_count);
     write_heat(&pictures);
     write_matrix(&pictures);
     for (size_t i = 0; i < HEAT_NODES_MAX; i++)

@@ -5,6 +5,6 @@
 #include "framework/report/analysis.h"
 
 /* Merges the analysis, and writes the members "plots", "heat" and "matrix" of a JSON object. */
-void qp_write_pictures(struct qp_analysis *analysis);
+void qp_write_pictures(struct qp_json *json, struct qp_analysis *analysis);
 
 #endif

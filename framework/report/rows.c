@@ -1,13 +1,11 @@
 /* Views that show each process's own rows, as they are read. */
 #include "framework/report/views.h"
 
-#include "framework/cli/cli.h"
-
 #include <string.h>
 
 struct rows {
     struct qp_analysis *analysis;
-    struct qp_sheet sheet;
+    struct qp_table table;
 };
 
 /* The columns that these views have in common. */
@@ -15,16 +13,16 @@ struct rows {
 
 /* clang-format off */
 #define VALUE_COLUMNS                                                                              \
-    {"event", "event", QP_CELL_TEXT}, {"value", "value", QP_CELL_NUMBER},                          \
-    {"quality", "quality", QP_CELL_TEXT}, {"unit", NULL, QP_CELL_TEXT},                            \
-    {"coverage", NULL, QP_CELL_NUMBER}, {"kind", NULL, QP_CELL_TEXT},                              \
-    {"instance", "instance", QP_CELL_NUMBER}, {"reason", NULL, QP_CELL_TEXT}
+    QP_TEXT("event"), QP_NUMBER("value"),                          \
+    QP_TEXT("quality"), QP_TEXT("unit", .only = QP_SCRIPTS),                            \
+    QP_NUMBER("coverage", .only = QP_SCRIPTS), QP_TEXT("kind", .only = QP_SCRIPTS),                              \
+    QP_NUMBER("instance"), QP_TEXT("reason", .only = QP_SCRIPTS)
 /* clang-format on */
 
-static void write_event(struct qp_sheet *sheet, const char **row, const char **cells,
+static void write_event(struct qp_table *table, const char **row, const char **cells,
                         const struct qp_input *input, const char *unit)
 {
-    const struct qp_word value = sheet->human ? qp_human_value(input->value, input->scale, unit)
+    const struct qp_word value = table->human ? qp_human_value(input->value, input->scale, unit)
                                               : qp_exact_value(input->value, input->scale);
     const struct qp_word quality = qp_exact_quality(input->value.quality);
     const struct qp_word coverage = qp_exact_coverage(input->value.coverage);
@@ -34,11 +32,11 @@ static void write_event(struct qp_sheet *sheet, const char **row, const char **c
            (const char *[VALUE_CELLS]){input->name, value.text, quality.text, unit, coverage.text,
                                        "event", instance.text, input->reason},
            VALUE_CELLS * sizeof *cells);
-    qp_sheet_row(sheet, row);
+    qp_table_row(table, row);
     memset(cells, 0, VALUE_CELLS * sizeof *cells);
 }
 
-static void write_metric(struct qp_sheet *sheet, const char **row, const char **cells,
+static void write_metric(struct qp_table *table, const char **row, const char **cells,
                          const struct qp_metric *metric, const struct qp_metric_value *value)
 {
     const struct qp_word label = qp_metric_label(metric), human = qp_human_metric(value);
@@ -46,28 +44,28 @@ static void write_metric(struct qp_sheet *sheet, const char **row, const char **
     const struct qp_word coverage = qp_exact_coverage(value->coverage);
 
     memcpy(cells,
-           (const char *[VALUE_CELLS]){sheet->human ? label.text : metric->name,
-                                       sheet->human ? human.text : value->text, quality.text,
+           (const char *[VALUE_CELLS]){table->human ? label.text : metric->name,
+                                       table->human ? human.text : value->text, quality.text,
                                        metric->unit, coverage.text, "metric", "", value->reason},
            VALUE_CELLS * sizeof *cells);
-    qp_sheet_row(sheet, row);
+    qp_table_row(table, row);
     memset(cells, 0, VALUE_CELLS * sizeof *cells);
 }
 
 /* A row for each event and metric. `cells` is where VALUE_COLUMNS are in `row`. */
-static void write_values(struct qp_sheet *sheet, const char **row, const char **cells,
+static void write_values(struct qp_table *table, const char **row, const char **cells,
                          const struct qp_block *block, const struct qp_inputs *inputs)
 {
     struct qp_metric_value value;
 
     if (inputs->count == 0)
-        qp_sheet_row(sheet, row);
+        qp_table_row(table, row);
     for (size_t i = 0; i < inputs->count; i++)
         if (inputs->items[i].occurrence == 1)
-            write_event(sheet, row, cells, &inputs->items[i], block->events.items[i].record.unit);
+            write_event(table, row, cells, &inputs->items[i], block->events.items[i].record.unit);
     for (size_t i = 0; i < block->metrics.count; i++) {
         qp_formula_value(block->metrics.items[i].formula, inputs, &value);
-        write_metric(sheet, row, cells, &block->metrics.items[i], &value);
+        write_metric(table, row, cells, &block->metrics.items[i], &value);
     }
 }
 
@@ -107,33 +105,34 @@ static int write_regions(struct qp_block *block, void *arg)
                                pid.text,
                                qp_state_names[block->process.state]};
 
-        write_values(&rows->sheet, cells, cells + 4, block, &inputs);
+        write_values(&rows->table, cells, cells + 4, block, &inputs);
     }
     return 0;
 }
 
-static void add_thread_row(struct qp_grid *grid, struct qp_analysis *analysis,
+static void add_thread_row(struct qp_table *table, struct qp_analysis *analysis,
                            struct qp_block *block, const struct qp_block_row *row)
 {
     const struct qp_inputs inputs = values_of_row(block, row);
     struct qp_metric_value value;
 
-    qp_grid_cell(grid, qp_short_name(qp_path_text(analysis, row->node), 60).text);
-    qp_grid_cell(grid, qp_human_count(row->region.calls).text);
-    qp_grid_cell(grid, row->region.calls ? qp_human_time((double)row->region.wall_ns).text : "n/a");
+    qp_table_cell(table, qp_short_name(qp_path_text(analysis, row->node), 60).text);
+    qp_table_cell(table, qp_human_count(row->region.calls).text);
+    qp_table_cell(table,
+                  row->region.calls ? qp_human_time((double)row->region.wall_ns).text : "n/a");
     for (size_t i = 0; i < inputs.count; i++)
-        qp_grid_cell(grid, inputs.items[i].occurrence > 1
-                               ? ""
-                               : qp_human_value(inputs.items[i].value, inputs.items[i].scale,
-                                                block->events.items[i].record.unit)
-                                     .text);
+        qp_table_cell(table, inputs.items[i].occurrence > 1
+                                 ? ""
+                                 : qp_human_value(inputs.items[i].value, inputs.items[i].scale,
+                                                  block->events.items[i].record.unit)
+                                       .text);
     for (size_t i = 0; i < block->metrics.count; i++) {
         qp_formula_value(block->metrics.items[i].formula, &inputs, &value);
-        qp_grid_cell(grid, qp_human_metric(&value).text);
+        qp_table_cell(table, qp_human_metric(&value).text);
     }
 }
 
-static void begin_thread(struct qp_grid *grid, const struct qp_analysis *analysis,
+static void begin_thread(struct qp_table *table, const struct qp_analysis *analysis,
                          const struct qp_block *block, const struct qp_thread_record *thread)
 {
     const struct qp_process_record *process = &block->process;
@@ -145,60 +144,62 @@ static void begin_thread(struct qp_grid *grid, const struct qp_analysis *analysi
                   .text
             : qp_word("Process %d, thread %u", process->pid, thread->index).text,
         process->state == QP_STATE_FINISHED ? NULL : qp_state_names[process->state]);
-    qp_grid_column(grid, "region", QP_CELL_TEXT);
-    qp_grid_column(grid, "calls", QP_CELL_NUMBER);
-    qp_grid_column(grid, "time", QP_CELL_NUMBER);
+    qp_begin_wide_table(table, analysis->out, (struct qp_column)QP_TEXT("region"));
+    qp_table_column(table, (struct qp_column)QP_NUMBER("calls"));
+    qp_table_column(table, (struct qp_column)QP_NUMBER("time"));
     for (size_t i = 0; i < block->events.count; i++)
-        qp_grid_column(grid, qp_event_label(&block->events.items[i].record).text, QP_CELL_NUMBER);
+        qp_table_column(table, (struct qp_column)QP_NUMBER(
+                                   qp_event_label(&block->events.items[i].record).text));
     for (size_t i = 0; i < block->metrics.count; i++)
-        qp_grid_column(grid, qp_metric_label(&block->metrics.items[i]).text, QP_CELL_NUMBER);
+        qp_table_column(
+            table, (struct qp_column)QP_NUMBER(qp_metric_label(&block->metrics.items[i]).text));
 }
 
 static int print_threads(struct qp_block *block, void *arg)
 {
     struct qp_analysis *analysis = arg;
-    struct qp_grid grid = {0};
+    struct qp_table table = {0};
 
     for (size_t i = 0; i < block->rows.count; i++) {
         const struct qp_block_row *row = &block->rows.items[i];
 
         if (i == 0 || row[-1].thread != row->thread) {
-            qp_grid_print(&grid, analysis->out);
-            begin_thread(&grid, analysis, block, &block->threads.items[row->thread]);
+            qp_table_end(&table);
+            begin_thread(&table, analysis, block, &block->threads.items[row->thread]);
         }
-        add_thread_row(&grid, analysis, block, row);
+        add_thread_row(&table, analysis, block, row);
     }
-    qp_grid_print(&grid, analysis->out);
+    qp_table_end(&table);
     return 0;
 }
 
-static void write_rows(struct qp_analysis *analysis, const struct qp_sheet_column *columns,
+static void write_rows(struct qp_analysis *analysis, const struct qp_column *columns,
                        qp_block_visitor *write_block)
 {
     struct rows rows = {.analysis = analysis};
 
-    qp_sheet_begin(&rows.sheet, analysis->out, analysis->format, columns);
+    qp_table_begin(&rows.table, analysis->out, analysis->format, columns);
     qp_analysis_merge(analysis, write_block, NULL, &rows);
-    qp_sheet_end(&rows.sheet);
-    qp_print_findings(
-        analysis, QP_ABOUT_FILES | QP_ABOUT_RUN |
-                      (rows.sheet.human && rows.sheet.table.row_count > 0 ? QP_ABOUT_VALUES : 0));
+    qp_table_end(&rows.table);
+    qp_print_findings(analysis,
+                      QP_ABOUT_FILES | QP_ABOUT_RUN |
+                          (rows.table.human && rows.table.row_count > 0 ? QP_ABOUT_VALUES : 0));
 }
 
 void qp_view_threads(struct qp_analysis *analysis)
 {
-    static const struct qp_sheet_column columns[] = {{"rank", NULL, QP_CELL_NUMBER},
-                                                     {"thread", NULL, QP_CELL_NUMBER},
-                                                     {"region", NULL, QP_CELL_TEXT},
-                                                     {"calls", NULL, QP_CELL_NUMBER},
-                                                     VALUE_COLUMNS,
-                                                     {"seconds", NULL, QP_CELL_NUMBER},
-                                                     {"bytes", NULL, QP_CELL_NUMBER},
-                                                     {"unclosed", NULL, QP_CELL_NUMBER},
-                                                     {"host", NULL, QP_CELL_TEXT},
-                                                     {"pid", NULL, QP_CELL_NUMBER},
-                                                     {"state", NULL, QP_CELL_TEXT},
-                                                     {NULL, NULL, QP_CELL_TEXT}};
+    static const struct qp_column columns[] = {QP_NUMBER("rank", .only = QP_SCRIPTS),
+                                               QP_NUMBER("thread", .only = QP_SCRIPTS),
+                                               QP_TEXT("region", .only = QP_SCRIPTS),
+                                               QP_NUMBER("calls", .only = QP_SCRIPTS),
+                                               VALUE_COLUMNS,
+                                               QP_NUMBER("seconds", .only = QP_SCRIPTS),
+                                               QP_NUMBER("bytes", .only = QP_SCRIPTS),
+                                               QP_NUMBER("unclosed", .only = QP_SCRIPTS),
+                                               QP_TEXT("host", .only = QP_SCRIPTS),
+                                               QP_NUMBER("pid", .only = QP_SCRIPTS),
+                                               QP_TEXT("state", .only = QP_SCRIPTS),
+                                               {0}};
 
     if (analysis->format == QP_FORMAT_TEXT) {
         qp_analysis_merge(analysis, print_threads, NULL, analysis);
@@ -213,7 +214,7 @@ void qp_view_threads(struct qp_analysis *analysis)
 
 static int write_totals(struct qp_block *block, void *arg)
 {
-    struct qp_sheet *sheet = &((struct rows *)arg)->sheet;
+    struct qp_table *table = &((struct rows *)arg)->table;
     const struct qp_word rank = qp_rank_text(block->process.rank);
     const struct qp_word seconds = qp_exact_seconds(block->process.wall_ns);
     const struct qp_word pid = qp_word("%d", block->process.pid);
@@ -224,18 +225,20 @@ static int write_totals(struct qp_block *block, void *arg)
         const struct qp_inputs inputs =
             qp_block_values(block, block->totals, block->process.wall_ns);
 
-        write_values(sheet, cells, cells + 1, block, &inputs);
+        write_values(table, cells, cells + 1, block, &inputs);
     }
     return 0;
 }
 
 void qp_view_totals(struct qp_analysis *analysis)
 {
-    static const struct qp_sheet_column columns[] = {
-        {"rank", "rank", QP_CELL_NUMBER},  VALUE_COLUMNS,
-        {"seconds", NULL, QP_CELL_NUMBER}, {"host", NULL, QP_CELL_TEXT},
-        {"pid", NULL, QP_CELL_NUMBER},     {"state", NULL, QP_CELL_TEXT},
-        {NULL, NULL, QP_CELL_TEXT}};
+    static const struct qp_column columns[] = {QP_NUMBER("rank"),
+                                               VALUE_COLUMNS,
+                                               QP_NUMBER("seconds", .only = QP_SCRIPTS),
+                                               QP_TEXT("host", .only = QP_SCRIPTS),
+                                               QP_NUMBER("pid", .only = QP_SCRIPTS),
+                                               QP_TEXT("state", .only = QP_SCRIPTS),
+                                               {0}};
 
     write_rows(analysis, columns, write_totals);
     if (!analysis->merge.has_totals)
@@ -244,29 +247,29 @@ void qp_view_totals(struct qp_analysis *analysis)
 
 static int write_samples(struct qp_block *block, void *arg)
 {
-    struct qp_sheet *sheet = &((struct rows *)arg)->sheet;
+    struct qp_table *table = &((struct rows *)arg)->table;
 
     for (size_t i = 0; i < block->samples.count; i++) {
         const struct qp_block_sample *sample = &block->samples.items[i];
         const struct qp_inputs inputs =
             qp_block_values(block, sample->tallies, sample->interval_ns);
-        const struct qp_word time = sheet->human ? qp_word("%.3f", (double)sample->time_ns / 1e9)
+        const struct qp_word time = table->human ? qp_word("%.3f", (double)sample->time_ns / 1e9)
                                                  : qp_exact_seconds(sample->time_ns);
         const struct qp_word seconds = qp_exact_seconds(sample->interval_ns);
         const char *cells[] = {time.text, [1 + VALUE_CELLS] = seconds.text, block->origin->host};
 
-        write_values(sheet, cells, cells + 1, block, &inputs);
+        write_values(table, cells, cells + 1, block, &inputs);
     }
     return 0;
 }
 
 void qp_view_series(struct qp_analysis *analysis)
 {
-    static const struct qp_sheet_column columns[] = {{"time", "time", QP_CELL_NUMBER},
-                                                     VALUE_COLUMNS,
-                                                     {"seconds", NULL, QP_CELL_NUMBER},
-                                                     {"host", NULL, QP_CELL_TEXT},
-                                                     {NULL, NULL, QP_CELL_TEXT}};
+    static const struct qp_column columns[] = {QP_NUMBER("time"),
+                                               VALUE_COLUMNS,
+                                               QP_NUMBER("seconds", .only = QP_SCRIPTS),
+                                               QP_TEXT("host", .only = QP_SCRIPTS),
+                                               {0}};
 
     write_rows(analysis, columns, write_samples);
     if (analysis->merge.sample_count == 0)

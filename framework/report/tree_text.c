@@ -1,8 +1,6 @@
 /* The region tree as text: a table of times, one of counts, and one of metrics. */
 #include "framework/report/views.h"
 
-#include "framework/cli/cli.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -40,34 +38,34 @@ static struct shape shape_of(const struct qp_analysis *analysis)
     return shape;
 }
 
-static void add_label(struct qp_grid *grid, const struct qp_tree_node *node)
+static void add_label(struct qp_table *table, const struct qp_tree_node *node)
 {
-    qp_grid_cell(grid, qp_tree_label(node->name, node->depth - 1).text);
+    qp_table_cell(table, qp_tree_label(node->name, node->depth - 1).text);
 }
 
-static void add_value(struct qp_grid *grid, const struct qp_analysis *analysis, size_t row,
+static void add_value(struct qp_table *table, const struct qp_analysis *analysis, size_t row,
                       size_t measure, enum qp_side side)
 {
     const struct qp_block_event *event = &analysis->merge.measures.items[measure].event;
 
-    qp_grid_cell(
-        grid, qp_human_value(qp_merge_value(&analysis->merge, analysis->order[row], measure, side),
-                             event->scale, event->record.unit)
-                  .text);
+    qp_table_cell(
+        table, qp_human_value(qp_merge_value(&analysis->merge, analysis->order[row], measure, side),
+                              event->scale, event->record.unit)
+                   .text);
 }
 
-static void add_range(struct qp_grid *grid, const struct qp_range *range, bool over_ranks)
+static void add_range(struct qp_table *table, const struct qp_range *range, bool over_ranks)
 {
     const bool several = range->count > 1;
     const double other = over_ranks ? (double)range->most : qp_range_mean(range);
 
-    qp_grid_cell(grid, several ? qp_human_time((double)range->least).text : "");
-    qp_grid_cell(grid, several ? qp_human_time(other).text : "");
-    qp_grid_cell(grid, several ? qp_word("%.0f%%", 100 * qp_range_imbalance(range)).text : "");
-    qp_grid_cell(grid, range->most > range->least ? qp_rank_text(range->most_at).text : "");
+    qp_table_cell(table, several ? qp_human_time((double)range->least).text : "");
+    qp_table_cell(table, several ? qp_human_time(other).text : "");
+    qp_table_cell(table, several ? qp_word("%.0f%%", 100 * qp_range_imbalance(range)).text : "");
+    qp_table_cell(table, range->most > range->least ? qp_rank_text(range->most_at).text : "");
 }
 
-static void add_time_row(struct qp_grid *grid, const struct qp_analysis *analysis,
+static void add_time_row(struct qp_table *table, const struct qp_analysis *analysis,
                          const struct shape *shape, size_t row)
 {
     const struct qp_tree_node *node = node_at(analysis, row);
@@ -77,44 +75,46 @@ static void add_time_row(struct qp_grid *grid, const struct qp_analysis *analysi
     const double share = has_share ? (double)ranks->sum / (double)whole_ns : 0;
     const int bar = (int)lround(fmin(share, 1) * (sizeof BAR - 1));
 
-    add_label(grid, node);
-    qp_grid_cell(grid, qp_human_count(node->calls).text);
-    qp_grid_cell(grid, shape->some_ranks ? qp_human_count(ranks->count).text : "");
-    qp_grid_cell(grid, shape->threaded ? qp_human_count(node->thread_count).text : "");
-    add_value(grid, analysis, row, QP_TIME, QP_INCLUSIVE);
+    add_label(table, node);
+    qp_table_cell(table, qp_human_count(node->calls).text);
+    qp_table_cell(table, shape->some_ranks ? qp_human_count(ranks->count).text : "");
+    qp_table_cell(table, shape->threaded ? qp_human_count(node->thread_count).text : "");
+    add_value(table, analysis, row, QP_TIME, QP_INCLUSIVE);
     if (shape->nested)
-        add_value(grid, analysis, row, QP_TIME, QP_EXCLUSIVE);
-    qp_grid_cell(grid, has_share ? qp_human_share(share).text : "");
-    add_range(grid, shape->over_ranks ? ranks : &node->threads, shape->over_ranks);
-    qp_grid_cell(grid, node->bytes ? qp_human_bytes((double)node->bytes).text : "");
-    qp_grid_cell(grid, shape->over_ranks || shape->threaded ? "" : qp_word("%.*s", bar, BAR).text);
+        add_value(table, analysis, row, QP_TIME, QP_EXCLUSIVE);
+    qp_table_cell(table, has_share ? qp_human_share(share).text : "");
+    add_range(table, shape->over_ranks ? ranks : &node->threads, shape->over_ranks);
+    qp_table_cell(table, node->bytes ? qp_human_bytes((double)node->bytes).text : "");
+    qp_table_cell(table,
+                  shape->over_ranks || shape->threaded ? "" : qp_word("%.*s", bar, BAR).text);
 }
 
 static void print_times(const struct qp_analysis *analysis, const struct shape *shape)
 {
-    struct qp_grid grid = {0};
+    struct qp_table table = {0};
 
     qp_print_title(analysis->out, "Time by region",
                    shape->over_ranks ? "time is the mean over ranks"
                    : shape->threaded ? "time is that of the slowest thread"
                                      : NULL);
-    qp_grid_column(&grid, "region", QP_CELL_TEXT);
-    qp_grid_column(&grid, "calls", QP_CELL_NUMBER);
-    qp_grid_attach(&grid, "ranks");
-    qp_grid_attach(&grid, "threads");
-    qp_grid_attach(&grid, "time");
+    qp_begin_wide_table(&table, analysis->out, (struct qp_column)QP_TEXT("region"));
+    qp_table_column(&table, (struct qp_column)QP_NUMBER("calls"));
+    qp_table_column(&table, (struct qp_column)QP_NUMBER("ranks", .attached = true));
+    qp_table_column(&table, (struct qp_column)QP_NUMBER("threads", .attached = true));
+    qp_table_column(&table, (struct qp_column)QP_NUMBER("time", .attached = true));
     if (shape->nested)
-        qp_grid_attach(&grid, "self");
-    qp_grid_attach(&grid, "share");
-    qp_grid_column(&grid, "min", QP_CELL_NUMBER);
-    qp_grid_attach(&grid, shape->over_ranks ? "max" : "mean");
-    qp_grid_attach(&grid, "imbalance");
-    qp_grid_attach(&grid, "slowest");
-    qp_grid_attach(&grid, "bytes");
-    qp_grid_column(&grid, "", QP_CELL_TEXT);
+        qp_table_column(&table, (struct qp_column)QP_NUMBER("self", .attached = true));
+    qp_table_column(&table, (struct qp_column)QP_NUMBER("share", .attached = true));
+    qp_table_column(&table, (struct qp_column)QP_NUMBER("min"));
+    qp_table_column(
+        &table, (struct qp_column)QP_NUMBER(shape->over_ranks ? "max" : "mean", .attached = true));
+    qp_table_column(&table, (struct qp_column)QP_NUMBER("imbalance", .attached = true));
+    qp_table_column(&table, (struct qp_column)QP_NUMBER("slowest", .attached = true));
+    qp_table_column(&table, (struct qp_column)QP_NUMBER("bytes", .attached = true));
+    qp_table_column(&table, (struct qp_column)QP_TEXT(""));
     for (size_t row = 0; row < analysis->region_count; row++)
-        add_time_row(&grid, analysis, shape, row);
-    qp_grid_print(&grid, analysis->out);
+        add_time_row(&table, analysis, shape, row);
+    qp_table_end(&table);
 }
 
 static bool has_self(const struct qp_analysis *analysis, const struct shape *shape, size_t measure)
@@ -123,35 +123,36 @@ static bool has_self(const struct qp_analysis *analysis, const struct shape *sha
            analysis->merge.measures.items[measure].event.record.kind == QUIPU_COUNTER;
 }
 
-static void add_heading(struct qp_grid *grid, struct qp_word label, uint32_t flags)
+static void add_heading(struct qp_table *table, struct qp_word label, uint32_t flags)
 {
-    qp_grid_column(grid, qp_word("%s%s", label.text, flags & QP_SCOPE_FLAGS ? "*" : "").text,
-                   QP_CELL_NUMBER);
+    qp_table_column(table,
+                    (struct qp_column)QP_NUMBER(
+                        qp_word("%s%s", label.text, flags & QP_SCOPE_FLAGS ? "*" : "").text));
 }
 
 static void print_counts(const struct qp_analysis *analysis, const struct shape *shape)
 {
     const struct qp_merge *merge = &analysis->merge;
     size_t *shown = qp_allocate_or_exit(merge->measures.count, sizeof *shown), count = 0;
-    struct qp_grid grid = {0};
+    struct qp_table table = {0};
 
-    qp_grid_column(&grid, "region", QP_CELL_TEXT);
+    qp_begin_wide_table(&table, analysis->out, (struct qp_column)QP_TEXT("region"));
     for (size_t i = QP_TIME + 1; i < merge->measures.count; i++) {
         const uint32_t flags = qp_flags_in_regions(analysis, i);
 
         if (flags & QUIPU_UNAVAILABLE || merge->measures.items[i].event.occurrence > 1)
             continue;
         shown[count++] = i;
-        add_heading(&grid, qp_event_label(&merge->measures.items[i].event.record), flags);
+        add_heading(&table, qp_event_label(&merge->measures.items[i].event.record), flags);
         if (has_self(analysis, shape, i))
-            qp_grid_attach(&grid, "self");
+            qp_table_column(&table, (struct qp_column)QP_NUMBER("self", .attached = true));
     }
-    for (size_t row = 0; row < analysis->region_count; row++) {
-        add_label(&grid, node_at(analysis, row));
+    for (size_t row = 0; row < analysis->region_count && count > 0; row++) {
+        add_label(&table, node_at(analysis, row));
         for (size_t i = 0; i < count; i++) {
-            add_value(&grid, analysis, row, shown[i], QP_INCLUSIVE);
+            add_value(&table, analysis, row, shown[i], QP_INCLUSIVE);
             if (has_self(analysis, shape, shown[i]))
-                add_value(&grid, analysis, row, shown[i], QP_EXCLUSIVE);
+                add_value(&table, analysis, row, shown[i], QP_EXCLUSIVE);
         }
     }
     if (count > 0)
@@ -159,7 +160,7 @@ static void print_counts(const struct qp_analysis *analysis, const struct shape 
                        shape->over_ranks ? "summed over ranks"
                        : shape->threaded ? "summed over threads"
                                          : NULL);
-    qp_grid_print(&grid, analysis->out);
+    qp_table_end(&table);
     free(shown);
 }
 
@@ -168,27 +169,27 @@ static void print_metrics(const struct qp_analysis *analysis)
     const struct qp_merge *merge = &analysis->merge;
     size_t *shown = qp_allocate_or_exit(merge->metrics.count + 1, sizeof *shown), count = 0;
     struct qp_metric_value value;
-    struct qp_grid grid = {0};
+    struct qp_table table = {0};
 
-    qp_grid_column(&grid, "region", QP_CELL_TEXT);
+    qp_begin_wide_table(&table, analysis->out, (struct qp_column)QP_TEXT("region"));
     for (size_t i = 0; i < merge->metrics.count; i++) {
         const uint32_t flags = qp_metric_flags_in_regions(analysis, i);
 
         if (!(flags & QUIPU_UNAVAILABLE)) {
             shown[count++] = i;
-            add_heading(&grid, qp_metric_label(&merge->metrics.items[i]), flags);
+            add_heading(&table, qp_metric_label(&merge->metrics.items[i]), flags);
         }
     }
-    for (size_t row = 0; row < analysis->region_count; row++) {
-        add_label(&grid, node_at(analysis, row));
+    for (size_t row = 0; row < analysis->region_count && count > 0; row++) {
+        add_label(&table, node_at(analysis, row));
         for (size_t i = 0; i < count; i++) {
             qp_merge_metric(merge, analysis->order[row], shown[i], &value);
-            qp_grid_cell(&grid, qp_human_metric(&value).text);
+            qp_table_cell(&table, qp_human_metric(&value).text);
         }
     }
     if (count > 0)
         qp_print_title(analysis->out, "Metrics by region", NULL);
-    qp_grid_print(&grid, analysis->out);
+    qp_table_end(&table);
     free(shown);
 }
 

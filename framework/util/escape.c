@@ -37,36 +37,6 @@ static size_t printable_length(const char *text)
     return qp_utf8_length(text);
 }
 
-static void write_json_string(FILE *out, const char *text, bool in_page)
-{
-    fputc('"', out);
-    while (*text) {
-        unsigned char byte = (unsigned char)*text;
-        size_t length = qp_utf8_length(text);
-
-        if (length == 0)
-            fprintf(out, "\\\\x%02x", byte);
-        else if (byte < 0x20 || byte == 0x7f || (in_page && byte == '<'))
-            fprintf(out, "\\u%04x", byte);
-        else if (byte == '"' || byte == '\\')
-            fprintf(out, "\\%c", byte);
-        else
-            fwrite(text, 1, length, out);
-        text += length ? length : 1;
-    }
-    fputc('"', out);
-}
-
-void qp_write_json_string(FILE *out, const char *text)
-{
-    write_json_string(out, text, false);
-}
-
-void qp_write_script_string(FILE *out, const char *text)
-{
-    write_json_string(out, text, true);
-}
-
 void qp_write_csv_cell(FILE *out, const char *text)
 {
     const char first_mark = text[strspn(text, " \t\r\n")];

@@ -6,12 +6,6 @@
 #include <stddef.h>
 #include <stdio.h>
 
-/* With its quotes. */
-void qp_write_json_string(FILE *out, const char *text);
-
-/* The same, and unable to end the script element of a web page. */
-void qp_write_script_string(FILE *out, const char *text);
-
 /* Quoted if need be. A cell that a spreadsheet would run as a formula gets a leading apostrophe. */
 void qp_write_csv_cell(FILE *out, const char *text);
 

@@ -24,11 +24,12 @@ framework/util
 framework/host framework/core framework/util hwloc_glue
 framework/metrics framework/util framework/results
 framework/results framework/util framework/metrics
-framework/report framework/util framework/metrics framework/results framework/cli hwloc_glue
+framework/output framework/util framework/metrics framework/results
+framework/report framework/util framework/metrics framework/results framework/output framework/recorder hwloc_glue
 framework/recorder framework/core framework/util framework/metrics framework/results hwloc_glue
 framework/bench framework/core
-framework/cli framework/util framework/metrics framework/report framework/results framework/recorder hwloc_glue
-framework/papi framework/util framework/metrics framework/results framework/recorder hwloc_glue
+framework/cli framework/util framework/output framework/metrics framework/report framework/results framework/recorder hwloc_glue
+framework/papi framework/util framework/output framework/metrics framework/results framework/recorder hwloc_glue
 framework/sde
 framework/fortran
 framework/adapters/mpi

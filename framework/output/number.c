@@ -1,4 +1,4 @@
-#include "framework/report/words.h"
+#include "framework/output/number.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -8,7 +8,6 @@
 #include <time.h>
 
 #define NS_A_SECOND UINT64_C(1000000000)
-#define LIST_TEXT_MAX 80
 
 struct qp_word qp_word(const char *format, ...)
 {
@@ -160,57 +159,4 @@ struct qp_word qp_metric_lack(const struct qp_metric_value *value)
     if (!colon)
         return qp_word("%s", value->reason);
     return qp_word("it needs %.*s", (int)(colon - value->reason), value->reason);
-}
-
-struct qp_word qp_counted(uint64_t count, const char *one, const char *several)
-{
-    return qp_word("%s %s", qp_human_count(count).text, count == 1 ? one : several);
-}
-
-/* The end of a long name tells it from its neighbours as often as the start does. */
-struct qp_word qp_short_name(const char *name, size_t most)
-{
-    const size_t length = strlen(name);
-    size_t head = most / 2, tail = length - (most - head - strlen("..."));
-
-    if (length <= most)
-        return qp_word("%s", name);
-    while (head > 0 && (name[head] & 0xc0) == 0x80)
-        head--;
-    while ((name[tail] & 0xc0) == 0x80)
-        tail++;
-    return qp_word("%.*s...%s", (int)head, name, name + tail);
-}
-
-static void flush_numbers(struct qp_number_list *list)
-{
-    const char *separator = *list->word.text ? ", " : "";
-
-    if (strlen(list->word.text) > LIST_TEXT_MAX)
-        list->unlisted += (size_t)(list->last - list->first) + 1;
-    else if (list->first == list->last)
-        list->word = qp_word("%s%s%d", list->word.text, separator, list->first);
-    else
-        list->word = qp_word("%s%s%d-%d", list->word.text, separator, list->first, list->last);
-}
-
-void qp_list_numbers(struct qp_number_list *list, int32_t first, int32_t last)
-{
-    if (last < first)
-        return;
-    if (list->count == 0 || first != list->last + 1) {
-        if (list->count > 0)
-            flush_numbers(list);
-        list->first = first;
-    }
-    list->last = last;
-    list->count += (size_t)(last - first) + 1;
-}
-
-struct qp_word qp_listed_ranks(struct qp_number_list list)
-{
-    flush_numbers(&list);
-    if (list.unlisted)
-        return qp_word("ranks %s and %s more", list.word.text, qp_human_count(list.unlisted).text);
-    return qp_word("%s %s", list.count == 1 ? "rank" : "ranks", list.word.text);
 }

@@ -1,7 +1,7 @@
 /* Numbers as people read them, and as scripts do. A word is returned by value, so its text lasts
  * to the end of the statement. */
-#ifndef QP_WORDS_H
-#define QP_WORDS_H
+#ifndef QP_NUMBER_H
+#define QP_NUMBER_H
 
 #include "framework/metrics/formula.h"
 
@@ -36,26 +36,6 @@ struct qp_word qp_human_metric(const struct qp_metric_value *value);
 
 /* Why a metric is unavailable, in short: the event's own reason is given elsewhere. */
 struct qp_word qp_metric_lack(const struct qp_metric_value *value);
-
-/* "1 rank", "2 ranks" */
-struct qp_word qp_counted(uint64_t count, const char *one, const char *several);
-
-/* Cut to fit a column, with "..." for what is missing. */
-struct qp_word qp_short_name(const char *name, size_t most);
-
-/* Gathers rising numbers into "0-3, 8". Starts as zeros. */
-struct qp_number_list {
-    struct qp_word word;
-    int32_t first;
-    int32_t last;
-    size_t count;
-    size_t unlisted;
-};
-
-void qp_list_numbers(struct qp_number_list *list, int32_t first, int32_t last);
-
-/* "rank 3", "ranks 0-3, 8" or "ranks 0, 2, 4 and 17 more" */
-struct qp_word qp_listed_ranks(struct qp_number_list list);
 
 #define QP_ROUGH_FLAGS (QUIPU_SCALED | QUIPU_ESTIMATE | QUIPU_UNCERTAIN)
 #define QP_SCOPE_FLAGS (QUIPU_USER_ONLY | QUIPU_SHARED | QUIPU_PARTIAL)

@@ -1,0 +1,94 @@
+#include "framework/output/table.h"
+
+#include "framework/output/message.h"
+
+#include <stdlib.h>
+
+void qp_table_begin(struct qp_table *table, FILE *out, enum qp_format format,
+                    const struct qp_column *columns)
+{
+    *table = (struct qp_table){out, qp_formats[format].write, .human = qp_formats[format].human};
+    for (; columns && columns->name; columns++)
+        qp_table_column(table, *columns);
+}
+
+void qp_table_column(struct qp_table *table, struct qp_column column)
+{
+    const bool shown = column.only != (table->human ? QP_SCRIPTS : QP_PEOPLE);
+
+    column.name =
+        qp_pool_text(&table->names, table->human && column.heading ? column.heading : column.name);
+    qp_need_memory(!table->names.failed && QP_APPEND(table->shown, shown) &&
+                   (!shown || QP_APPEND(table->columns, column)));
+}
+
+void qp_begin_wide_table(struct qp_table *table, FILE *out, struct qp_column first)
+{
+    qp_table_begin(table, out, QP_FORMAT_TEXT, NULL);
+    qp_table_column(table, first);
+    table->folds = true;
+}
+
+static void take_step(struct qp_table *table, enum qp_step step, const char *cell)
+{
+    if (!table->started)
+        table->write(table, QP_STEP_HEADING, NULL);
+    table->started = true;
+    table->write(table, step, cell);
+}
+
+void qp_table_cell(struct qp_table *table, const char *cell)
+{
+    if (table->shown.items[table->given]) {
+        take_step(table, QP_STEP_CELL, cell ? cell : "");
+        table->column++;
+    }
+    if (++table->given == table->shown.count) {
+        table->given = table->column = 0;
+        table->row_count++;
+    }
+}
+
+void qp_table_row(struct qp_table *table, const char *const *cells)
+{
+    for (size_t i = 0; i < table->shown.count; i++)
+        qp_table_cell(table, cells[i]);
+}
+
+void qp_table_flush(struct qp_table *table)
+{
+    take_step(table, QP_STEP_FLUSH, NULL);
+}
+
+void qp_table_end(struct qp_table *table)
+{
+    if (table->write)
+        take_step(table, QP_STEP_END, NULL);
+    free(table->columns.items);
+    free(table->shown.items);
+    free(table->held.items);
+    qp_pool_free(&table->names);
+    *table = (struct qp_table){.human = table->human, .row_count = table->row_count};
+}
+
+struct qp_word qp_count_cell(const struct qp_table *table, uint64_t count)
+{
+    return table->human ? qp_human_count(count) : qp_exact_count(count);
+}
+
+struct qp_word qp_time_cell(const struct qp_table *table, uint64_t ns)
+{
+    return table->human ? qp_human_time((double)ns) : qp_exact_seconds(ns);
+}
+
+struct qp_word qp_bytes_cell(const struct qp_table *table, uint64_t bytes)
+{
+    if (!table->human)
+        return qp_exact_count(bytes);
+    return bytes ? qp_human_bytes((double)bytes) : (struct qp_word){""};
+}
+
+struct qp_word qp_share_cell(const struct qp_table *table, double share)
+{
+    return table->human ? qp_human_share(share) : qp_word("%.6g", share);
+}
