@@ -261,6 +261,8 @@ static bool parse_region(struct qp_block *block, struct qp_reader *reader)
     row.region.unclosed = qp_field_number(reader, UINT64_MAX);
     if (!take_tallies(block, reader, 2, &row.tallies))
         return false;
+    row.region.from_ns = qp_field_if_there(reader);
+    row.region.until_ns = qp_field_if_there(reader);
     refuse(reader, place_row(block, &row));
     if (reader->problem)
         return true;

@@ -162,6 +162,13 @@ uint64_t qp_field_number(struct qp_reader *reader, uint64_t most)
     return whole_number(reader, take_field(reader), most);
 }
 
+uint64_t qp_field_if_there(struct qp_reader *reader)
+{
+    uint64_t number;
+
+    return reader->fields && read_digits(take_field(reader), &number) ? number : 0;
+}
+
 int32_t qp_field_signed(struct qp_reader *reader, int32_t least, int32_t most)
 {
     const char *text = take_field(reader);
@@ -246,6 +253,7 @@ void qp_read_process(struct qp_reader *reader, struct qp_process_record *process
     process->parallel_ns = qp_field_number(reader, UINT64_MAX);
     process->overhead_ns = qp_field_number(reader, UINT64_MAX);
     process->program = qp_field_text(reader);
+    process->thread_count = (uint32_t)qp_field_if_there(reader);
     if (process->state == QP_STATE_COUNT) {
         process->state = QP_STATE_KILLED;
         process->status = 0;

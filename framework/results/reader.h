@@ -39,6 +39,9 @@ int32_t qp_field_signed(struct qp_reader *reader, int32_t least, int32_t most);
 uint32_t qp_field_word(struct qp_reader *reader, const char *const *words, uint32_t count);
 void qp_field_tallies(struct qp_reader *reader, struct quipu_tally *tallies, size_t count);
 
+/* Takes a field that earlier versions did not write: 0 unless it is a number. */
+uint64_t qp_field_if_there(struct qp_reader *reader);
+
 /* Reads the first two lines. Returns what is wrong, or NULL. */
 const char *qp_read_heading(struct qp_reader *reader, struct qp_run_record *run);
 

@@ -59,6 +59,7 @@ struct qp_process_record {
     uint64_t parallel_ns; /* from the end of MPI_Init to MPI_Finalize or now, less pauses; or 0 */
     uint64_t overhead_ns; /* the measured cost of one region begin and end; 0 when unknown */
     const char *program;
+    uint32_t thread_count; /* the most that it was seen to have at once; 0 when unknown */
 };
 
 /* Where the process may run. Each list is like "0-3,8", and empty when unknown. */
@@ -109,6 +110,9 @@ struct qp_region_record {
     uint64_t bytes;
     uint64_t unclosed;                 /* calls that began and never ended */
     const struct quipu_tally *tallies; /* one for each event of the process; NULL: unavailable */
+
+    /* Since the process's start, all the calls lie between these. Both are 0 when unknown. */
+    uint64_t from_ns, until_ns;
 };
 
 /* Ends of region `name` in this thread that had no begin. */

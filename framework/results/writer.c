@@ -99,6 +99,7 @@ void qp_write_process(struct qp_writer *writer, const struct qp_process_record *
     put_number(writer, process->parallel_ns);
     put_number(writer, process->overhead_ns);
     put_text(writer, process->program);
+    put_number(writer, process->thread_count);
     end_line(writer);
 }
 
@@ -215,6 +216,10 @@ void qp_write_region(struct qp_writer *writer, const struct qp_region_record *re
     put_number(writer, region->bytes);
     put_number(writer, region->unclosed);
     put_tallies(writer, region->tallies);
+    if (region->until_ns) {
+        put_number(writer, region->from_ns);
+        put_number(writer, region->until_ns);
+    }
     end_line(writer);
 }
 

@@ -32,7 +32,7 @@ static void write_regions(struct qp_writer *writer, const uint32_t *size)
         qp_write_region(writer,
                         &(struct qp_region_record){i + 1, level ? i : 0, name,
                                                    i % 10 == 9 ? QP_REGION_MPI : QP_REGION_USER, 1,
-                                                   ns, 0, 0, tallies});
+                                                   ns, .tallies = tallies});
     }
 }
 
