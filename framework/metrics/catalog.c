@@ -172,12 +172,12 @@ static void judge(const struct quipu_set *set, struct qp_choice *choice)
     }
     choice->crowded = choice->problem.code && !lacks_more;
     for (size_t i = 0; i < choice->variant->metrics.count; i++) {
-        const char *formula = choice->variant->metrics.items[i].formula;
-        char name[QUIPU_NAME_MAX + 1];
+        const struct qp_formula *formula = choice->variant->metrics.items[i].compiled;
         bool usable = true;
 
-        for (const char *rest = formula; usable && (rest = qp_formula_next_event(rest, name));)
-            usable = counts(set, name) || !qp_formula_needs(formula, name);
+        for (size_t k = 0; usable && k < formula->terms.count; k++)
+            usable =
+                formula->terms.items[k].only_checks || counts(set, formula->terms.items[k].name);
         choice->usable_metrics += usable;
         choice->has_first_metric |= usable && i == 0;
     }
@@ -258,6 +258,15 @@ static int try_group(const struct trial *trial, const struct qp_group *group,
     return 0;
 }
 
+static bool needs(const struct qp_formula *formula, const char *event)
+{
+    for (size_t i = 0; i < formula->terms.count; i++)
+        if (!formula->terms.items[i].only_checks &&
+            quipu_text_equal(formula->terms.items[i].name, event))
+            return true;
+    return false;
+}
+
 /* Undoes the braces. With `pin`, the first metric's events get new ones, and go first. */
 static int regroup(const struct trial *trial, struct qp_choice *choice, bool pin)
 {
@@ -267,7 +276,7 @@ static int regroup(const struct trial *trial, struct qp_choice *choice, bool pin
     for (uint32_t i = 0, pinned = 0; i < variant->events.count; i++) {
         const char *name = events[i].name;
 
-        if (pin && qp_formula_needs(variant->metrics.items->formula, name)) {
+        if (pin && needs(variant->metrics.items->compiled, name)) {
             memmove(events + pinned + 1, events + pinned, (i - pinned) * sizeof *events);
             events[pinned++] = (struct qp_group_event){name, 0, true};
         } else {

@@ -1,51 +1,53 @@
-/* Formulas: numbers, [event], time, + - * / ( ), min(a, b), max(a, b), estimate(a) and
- * share(part, whole[, rest]). [event]@2 is the second event of that name in the list. */
+/* Compiled arithmetic: steps for a stack machine, the parser of + - * / ( ), and the evaluator.
+ * A notation adds its own operands: metric.c those of groups, and papi/formula.c those of PAPI. */
 #ifndef QP_FORMULA_H
 #define QP_FORMULA_H
 
-#include <quipu/set.h>
+#include "framework/util/pool.h"
 
-#include <stdbool.h>
-
-#define QP_METRIC_TEXT_MAX 48
-
-struct qp_metric_value {
-    double value;
-    uint32_t quality;               /* the inputs' flags, ORed */
-    uint32_t coverage;              /* the least of the inputs' */
-    bool impossible;                /* a share is out of bounds, or does not add up */
-    char text[QP_METRIC_TEXT_MAX];  /* for a number cell; "" when unavailable */
-    char reason[QUIPU_MESSAGE_MAX]; /* why it is unavailable */
+/* The others are + - * / as themselves. */
+enum qp_action {
+    QP_PUSH_TERM = 'N',
+    QP_PUSH_CONSTANT = 'C',
+    QP_MIN = 'm',
+    QP_MAX = 'M',
+    QP_SHARE = 's' /* of part, whole and rest; a rest of NaN checks nothing */
 };
 
-struct qp_input {
-    const char *name;
-    uint32_t occurrence; /* from 1, among the inputs of this name and instance */
-    int32_t instance;
-    double scale;
-    struct quipu_value value;
-    const char *reason; /* why it is unavailable; may be NULL */
+struct qp_op {
+    char action;
+    uint32_t term;
+    double constant;
 };
 
-struct qp_inputs {
-    const struct qp_input *items;
-    size_t count;
-    int32_t instance; /* QUIPU_ALL adds the instances up */
-    uint64_t wall_ns;
-    uint32_t wall_quality;
+/* In postfix order. */
+typedef QP_ARRAY(struct qp_op) qp_steps;
+
+enum { QP_DIVIDED_BY_ZERO = 1, QP_IMPOSSIBLE_SHARE = 2 };
+
+/* NaN stands for no value, among `terms` as in the result. Adds to `*faults`. It allocates nothing,
+ * and unlike double its type holds 64-bit counts exactly. */
+long double qp_evaluate(const qp_steps *steps, const long double *terms, unsigned *faults);
+
+struct qp_parser {
+    const char *at;
+    qp_steps *steps;
+    void (*parse_operand)(struct qp_parser *parser); /* whatever is no number or bracket */
+    const char *problem;                             /* the first; `at` stays where it was */
+    unsigned depth;
 };
 
-void qp_formula_value(const char *formula, const struct qp_inputs *inputs,
-                      struct qp_metric_value *result);
+extern const char qp_parser_lacks_memory[];
 
-/* NULL when the formula is well formed; else what is wrong, and `*place` is where. */
-const char *qp_formula_problem(const char *formula, const char **place);
+/* All of the text. */
+void qp_parse_infix(struct qp_parser *parser);
 
-/* False when the formula has a value without `event`, which it at most checks a share against. */
-bool qp_formula_needs(const char *formula, const char *event);
-
-/* Copies the next [event] after `text`, without stray spaces, and returns what follows its closing
- * bracket. NULL when there is none. */
-const char *qp_formula_next_event(const char *text, char name[QUIPU_NAME_MAX + 1]);
+/* The parts that a notation is made of. After a problem they do nothing. */
+void qp_parse_sum(struct qp_parser *parser);
+bool qp_parse_constant(struct qp_parser *parser);
+bool qp_parser_take(struct qp_parser *parser, const char *word);
+void qp_parser_expect(struct qp_parser *parser, const char *word, const char *problem);
+void qp_parser_emit(struct qp_parser *parser, struct qp_op step);
+void qp_parser_refuse(struct qp_parser *parser, const char *problem);
 
 #endif

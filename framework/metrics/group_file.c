@@ -1,6 +1,5 @@
 #include "framework/metrics/group_file.h"
 
-#include "framework/metrics/formula.h"
 #include "framework/util/c_locale.h"
 #include "framework/util/files.h"
 
@@ -235,27 +234,29 @@ static int parse_events(struct parser *parser, char *text)
     return rc == 0 && braced ? refuse(parser, "write {a, b}, c", "} is missing") : rc;
 }
 
-static int check_formula(struct parser *parser, const char *formula)
+static int compile_formula(struct parser *parser, struct qp_metric *metric)
 {
     const struct qp_variant *variant = &QP_LAST(parser->group->variants);
-    char name[QUIPU_NAME_MAX + 1];
-    const char *place, *problem = qp_formula_problem(formula, &place);
+    const struct qp_formula *formula;
+    const char *place;
 
-    if (strlen(formula) > FORMULA_MAX)
+    if (strlen(metric->formula) > FORMULA_MAX)
         return refuse(parser, "shorten it", "a formula has at most %d bytes", FORMULA_MAX);
-    if (problem)
+    if (!(formula = metric->compiled = qp_compile(&parser->group->formulas, metric->formula)))
+        return lack_memory(parser->group);
+    place = metric->formula + formula->problem_at;
+    if (formula->problem)
         return refuse(parser, "write a formula like 100 * [branch-misses] / [branches]",
-                      "%s %s%.40s%s", problem, *place ? "at '" : "at the end", place,
+                      "%s %s%.40s%s", formula->problem, *place ? "at '" : "at the end", place,
                       *place ? "'" : "");
-    while ((formula = qp_formula_next_event(formula, name))) {
-        size_t i = 0;
+    for (size_t i = 0; i < formula->terms.count; i++) {
+        const struct qp_formula_term *term = &formula->terms.items[i];
 
-        while (i < variant->events.count && !quipu_text_equal(variant->events.items[i].name, name))
-            i++;
-        if (i == variant->events.count)
+        if (qp_find_group_event(variant->events.items, 0, variant->events.count, term->name) ==
+            QP_NOWHERE)
             return refuse(parser, "add it there, or mend its spelling",
-                          "[%.100s] is not among the events of line %u", name, variant->line);
-        if (*formula == '@')
+                          "[%.100s] is not among the events of line %u", term->name, variant->line);
+        if (metric->formula[term->end - 1] != ']')
             return refuse(parser, "leave it out", "@ has no meaning in a group file");
     }
     return 0;
@@ -302,8 +303,8 @@ static int parse_metric(struct parser *parser, char *text)
     for (size_t i = 0; i < variant->metrics.count; i++)
         if (quipu_text_equal(variant->metrics.items[i].name, metric.name))
             return refuse(parser, "rename one", "two metrics are called %s", metric.name);
-    if (check_formula(parser, metric.formula) < 0)
-        return QUIPU_EFORMAT;
+    if (compile_formula(parser, &metric) < 0)
+        return parser->group->problem.code;
     return QP_APPEND(variant->metrics, metric) ? 0 : lack_memory(parser->group);
 }
 
@@ -354,6 +355,15 @@ static int parse_lines(struct parser *parser, char *text)
     if (rc == 0 && parser->group->variants.count == 0)
         return refuse(parser, "add an events line and a metric", "the group has no events");
     return rc == 0 ? check_variant(parser) : rc;
+}
+
+size_t qp_find_group_event(const struct qp_group_event *events, size_t first, size_t end,
+                           const char *name)
+{
+    for (size_t i = first; i < end; i++)
+        if (quipu_text_equal(events[i].name, name))
+            return i;
+    return QP_NOWHERE;
 }
 
 bool qp_is_group_file(const char *path)
@@ -433,4 +443,5 @@ void qp_group_free(struct qp_group *group)
         free(group->variants.items[i].metrics.items);
     }
     free(group->variants.items);
+    qp_formulas_free(&group->formulas);
 }

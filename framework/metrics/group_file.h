@@ -2,8 +2,7 @@
 #ifndef QP_GROUP_FILE_H
 #define QP_GROUP_FILE_H
 
-#include "framework/results/records.h"
-#include "framework/util/pool.h"
+#include "framework/metrics/metric.h"
 
 #define QP_GROUP_SUFFIX ".group"
 #define QP_GROUP_FILE_MAX (1 << 20)
@@ -27,6 +26,7 @@ struct qp_group {
     const char *path;
     bool built_in;
     QP_ARRAY(struct qp_variant) variants;
+    struct qp_formulas formulas;
     struct quipu_error problem; /* code 0 when the file is sound */
 };
 
@@ -35,6 +35,11 @@ int qp_group_parse(struct qp_group *group, struct qp_pool *pool, const char *pat
                    size_t length);
 int qp_group_load(struct qp_group *group, struct qp_pool *pool, const char *path);
 void qp_group_free(struct qp_group *group);
+
+/* Where a name is among events[first..end). */
+#define QP_NOWHERE SIZE_MAX
+size_t qp_find_group_event(const struct qp_group_event *events, size_t first, size_t end,
+                           const char *name);
 
 bool qp_is_group_file(const char *path);
 

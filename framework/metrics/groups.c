@@ -11,7 +11,6 @@
 
 /* A set needs an event, also when nothing of its groups has a meaning here. */
 #define LAST_RESORT "task-clock"
-#define NOWHERE SIZE_MAX
 
 struct builder {
     struct quipu *context;
@@ -23,17 +22,8 @@ struct builder {
     QP_ARRAY(struct qp_metric) metrics;
     struct qp_index added; /* the names of the groups so far */
     struct qp_pool *pool;
+    struct qp_formulas *formulas;
 };
-
-/* Where a name is among events[first..end), or NOWHERE. */
-static size_t find_event(const struct qp_group_event *events, size_t first, size_t end,
-                         const char *name)
-{
-    for (size_t i = first; i < end; i++)
-        if (quipu_text_equal(events[i].name, name))
-            return i;
-    return NOWHERE;
-}
 
 static size_t bundle_end(const struct qp_group_event *events, size_t count, size_t first)
 {
@@ -88,9 +78,9 @@ static bool reuse_bundle(const struct builder *builder, const struct qp_choice *
 
         to = bundle_end(builder->events.items, builder->events.count, from);
         for (size_t i = first; i < end && holds_all; i++) {
-            places[i] =
-                find_event(builder->events.items, from, to, choice->variant->events.items[i].name);
-            holds_all = places[i] != NOWHERE || choice->unknown[i];
+            places[i] = qp_find_group_event(builder->events.items, from, to,
+                                            choice->variant->events.items[i].name);
+            holds_all = places[i] != QP_NOWHERE || choice->unknown[i];
         }
         if (holds_all)
             return true;
@@ -114,7 +104,7 @@ static int add_variant_events(struct builder *builder, const struct qp_choice *c
         if (reuse_bundle(builder, choice, first, end, places))
             continue;
         for (size_t i = first; i < end; i++) {
-            places[i] = choice->unknown[i] ? NOWHERE : builder->events.count;
+            places[i] = choice->unknown[i] ? QP_NOWHERE : builder->events.count;
             if (!choice->unknown[i] && add_event(builder, events[i].name, bundle, pinned) < 0)
                 return QUIPU_ENOMEM;
         }
@@ -128,18 +118,16 @@ static int add_variant_events(struct builder *builder, const struct qp_choice *c
 }
 
 /* Where to start looking for a formula's events: at a bundle that has them all, if one does. */
-static size_t best_bundle(const struct qp_variant *variant, const char *formula)
+static size_t best_bundle(const struct qp_variant *variant, const struct qp_formula *formula)
 {
-    char name[QUIPU_NAME_MAX + 1];
-
     for (size_t first = 0, end; first < variant->events.count; first = end) {
-        const char *rest = formula;
+        size_t held = 0;
 
         end = bundle_end(variant->events.items, variant->events.count, first);
-        while ((rest = qp_formula_next_event(rest, name)))
-            if (find_event(variant->events.items, first, end, name) == NOWHERE)
-                break;
-        if (!rest)
+        for (size_t i = 0; i < formula->terms.count; i++)
+            held += qp_find_group_event(variant->events.items, first, end,
+                                        formula->terms.items[i].name) != QP_NOWHERE;
+        if (held == formula->terms.count)
             return first;
     }
     return 0;
@@ -157,30 +145,26 @@ static size_t occurrence_at(const struct builder *builder, size_t place)
 
 /* The formula, with @N after each event that is not the first of its name in the list. */
 static const char *bind_formula(struct builder *builder, const struct qp_variant *variant,
-                                const size_t *places, const char *formula)
+                                const size_t *places, const struct qp_metric *metric)
 {
+    const struct qp_formula *formula = metric->compiled;
     const size_t first = best_bundle(variant, formula);
-    char name[QUIPU_NAME_MAX + 1];
-    const size_t size = strlen(formula) * sizeof "@65536" + 1;
-    char *text = malloc(size), *at = text;
-    const char *bound;
+    char text[strlen(metric->formula) + formula->terms.count * strlen("@65536") + 1], *at = text;
+    size_t copied = 0;
 
-    if (!text) {
-        builder->pool->failed = true;
-        return "";
-    }
-    for (const char *rest; (rest = qp_formula_next_event(formula, name)); formula = rest) {
-        const size_t own = find_event(variant->events.items, first, variant->events.count, name);
-        const size_t occurrence = own == NOWHERE ? 1 : occurrence_at(builder, places[own]);
+    for (size_t i = 0; i < formula->terms.count; i++) {
+        const struct qp_formula_term *term = &formula->terms.items[i];
+        const size_t own =
+            qp_find_group_event(variant->events.items, first, variant->events.count, term->name);
+        const size_t occurrence = own == QP_NOWHERE ? 1 : occurrence_at(builder, places[own]);
 
-        at = mempcpy(at, formula, (size_t)(rest - formula));
+        at = mempcpy(at, metric->formula + copied, term->end - copied);
+        copied = term->end;
         if (occurrence > 1)
-            at += snprintf(at, size - (size_t)(at - text), "@%zu", occurrence);
+            at += snprintf(at, sizeof text - (size_t)(at - text), "@%zu", occurrence);
     }
-    memcpy(at, formula, strlen(formula) + 1);
-    bound = qp_pool_text(builder->pool, text);
-    free(text);
-    return bound;
+    stpcpy(at, metric->formula + copied);
+    return qp_pool_text(builder->pool, text);
 }
 
 /* Groups may share a metric's name. The later one then carries its group's name too. */
@@ -208,13 +192,16 @@ static int add_variant(struct builder *builder, const struct qp_choice *choice)
         return QUIPU_ENOMEM;
     for (size_t i = 0; i < choice->variant->metrics.count; i++) {
         const struct qp_metric *own = &choice->variant->metrics.items[i];
-        const struct qp_metric metric = {
-            qp_pool_text(builder->pool, own->group), unique_name(builder, own),
-            qp_pool_text(builder->pool, own->unit),
-            bind_formula(builder, choice->variant, places, own->formula),
-            qp_pool_text(builder->pool, own->help)};
+        struct qp_metric metric = {qp_pool_text(builder->pool, own->group),
+                                   unique_name(builder, own),
+                                   qp_pool_text(builder->pool, own->unit),
+                                   bind_formula(builder, choice->variant, places, own),
+                                   qp_pool_text(builder->pool, own->help),
+                                   NULL};
 
-        if (!would_mislead(builder, choice, own->formula) && !QP_APPEND(builder->metrics, metric))
+        if (!would_mislead(builder, choice, own->formula) &&
+            (!(metric.compiled = qp_compile(builder->formulas, metric.formula)) ||
+             !QP_APPEND(builder->metrics, metric)))
             return QUIPU_ENOMEM;
     }
     return 0;
@@ -353,7 +340,10 @@ int qp_select_groups(struct quipu *context, const char *groups, const char *even
                      const struct quipu_set_options *options, struct qp_selection *selection,
                      struct quipu_error *err)
 {
-    struct builder builder = {.context = context, .options = options, .pool = &selection->pool};
+    struct builder builder = {.context = context,
+                              .options = options,
+                              .pool = &selection->pool,
+                              .formulas = &selection->formulas};
     const char *given = events && events[strspn(events, " ,")] ? events : "";
     int rc = 0;
 
@@ -381,6 +371,7 @@ void qp_selection_free(struct qp_selection *selection)
     free(selection->events);
     free(selection->metrics);
     qp_pool_free(&selection->pool);
+    qp_formulas_free(&selection->formulas);
     *selection = (struct qp_selection){0};
 }
 

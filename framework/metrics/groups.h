@@ -2,9 +2,7 @@
 #ifndef QP_GROUPS_H
 #define QP_GROUPS_H
 
-#include "framework/metrics/formula.h"
-#include "framework/results/records.h"
-#include "framework/util/pool.h"
+#include "framework/metrics/metric.h"
 
 /* What to count for a list of groups, and what to make of it. */
 struct qp_selection {
@@ -12,6 +10,7 @@ struct qp_selection {
     struct qp_metric *metrics;
     size_t metric_count;
     struct qp_pool pool;
+    struct qp_formulas formulas;
 };
 
 /* `groups` is a comma list of names, in any letter case, or of paths of group files. `events`

@@ -25,12 +25,10 @@ bool qp_event_repeats(const struct quipu_set *set, size_t index)
     return occurrence_of(set, index) > 1;
 }
 
-static bool mentions(const char *formula, const char *event)
+static bool mentions(const struct qp_formula *formula, const char *event)
 {
-    char name[QUIPU_NAME_MAX + 1];
-
-    while ((formula = qp_formula_next_event(formula, name)))
-        if (quipu_text_equal(name, event))
+    for (size_t i = 0; i < formula->terms.count; i++)
+        if (quipu_text_equal(formula->terms.items[i].name, event))
             return true;
     return false;
 }
@@ -52,14 +50,14 @@ void qp_metric_of_set(const struct qp_metric *metric, const struct quipu_set *se
         char reason[QUIPU_MESSAGE_MAX];
 
         if ((instance != QUIPU_ALL && event->instance != instance) ||
-            !mentions(metric->formula, event->name))
+            !mentions(metric->compiled, event->name))
             continue;
         quipu_value_reason(event, values[i].quality, reason, sizeof reason);
         items[inputs.count++] = (struct qp_input){event->name,     occurrence_of(set, i),
                                                   event->instance, quipu_event_amount(event, 1),
                                                   values[i],       qp_pool_text(&reasons, reason)};
     }
-    qp_formula_value(metric->formula, &inputs, result);
+    qp_formula_value(metric->compiled, &inputs, result);
     qp_pool_free(&reasons);
     free(items);
 }

@@ -3,7 +3,7 @@
 #ifndef QP_NUMBER_H
 #define QP_NUMBER_H
 
-#include "framework/metrics/formula.h"
+#include "framework/metrics/metric.h"
 
 #define QP_WORD_MAX 160
 

@@ -58,7 +58,7 @@ bin_unit_papi_misuse_CPPFLAGS = $(AM_CPPFLAGS) $(PAPI_CPPFLAGS)
 bin_unit_papi_misuse_LDFLAGS = -pthread -Wl,-z,now
 bin_unit_papi_misuse_LDADD = $(dropin_LTLIBRARIES) $(UNIT_LIBS)
 bin_unit_papi_formula_SOURCES = tests/unit/papi_formula.c %D%/formula.c
-bin_unit_papi_formula_LDADD = $(UNIT_LIBS)
+bin_unit_papi_formula_LDADD = $(RESULTS_LIBS) $(UNIT_LIBS) lib/libquipu.la
 endif
 endif
 endif

@@ -36,22 +36,21 @@ __attribute__((no_sanitize_address)) void qp_papi_touch_counting_code(void)
     (void)code[size - 1];
 }
 
-QP_PAPI_COUNTING bool qp_papi_value_of(const struct qp_papi_formula *formula,
-                                       const struct quipu_value *terms, size_t term_count,
-                                       long long *value)
+QP_PAPI_COUNTING bool qp_papi_value_of(const qp_steps *formula, const struct quipu_value *terms,
+                                       size_t term_count, long long *value)
 {
-    long long counts[PAPI_MAX_INFO_TERMS];
+    long double counts[PAPI_MAX_INFO_TERMS];
     uint32_t quality = 0;
 
+    if (formula->count == 0) {
+        *value = (long long)terms->count;
+        return qp_papi_has_count(terms);
+    }
     for (size_t i = 0; i < term_count; i++) {
         if (!qp_papi_has_count(&terms[i]))
             return false;
-        counts[i] = (long long)terms[i].count;
+        counts[i] = (long double)(long long)terms[i].count;
         quality |= terms[i].quality;
-    }
-    if (!formula) {
-        *value = (long long)terms[0].count;
-        return true;
     }
     if (!qp_papi_evaluate(formula, counts, value))
         return false;
@@ -106,7 +105,7 @@ QP_PAPI_COUNTING static int give_values(struct qp_papi_set *set, const struct qu
         const struct qp_papi_event *event = member->event;
         long long value;
 
-        if (qp_papi_value_of(event->formula, terms, event->term_count, &value)) {
+        if (qp_papi_value_of(&event->formula, terms, event->term_count, &value)) {
             value = member->given > 0 && value < member->given ? 0 : value - member->given;
             member->given += runs_on ? value : 0;
             values[i] = add(add(value, member->written), action == ACCUMULATE ? values[i] : 0);

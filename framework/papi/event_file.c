@@ -17,6 +17,7 @@
 
 #define LINE_BYTES_MAX 16384
 #define FIELDS_MAX (PAPI_MAX_INFO_TERMS + 10)
+#define STEPS_MAX 128
 #define COMPLAINTS_MAX 20
 #define BLANKS " \t"
 
@@ -40,7 +41,7 @@ struct derivation {
     size_t least, most; /* base events */
     char joiner;        /* the operator between them, or 0 */
     const char *formula;
-    const char *(*parse)(const char *text, size_t terms, struct qp_papi_formula *formula);
+    const char *(*parse)(const char *text, qp_steps *steps);
 };
 
 static const struct derivation derivations[] = {
@@ -48,8 +49,8 @@ static const struct derivation derivations[] = {
     {"DERIVED_CMPD", 1, PAPI_MAX_INFO_TERMS, .formula = "N0"},
     {"DERIVED_ADD", 1, PAPI_MAX_INFO_TERMS, .joiner = '+'},
     {"DERIVED_SUB", 1, PAPI_MAX_INFO_TERMS, .joiner = '-'},
-    {"DERIVED_PS", 2, 2, .formula = "N1|#|*|N0|/"},
-    {"DERIVED_ADD_PS", 3, 3, .formula = "N1|N2|+|#|*|N0|/"},
+    {"DERIVED_PS", 2, 2, .formula = "N1*#/N0"},
+    {"DERIVED_ADD_PS", 3, 3, .formula = "(N1+N2)*#/N0"},
     {"DERIVED_POSTFIX", 1, PAPI_MAX_INFO_TERMS, .parse = qp_papi_parse_postfix},
     {"DERIVED_INFIX", 1, PAPI_MAX_INFO_TERMS, .parse = qp_papi_parse_infix},
 };
@@ -150,6 +151,13 @@ static const char *check_term(const char *term)
     return NULL;
 }
 
+static const char *add_step(struct qp_papi_event *event, struct qp_op step)
+{
+    if (event->formula.count == STEPS_MAX)
+        return "the formula is too long";
+    return QP_APPEND(event->formula, step) ? NULL : out_of_memory;
+}
+
 /* Takes over `term`. Terms that come twice share a counter. */
 static const char *add_term(struct qp_papi_event *event, char *term)
 {
@@ -168,17 +176,14 @@ static const char *add_term(struct qp_papi_event *event, char *term)
         free(term);
     if (index == PAPI_MAX_INFO_TERMS)
         return too_many_terms;
-    return qp_papi_add_step(event->formula, 'N', (double)index) ? NULL : "the formula is too long";
+    return add_step(event, (struct qp_op){QP_PUSH_TERM, .term = (uint32_t)index});
 }
 
-static const char *add_operation(struct qp_papi_event *event, struct qp_papi_step step)
+static const char *add_clock_rate(struct qp_papi_event *event)
 {
-    if (step.action == '#')
-        step.operand = qp_papi_cpu_mhz() * 1e6;
-    if (step.action == '#' && step.operand == 0)
-        return "the CPU's clock rate is not known";
-    return qp_papi_add_step(event->formula, step.action, step.operand) ? NULL
-                                                                       : "the formula is too long";
+    const struct qp_op step = {QP_PUSH_CONSTANT, .constant = qp_papi_cpu_mhz() * 1e6};
+
+    return step.constant > 0 ? add_step(event, step) : "the CPU's clock rate is not known";
 }
 
 /* A base event that a file has defined brings its own formula along. */
@@ -190,13 +195,13 @@ static const char *add_base(struct qp_papi_event *event, const char *name)
 
     if (!base || !base->derivation)
         problem = add_term(event, qp_papi_translate_name(name, &cpu));
-    else if (!base->formula)
+    else if (base->formula.count == 0)
         problem = add_term(event, strdup(base->terms[0]));
-    for (size_t i = 0; base && base->formula && i < base->formula->length && !problem; i++) {
-        const struct qp_papi_step step = base->formula->steps[i];
+    for (size_t i = 0; base && i < base->formula.count && !problem; i++) {
+        const struct qp_op step = base->formula.items[i];
 
-        problem = step.action == 'N' ? add_term(event, strdup(base->terms[(size_t)step.operand]))
-                                     : add_operation(event, step);
+        problem = step.action == QP_PUSH_TERM ? add_term(event, strdup(base->terms[step.term]))
+                                              : add_step(event, step);
     }
     if (cpu != QUIPU_ALL && event->cpu != QUIPU_ALL && cpu != event->cpu)
         return "the base events are on different CPUs";
@@ -205,54 +210,59 @@ static const char *add_base(struct qp_papi_event *event, const char *name)
     return problem;
 }
 
+/* The formula over the line's base events. */
 static const char *outline(const struct derivation *how, const char *text, size_t bases,
-                           struct qp_papi_formula *formula)
+                           qp_steps *steps)
 {
+    static char message[PAPI_MAX_STR_LEN]; /* under the lock */
+    char joined[PAPI_MAX_STR_LEN] = "N0", *end = joined + strlen(joined);
+    const char *problem;
+
     if (bases < how->least || bases > how->most)
         return bases > PAPI_MAX_INFO_TERMS ? too_many_terms
                                            : "the number of base events does not suit the type";
-    if (how->parse)
-        return how->parse(text, bases, formula);
-    if (how->formula)
-        return qp_papi_parse_postfix(how->formula, bases, formula);
-    formula->length = 0;
-    for (size_t i = 0; i < bases; i++) {
-        qp_papi_add_step(formula, 'N', (double)i);
-        if (i > 0)
-            qp_papi_add_step(formula, how->joiner, 0);
-    }
-    return NULL;
+    for (size_t i = 1; how->joiner && i < bases; i++)
+        end += snprintf(end, sizeof "+N11", "%cN%d", how->joiner, (int)i % 100);
+    problem = how->parse ? how->parse(text, steps)
+                         : qp_papi_parse_infix(how->formula ? how->formula : joined, steps);
+    if (problem)
+        snprintf(message, sizeof message, "the formula is malformed: %s", problem);
+    return problem ? message : NULL;
 }
 
 /* The fields are: PRESET or EVENT, name, type, perhaps a formula, base events, texts. */
-static const char *build(const struct line *line, const struct derivation *how,
+static const char *build(const struct line *line, const struct derivation *how, qp_steps *written,
                          struct qp_papi_event *event)
 {
     const size_t first = how->parse ? 4 : 3;
-    struct qp_papi_formula formula;
     const char *problem;
     size_t end = first;
 
     while (end < line->count && !text_slot(event, line->fields[end]))
         end++;
-    problem = outline(how, line->fields[3], end - first, &formula);
-    for (size_t i = 0; !problem && i < formula.length; i++) {
-        const struct qp_papi_step step = formula.steps[i];
+    problem = outline(how, line->fields[3], end - first, written);
+    for (size_t i = 0; !problem && i < written->count; i++) {
+        const struct qp_op step = written->items[i];
 
-        problem = step.action == 'N' ? add_base(event, line->fields[first + (size_t)step.operand])
-                                     : add_operation(event, step);
+        if (step.action != QP_PUSH_TERM)
+            problem = add_step(event, step);
+        else if (step.term == QP_PAPI_CLOCK_RATE)
+            problem = add_clock_rate(event);
+        else if (step.term < end - first)
+            problem = add_base(event, line->fields[first + step.term]);
+        else
+            problem = "the formula uses more events than the line names";
     }
     if (problem)
         return problem;
     if (event->term_count == 0)
         return "the formula uses no event";
 
-    if (event->formula->length == 1) {
-        free(event->formula);
-        event->formula = NULL;
+    if (event->formula.count == 1) {
+        event->formula.count = 0;
         event->derivation = "NOT_DERIVED";
     } else {
-        const bool as_written = !how->parse && event->formula->length == formula.length &&
+        const bool as_written = !how->parse && event->formula.count == written->count &&
                                 event->term_count == end - first;
 
         event->derivation = as_written ? how->name : "DERIVED_POSTFIX";
@@ -277,6 +287,7 @@ static const char *define(const struct line *line)
 {
     const struct derivation *how = derivations;
     struct qp_papi_event event = {.cpu = QUIPU_ALL};
+    qp_steps written = {0};
     const char *problem;
     int rc;
 
@@ -293,8 +304,8 @@ static const char *define(const struct line *line)
         return "the event is in a set already, and cannot change";
 
     event.symbol = strdup(line->fields[1]);
-    event.formula = calloc(1, sizeof *event.formula);
-    problem = event.symbol && event.formula ? build(line, how, &event) : out_of_memory;
+    problem = event.symbol ? build(line, how, &written, &event) : out_of_memory;
+    free(written.items);
     if (problem) {
         qp_papi_clear_event(&event);
         return problem;

@@ -5,6 +5,7 @@
 #include <quipu/text.h>
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void add_term(PAPI_event_info_t *info, const char *name)
@@ -19,7 +20,7 @@ static void add_term(PAPI_event_info_t *info, const char *name)
 /* A preset's native events, and the formula that they make. */
 struct sum {
     PAPI_event_info_t *info;
-    struct qp_papi_formula formula;
+    char postfix[PAPI_2MAX_STR_LEN];
     bool derived;
     size_t added, subtracted;
 };
@@ -28,20 +29,19 @@ static int add_encoding(const struct quipu_encoding *encoding, void *arg)
 {
     struct sum *sum = arg;
     const bool first = sum->info->count == 0;
-    const double factor = first || encoding->weight > 0 ? encoding->weight : -encoding->weight;
+    const long long size = llabs(encoding->weight);
     const bool named = encoding->event && *encoding->event;
+    const size_t length = strlen(sum->postfix);
+    char factor[PAPI_MIN_STR_LEN] = "";
 
-    qp_papi_add_step(&sum->formula, 'N', sum->info->count);
-    if (factor != 1) {
-        if (factor < 0)
-            qp_papi_add_step(&sum->formula, 'C', 0);
-        qp_papi_add_step(&sum->formula, 'C', factor < 0 ? -factor : factor);
-        if (factor < 0)
-            qp_papi_add_step(&sum->formula, '-', 0);
-        qp_papi_add_step(&sum->formula, '*', 0);
-    }
-    if (!first)
-        qp_papi_add_step(&sum->formula, encoding->weight < 0 ? '-' : '+', 0);
+    if (size != 1 || (first && encoding->weight < 0))
+        snprintf(factor, sizeof factor, first && encoding->weight < 0 ? "0|%lld|-|*|" : "%lld|*|",
+                 size);
+    snprintf(sum->postfix + length, sizeof sum->postfix - length, "N%u|%s%s", sum->info->count,
+             factor,
+             first                  ? ""
+             : encoding->weight < 0 ? "-|"
+                                    : "+|");
     sum->added += encoding->weight == 1;
     sum->subtracted += encoding->weight == -1 && !first;
     add_term(sum->info, named ? encoding->event : sum->info->symbol);
@@ -59,7 +59,7 @@ static void describe_builtin_preset(const struct quipu_set *set, PAPI_event_info
         QP_SET_TEXT(info->derived, "DERIVED_SUB");
     } else {
         QP_SET_TEXT(info->derived, "DERIVED_POSTFIX");
-        qp_papi_postfix_text(&sum.formula, info->postfix, sizeof info->postfix);
+        QP_SET_TEXT(info->postfix, sum.postfix);
     }
 }
 
@@ -68,8 +68,8 @@ static void describe_defined_event(const struct qp_papi_event *event, PAPI_event
     for (size_t i = 0; i < event->term_count; i++)
         add_term(info, event->terms[i]);
     QP_SET_TEXT(info->derived, event->derivation);
-    if (event->formula && strcmp(event->derivation, "DERIVED_POSTFIX") == 0)
-        qp_papi_postfix_text(event->formula, info->postfix, sizeof info->postfix);
+    if (strcmp(event->derivation, "DERIVED_POSTFIX") == 0)
+        qp_papi_postfix_text(&event->formula, info->postfix, sizeof info->postfix);
 }
 
 static int location_of(uint32_t scope)

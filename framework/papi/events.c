@@ -46,7 +46,7 @@ void qp_papi_clear_event(struct qp_papi_event *event)
     for (size_t i = 0; i < event->term_count; i++)
         free(event->terms[i]);
     free(event->symbol);
-    free(event->formula);
+    free(event->formula.items);
     free(event->description);
     free(event->short_description);
     free(event->note);

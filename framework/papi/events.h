@@ -15,7 +15,7 @@ struct qp_papi_event {
     char *symbol;
     size_t term_count; /* 0 for a preset that PAPI_CSV_EVENT_FILE leaves out */
     char *terms[PAPI_MAX_INFO_TERMS];
-    struct qp_papi_formula *formula; /* NULL: the one term as it is */
+    qp_steps formula; /* none: the one term as it is */
 
     /* From an event file; NULL otherwise. */
     const char *derivation;

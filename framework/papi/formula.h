@@ -1,35 +1,38 @@
-/* The arithmetic of derived events, as PAPI's event files write it: N0|N1|3|*|+| or N0+N1*3. */
+/* Formulas as PAPI's event files write them, N0|N1|3|*|+| or N0+N1*3, and their whole results. */
 #ifndef QP_PAPI_FORMULA_H
 #define QP_PAPI_FORMULA_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "framework/metrics/formula.h"
 
-#define QP_PAPI_STEPS_MAX 128
+#include <float.h>
+#include <limits.h>
 
-struct qp_papi_step {
-    char action; /* an operator, 'N' for a term, 'C' for a constant, or '#' for the clock rate */
-    double operand;
-};
+/* The term that # stands for. */
+#define QP_PAPI_CLOCK_RATE UINT32_MAX
 
-/* In postfix order. */
-struct qp_papi_formula {
-    size_t length;
-    struct qp_papi_step steps[QP_PAPI_STEPS_MAX];
-};
-
-/* These return NULL, or what is wrong with the text. Terms run from N0 to below `terms`. */
-const char *qp_papi_parse_postfix(const char *text, size_t terms, struct qp_papi_formula *formula);
-const char *qp_papi_parse_infix(const char *text, size_t terms, struct qp_papi_formula *formula);
-
-/* False when the formula is full. */
-bool qp_papi_add_step(struct qp_papi_formula *formula, char action, double operand);
-
-/* False when there is no answer, as after a division by zero. The fraction is dropped. */
-bool qp_papi_evaluate(const struct qp_papi_formula *formula, const long long *terms,
-                      long long *result);
+/* These add to `steps`, and return NULL or what is wrong with the text. */
+const char *qp_papi_parse_postfix(const char *text, qp_steps *steps);
+const char *qp_papi_parse_infix(const char *text, qp_steps *steps);
 
 /* Cuts the text to fit. */
-void qp_papi_postfix_text(const struct qp_papi_formula *formula, char *buffer, size_t size);
+void qp_papi_postfix_text(const qp_steps *steps, char *buffer, size_t size);
+
+/* False when there is no answer, as after a division by zero. Drops the fraction, unless only
+ * rounding keeps the value from being whole, as in 10 * 0.7. */
+static inline bool qp_papi_evaluate(const qp_steps *steps, const long double *terms,
+                                    long long *result)
+{
+    unsigned faults = 0;
+    const long double value = qp_evaluate(steps, terms, &faults), size = __builtin_fabsl(value);
+    long double fraction;
+
+    if (!(value >= (long double)LLONG_MIN && value < -(long double)LLONG_MIN))
+        return false;
+    *result = (long long)value;
+    fraction = __builtin_fabsl(value - (long double)*result);
+    if (fraction * 2 > 1 && 1 - fraction <= size * 4 * DBL_EPSILON && size < (long double)LLONG_MAX)
+        *result += value < 0 ? -1 : 1;
+    return true;
+}
 
 #endif

@@ -13,7 +13,7 @@
 struct qp_hl_event {
     char *name;
     char component[PAPI_MAX_STR_LEN];
-    struct qp_papi_formula *formula;
+    qp_steps formula;
     size_t term_count;
     bool instant; /* its reading at the end, and not the difference */
 };

@@ -327,7 +327,7 @@ QP_PAPI_COUNTING static int take_reading(const struct worker *worker, reader *re
         const struct quipu_value *terms = (has_totals && event->instant ? totals : changes) + term;
         long long value;
 
-        if (qp_papi_value_of(event->formula, terms, event->term_count, &value)) {
+        if (qp_papi_value_of(&event->formula, terms, event->term_count, &value)) {
             record->values[i] = value + (event->instant ? 0 : record->values[i]);
         } else {
             __atomic_store_n(&name->lost[i], true, __ATOMIC_RELAXED);

@@ -63,20 +63,18 @@ static bool keep(const struct qp_papi_event *source, bool instant)
     event = &events[qp_hl.event_count];
     *event = (struct qp_hl_event){
         .name = key_for(source),
-        .formula = source->formula ? malloc(sizeof *event->formula) : NULL,
         .term_count = source->term_count,
         .instant = instant,
     };
-    if (!event->name || (source->formula && !event->formula)) {
+    if (!event->name || !QP_EXTEND(event->formula, source->formula.count)) {
         free(event->name);
-        free(event->formula);
         return false;
     }
-    if (source->formula)
-        *event->formula = *source->formula;
+    for (size_t i = 0; i < source->formula.count; i++)
+        event->formula.items[i] = source->formula.items[i];
     QP_SET_TEXT(event->component, qp_papi_component_name(source->component));
     qp_hl.has_instants |= instant;
-    qp_hl.has_formulas |= event->formula != NULL;
+    qp_hl.has_formulas |= event->formula.count > 0;
     qp_hl.term_count += event->term_count;
     qp_hl.event_count++;
     return true;

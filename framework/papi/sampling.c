@@ -123,7 +123,7 @@ static int objection_to(const struct qp_papi_set *set, const struct qp_papi_memb
         return PAPI_ENOEVNT;
     if (threshold < 0 || (threshold == 0 && !member->threshold))
         return PAPI_EINVAL;
-    if (threshold && (member->event->formula || set->options.task))
+    if (threshold && (member->event->formula.count || set->options.task))
         return PAPI_EINVAL;
     return member - set->members < VECTOR_BITS ? PAPI_OK : PAPI_ECOUNT;
 }

@@ -78,7 +78,7 @@ int qp_papi_open_counters(struct qp_papi_set *set, struct quipu_error *err)
     for (size_t i = 0; i < set->count; i++) {
         events[i] = set->members[i].event;
         set->term_count += events[i]->term_count;
-        set->has_formulas |= events[i]->formula != NULL;
+        set->has_formulas |= events[i]->formula.count > 0;
     }
     if (set->count == 0)
         return 0;

@@ -91,7 +91,7 @@ static inline bool qp_papi_has_count(const struct quipu_value *value)
 }
 
 /* An event's value from those of its terms; false when there is none. */
-bool qp_papi_value_of(const struct qp_papi_formula *formula, const struct quipu_value *terms,
-                      size_t term_count, long long *value);
+bool qp_papi_value_of(const qp_steps *formula, const struct quipu_value *terms, size_t term_count,
+                      long long *value);
 
 #endif

@@ -158,7 +158,7 @@ static void find_rough_sums(struct qp_findings *findings, const struct qp_analys
         threaded |= node->thread_count > 1;
     }
     for (size_t i = 0; i < analysis->merge.metrics.count; i++)
-        timed |= strcasestr(analysis->merge.metrics.items[i].formula, "time") != NULL;
+        timed |= analysis->merge.metrics.items[i].compiled->is_timed;
     if (timed && threaded)
         qp_add_finding(findings,
                        "Rates over several threads or ranks (~) take it that they ran the "

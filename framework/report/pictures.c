@@ -105,7 +105,7 @@ static void plot_point(struct qp_block *block, const struct qp_block_sample *sam
         const struct qp_inputs inputs =
             qp_block_values(block, sample->tallies, sample->interval_ns);
 
-        qp_formula_value(block->metrics.items[plot - block->events.count].formula, &inputs, point);
+        qp_formula_value(block->metrics.items[plot - block->events.count].compiled, &inputs, point);
         return;
     }
     event = &block->events.items[plot];

@@ -64,7 +64,7 @@ static void write_values(struct qp_table *table, const char **row, const char **
         if (inputs->items[i].occurrence == 1)
             write_event(table, row, cells, &inputs->items[i], block->events.items[i].record.unit);
     for (size_t i = 0; i < block->metrics.count; i++) {
-        qp_formula_value(block->metrics.items[i].formula, inputs, &value);
+        qp_formula_value(block->metrics.items[i].compiled, inputs, &value);
         write_metric(table, row, cells, &block->metrics.items[i], &value);
     }
 }
@@ -127,7 +127,7 @@ static void add_thread_row(struct qp_table *table, struct qp_analysis *analysis,
                                                   block->events.items[i].record.unit)
                                        .text);
     for (size_t i = 0; i < block->metrics.count; i++) {
-        qp_formula_value(block->metrics.items[i].formula, &inputs, &value);
+        qp_formula_value(block->metrics.items[i].compiled, &inputs, &value);
         qp_table_cell(table, qp_human_metric(&value).text);
     }
 }

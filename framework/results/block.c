@@ -140,7 +140,8 @@ static bool parse_metric(struct qp_block *block, struct qp_reader *reader)
     metric.unit = keep_text(block, reader);
     metric.formula = keep_text(block, reader);
     metric.help = keep_text(block, reader);
-    return reader->problem || QP_APPEND(block->metrics, metric);
+    metric.compiled = qp_compile(&block->formulas, metric.formula);
+    return reader->problem || (metric.compiled && QP_APPEND(block->metrics, metric));
 }
 
 static bool take_tallies(struct qp_block *block, struct qp_reader *reader, size_t copies,
@@ -378,6 +379,7 @@ void qp_block_free(struct qp_block *block)
     free(block->tallies.items);
     free(block->inputs.items);
     free(block->occurrences.items);
+    qp_formulas_free(&block->formulas);
 }
 
 const char *qp_event_reason(const struct qp_event_record *event, uint32_t quality)

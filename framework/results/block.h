@@ -2,7 +2,6 @@
 #ifndef QP_BLOCK_H
 #define QP_BLOCK_H
 
-#include "framework/metrics/formula.h"
 #include "framework/results/reader.h"
 #include "framework/util/pool.h"
 
@@ -51,7 +50,8 @@ struct qp_block {
     QP_ARRAY(struct quipu_tally) tallies;
     QP_ARRAY(struct qp_input) inputs;
     QP_ARRAY(uint32_t) occurrences;
-    struct qp_index names; /* of the events, for `occurrences` */
+    struct qp_index names;       /* of the events, for `occurrences` */
+    struct qp_formulas formulas; /* of all the blocks so far */
     size_t first_row_of_thread;
     struct qp_pool pool;
 };

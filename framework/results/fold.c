@@ -209,16 +209,17 @@ static bool has_input(const input_list *inputs, const char *name)
 }
 
 /* Only those that the formula names: a run may have as many metrics as it has events. */
-static bool list_inputs(const struct qp_merge *merge, size_t node, const char *formula,
+static bool list_inputs(const struct qp_merge *merge, size_t node, const struct qp_formula *formula,
                         input_list *inputs)
 {
-    char name[QUIPU_NAME_MAX + 1];
+    for (size_t term = 0; term < formula->terms.count; term++) {
+        const char *name = formula->terms.items[term].name;
 
-    while ((formula = qp_formula_next_event(formula, name)))
         for (uint32_t i = has_input(inputs, name) ? QP_NO_ID : qp_merge_find_event(merge, name);
              i != QP_NO_ID; i = merge->measures.items[i].next_same_name)
             if (!QP_APPEND(*inputs, input_of(merge, node, i)))
                 return false;
+    }
     return true;
 }
 
@@ -226,7 +227,7 @@ void qp_merge_metric(const struct qp_merge *merge, size_t node, size_t metric,
                      struct qp_metric_value *result)
 {
     const struct qp_tree_node *self = &merge->nodes.items[node];
-    const char *formula = merge->metrics.items[metric].formula;
+    const struct qp_formula *formula = merge->metrics.items[metric].compiled;
     /* A rate over several threads takes it that they ran the region at the same time. */
     const uint32_t wall_quality =
         self->thread_count > 1 && node != QP_WHOLE_PROGRAM ? QUIPU_ESTIMATE : QUIPU_EXACT;

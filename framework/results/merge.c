@@ -138,14 +138,18 @@ static bool add_metric(struct qp_merge *merge, struct qp_pool *scratch,
     struct qp_index *texts = &merge->texts;
     const uint32_t id = qp_index_add(
         &merge->metric_keys, 0, qp_pool_format(scratch, "%s\t%s", metric->name, metric->formula));
+    const struct qp_formula *compiled;
 
     if (id != merge->metrics.count)
         return id != QP_NO_ID;
-    return QP_APPEND(merge->metrics, ((struct qp_metric){qp_index_intern(texts, metric->group),
-                                                         qp_index_intern(texts, metric->name),
-                                                         qp_index_intern(texts, metric->unit),
-                                                         qp_index_intern(texts, metric->formula),
-                                                         qp_index_intern(texts, metric->help)}));
+    compiled = qp_compile(&merge->formulas, metric->formula);
+    return compiled &&
+           QP_APPEND(merge->metrics,
+                     ((struct qp_metric){qp_index_intern(texts, metric->group),
+                                         qp_index_intern(texts, metric->name),
+                                         qp_index_intern(texts, metric->unit),
+                                         qp_index_intern(texts, metric->formula),
+                                         qp_index_intern(texts, metric->help), compiled}));
 }
 
 static bool mention(struct qp_mentions *mentions, const char *text, uint64_t count)
@@ -481,5 +485,6 @@ void qp_merge_free(struct qp_merge *merge)
     qp_index_free(&merge->measure_keys);
     qp_index_free(&merge->metric_keys);
     qp_index_free(&merge->texts);
+    qp_formulas_free(&merge->formulas);
     *merge = (struct qp_merge){0};
 }

@@ -129,6 +129,7 @@ struct qp_merge {
     void *visit_arg;
 
     struct qp_index paths, measure_keys, metric_keys, texts;
+    struct qp_formulas formulas;
     struct qp_index event_names; /* in lower case, and numbered as `name_chains` */
     QP_ARRAY(struct qp_name_chain) name_chains;
     QP_ARRAY(uint32_t) measure_of_event;
@@ -170,11 +171,5 @@ double qp_range_mean(const struct qp_range *range);
 
 /* How far the largest is above the mean: 0.5 is half as much again. */
 double qp_range_imbalance(const struct qp_range *range);
-
-/* A sum that does not fit sticks at QUIPU_NO_COUNT. */
-static inline uint64_t qp_add_counts(uint64_t a, uint64_t b)
-{
-    return a + b < a ? QUIPU_NO_COUNT : a + b;
-}
 
 #endif

@@ -3,9 +3,8 @@
 #ifndef QP_RECORDS_H
 #define QP_RECORDS_H
 
-#include <quipu/set.h>
-
-#include <stdbool.h>
+#include "framework/metrics/metric.h"
+#include "framework/util/c_locale.h"
 
 #define QP_RESULT_MAGIC "quipu-result"
 #define QP_RESULT_VERSION 1
@@ -15,10 +14,6 @@
 #define QP_RESULT_DEPTH_MAX 4096
 #define QP_RESULT_RANKS_MAX (1 << 24)
 #define QP_NO_RANK (-1)
-
-/* A limit's digits, for a message. */
-#define QP_SPELLED(limit) QP_QUOTED(limit)
-#define QP_QUOTED(digits) #digits
 
 struct qp_run_record {
     const char *id;      /* the same on every node of one launch */
@@ -81,14 +76,6 @@ struct qp_event_record {
     uint32_t scope; /* enum quipu_scope */
     int32_t instance;
     const char *reason; /* why it is unavailable */
-};
-
-struct qp_metric {
-    const char *group;
-    const char *name;
-    const char *unit;
-    const char *formula; /* see formula.h */
-    const char *help;    /* how to read it */
 };
 
 struct qp_thread_record {

@@ -4,6 +4,10 @@
 
 #include <stddef.h>
 
+/* A limit's digits, for a message. */
+#define QP_SPELLED(limit) QP_QUOTED(limit)
+#define QP_QUOTED(digits) #digits
+
 /* Reads a number such as 2.5e-3, and returns what follows it; or NULL. */
 const char *qp_read_decimal(const char *text, double *number);
 

@@ -12,7 +12,7 @@
 
 #define WALL_NS 2000000000
 
-static struct qp_metric_value evaluate(const char *formula)
+static struct qp_metric_value evaluate(const struct qp_formula *formula)
 {
     static const struct qp_input items[] = {
         {"a", 1, QUIPU_ALL, 1, {12, QUIPU_USER_ONLY, QUIPU_FULL_COVERAGE}, NULL},
@@ -33,23 +33,23 @@ static struct qp_metric_value evaluate(const char *formula)
     return value;
 }
 
-static void check_formula(const char *formula)
+static void check_formula(const char *text)
 {
-    const struct qp_metric_value value = evaluate(formula);
-    struct qp_metric_value negated;
-    const char *place;
+    struct qp_formulas formulas = {0};
+    const struct qp_formula *formula = qp_compile(&formulas, text), *negation;
+    struct qp_metric_value value, negated;
     char *outer;
 
-    if (qp_formula_problem(formula, &place)) {
-        FUZZ_CHECK(value.quality == QUIPU_UNAVAILABLE);
-        FUZZ_CHECK(place >= formula && place <= formula + strlen(formula));
-        return;
-    }
-    FUZZ_CHECK(asprintf(&outer, "0-(%s)", formula) > 0);
-    negated = evaluate(outer);
-    if (!qp_formula_problem(outer, &place))
+    FUZZ_CHECK(formula && asprintf(&outer, "0-(%s)", text) > 0);
+    FUZZ_CHECK((negation = qp_compile(&formulas, outer)));
+    value = evaluate(formula);
+    negated = evaluate(negation);
+    if (formula->problem)
+        FUZZ_CHECK(value.quality == QUIPU_UNAVAILABLE && formula->problem_at <= strlen(text));
+    else if (!negation->problem)
         FUZZ_CHECK(negated.quality == value.quality &&
                    (*value.reason || negated.value == -value.value));
+    qp_formulas_free(&formulas);
     free(outer);
 }
 

@@ -14,26 +14,32 @@
 #define COMPARED_BYTES_MAX 16000
 
 /* `out` may be NULL. */
-static void check_formula(const struct qp_papi_formula *formula, size_t term_count, FILE *out)
+static void check_formula(const qp_steps *formula, size_t term_count, FILE *out)
 {
-    static const long long terms[PAPI_MAX_INFO_TERMS] = {7, 1000, 0, LLONG_MAX, 1, LLONG_MIN, -3};
-    char text[QP_PAPI_STEPS_MAX * 40];
-    struct qp_papi_formula again;
+    static const long double terms[PAPI_MAX_INFO_TERMS] = {7, 1000, 0, LLONG_MAX, 1, LLONG_MIN, -3};
+    const size_t size = formula->count * 40;
+    char *text = malloc(size);
+    qp_steps again = {0};
     long long value = 0;
+    bool is_bound = true;
 
-    qp_papi_postfix_text(formula, text, sizeof text);
-    FUZZ_CHECK(!qp_papi_parse_postfix(text, term_count, &again));
-    FUZZ_CHECK(again.length == formula->length);
-    for (size_t i = 0; i < again.length; i++) {
-        const struct qp_papi_step was = formula->steps[i], is = again.steps[i];
+    FUZZ_CHECK(text);
+    qp_papi_postfix_text(formula, text, size);
+    FUZZ_CHECK(!qp_papi_parse_postfix(text, &again) || strstr(text, "e+308"));
+    for (size_t i = 0; i < again.count; i++) {
+        const struct qp_op was = formula->items[i], is = again.items[i];
 
-        FUZZ_CHECK(is.action == was.action);
-        FUZZ_CHECK(is.action == '#' ||
-                   __builtin_fabs(is.operand - was.operand) <= was.operand * 1e-12);
+        FUZZ_CHECK(is.action == was.action && is.term == was.term);
+        FUZZ_CHECK(__builtin_fabs(is.constant - was.constant) <= was.constant * 1e-12);
+        is_bound &= is.action != QP_PUSH_TERM || is.term < term_count;
     }
-    qp_papi_evaluate(formula, terms, &value);
-    if (out)
+    if (out) {
+        FUZZ_CHECK(is_bound);
+        qp_papi_evaluate(formula, terms, &value);
         fprintf(out, "%s=%lld", text, value);
+    }
+    free(again.items);
+    free(text);
 }
 
 static void describe_event(const struct qp_papi_event *event, FILE *out)
@@ -43,7 +49,7 @@ static void describe_event(const struct qp_papi_event *event, FILE *out)
     FUZZ_CHECK(qp_papi_derived_event(event->symbol) == event);
     FUZZ_CHECK(strlen(event->symbol) < PAPI_MAX_STR_LEN);
     FUZZ_CHECK(event->term_count >= 1 && event->term_count <= PAPI_MAX_INFO_TERMS);
-    FUZZ_CHECK(event->formula || event->term_count == 1);
+    FUZZ_CHECK(event->formula.count || event->term_count == 1);
     fprintf(out, "%x %s %s %d ", (unsigned)event->code, event->symbol, event->derivation,
             event->cpu);
     for (size_t i = 0; i < event->term_count; i++) {
@@ -53,8 +59,8 @@ static void describe_event(const struct qp_papi_event *event, FILE *out)
         FUZZ_CHECK(*term && qp_papi_name_length(term) == strlen(term));
         fprintf(out, "%s ", term);
     }
-    if (event->formula)
-        check_formula(event->formula, event->term_count, out);
+    if (event->formula.count)
+        check_formula(&event->formula, event->term_count, out);
     for (size_t i = 0; i < QP_LENGTH(texts); i++)
         fprintf(out, " <%s>", texts[i] ? texts[i] : "");
     fputc('\n', out);
@@ -119,12 +125,14 @@ static void describe_list(const char *text, size_t size, FILE *out)
 
 static void check_formulas(const char *text)
 {
-    struct qp_papi_formula formula;
+    qp_steps formula = {0};
 
-    if (!qp_papi_parse_infix(text, PAPI_MAX_INFO_TERMS, &formula))
+    if (!qp_papi_parse_infix(text, &formula))
         check_formula(&formula, PAPI_MAX_INFO_TERMS, NULL);
-    if (!qp_papi_parse_postfix(text, PAPI_MAX_INFO_TERMS, &formula))
+    formula.count = 0;
+    if (!qp_papi_parse_postfix(text, &formula))
         check_formula(&formula, PAPI_MAX_INFO_TERMS, NULL);
+    free(formula.items);
 }
 
 static char *meaning_of(const char *text, size_t size)

@@ -1,6 +1,6 @@
 /* Formulas, and the built-in groups on known counts. */
 #include "framework/metrics/catalog.h"
-#include "framework/metrics/formula.h"
+#include "framework/metrics/metric.h"
 #include "tests/unit/harness.h"
 
 #include <math.h>
@@ -19,12 +19,23 @@ static const struct qp_input inputs[] = {
     {"pmu/x=1,y=2/", 1, 0, 0.5, {10, QUIPU_EXACT, FULL}, NULL},
     {"pmu/x=1,y=2/", 1, 1, 0.5, {30, QUIPU_EXACT, FULL}, NULL}};
 
+static struct qp_formulas formulas;
+
+static const struct qp_formula *compile(const char *text)
+{
+    const struct qp_formula *formula = qp_compile(&formulas, text);
+
+    REQUIRE(formula);
+    return formula;
+}
+
 static struct qp_metric_value evaluate_at(const char *formula, int32_t instance)
 {
     struct qp_metric_value value;
 
-    qp_formula_value(
-        formula, &(struct qp_inputs){inputs, COUNT_OF(inputs), instance, 2000000000, 0}, &value);
+    qp_formula_value(compile(formula),
+                     &(struct qp_inputs){inputs, COUNT_OF(inputs), instance, 2000000000, 0},
+                     &value);
     return value;
 }
 
@@ -49,6 +60,36 @@ static void instances_are_scaled_and_added(void)
     CHECK_EQUAL(evaluate_at("[pmu/x=1,y=2/] / [a]", 1).quality, QUIPU_UNAVAILABLE);
 }
 
+static void a_sum_of_instances_lacks_what_any_of_them_lacks(void)
+{
+    struct qp_input sum = inputs[0], huge = inputs[0];
+
+    qp_add_instance(&sum, &inputs[1]);
+    CHECK_EQUAL(sum.value.count, 16);
+    CHECK_EQUAL(sum.value.quality, QUIPU_USER_ONLY | QUIPU_SCALED);
+    CHECK_EQUAL(sum.value.coverage, FULL / 2);
+    qp_add_instance(&sum, &inputs[4]);
+    qp_add_instance(&sum, &inputs[0]);
+    CHECK(sum.value.count == QUIPU_NO_COUNT && sum.value.quality & QUIPU_UNAVAILABLE);
+    CHECK_TEXT(sum.reason, "not for you");
+    huge.value.count = UINT64_MAX - 5;
+    qp_add_instance(&huge, &inputs[0]);
+    CHECK(huge.value.quality & QUIPU_UNAVAILABLE);
+    CHECK_CONTAINS(huge.reason, "64 bits");
+}
+
+static void a_text_is_compiled_once(void)
+{
+    char text[] = "[a] / time";
+    const struct qp_formula *first = compile(text);
+
+    text[1] = 'b';
+    CHECK(compile(text) != first);
+    CHECK(compile("[a] / time") == first);
+    CHECK_TEXT(first->terms.items->name, "a");
+    CHECK(first->is_timed && !compile("[user_time]")->is_timed);
+}
+
 static void flags_are_ored(void)
 {
     CHECK_EQUAL(evaluate("[a]@2 / time").quality, QUIPU_EXACT);
@@ -59,11 +100,15 @@ static void flags_are_ored(void)
 
 static void a_missing_input_or_a_zero_divisor_gives_no_number(void)
 {
-    static const char *const cases[][2] = {
-        {"0 * [denied]", "denied: not for you"},   {"max(1, [denied])", "denied: not for you"},
-        {"[a] / [denied]", "denied: not for you"}, {"[absent]", "absent: no such event"},
-        {"[zero] / [zero]", "divisor is 0"},       {"min(1, 1 / ([b] - 4))", "divisor is 0"},
-        {"1 / (1e300 * 1e300)", "too large"},      {"1 +", "malformed"}};
+    static const char *const cases[][2] = {{"0 * [denied]", "denied: not for you"},
+                                           {"max(1, [denied])", "denied: not for you"},
+                                           {"[a] / [denied]", "denied: not for you"},
+                                           {"[absent]", "absent: no such event"},
+                                           {"[zero] / [zero]", "divisor is 0"},
+                                           {"min(1, 1 / ([b] - 4))", "divisor is 0"},
+                                           {"1e300 * 1e300", "too large"},
+                                           {"min(1 / 0, 1)", "divisor is 0"},
+                                           {"1 +", "malformed"}};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const struct qp_metric_value value = evaluate(cases[i][0]);
@@ -97,44 +142,46 @@ static void the_rest_of_a_share_only_checks_it(void)
     CHECK_EQUAL(evaluate("share(8, 20, [b])").quality, QUIPU_EXACT);
     CHECK_EQUAL(evaluate("share(8, 20, [b])").coverage, FULL);
     CHECK_EQUAL(evaluate("share([b], 20, [b])").quality, QUIPU_SCALED | QUIPU_ESTIMATE);
-    CHECK(!qp_formula_needs("share([a], [b], [c])", "c"));
-    CHECK(qp_formula_needs("share([a], [b], [c])", "B"));
-    CHECK(qp_formula_needs("share([a], [b], [c]) * [c]", "c"));
-    CHECK_CONTAINS(qp_formula_problem("share(1)", &(const char *){NULL}), "a comma is missing");
+    CHECK_EQUAL(evaluate("share(8, 20, estimate(1 / 0))").quality, QUIPU_EXACT);
+    for (size_t i = 0; i < 4; i++)
+        CHECK_EQUAL(compile("share([a], [b], [c]) * [c]")->terms.items[i].only_checks, i == 2);
+    CHECK_CONTAINS(compile("share(1)")->problem, "a comma is missing");
     CHECK_CONTAINS(evaluate("share(1, 2, )").reason, "malformed");
     CHECK_CONTAINS(evaluate("share(1, 2, 3, 4)").reason, ") is missing");
 }
 
 static void malformed_formulas_are_refused(void)
 {
-    static const char *const formulas[] = {"",      "1 2",    "(1",       "1)",    "[a",    "[]",
-                                           "a / b", "min(1)", "1,5",      "0x10",  "1e999", "timer",
-                                           "[a]@",  "nan",    "[a / [b]", "1 ** 2"};
+    static const char *const texts[] = {"",      "1 2",    "(1",       "1)",    "[a",    "[]",
+                                        "a / b", "min(1)", "1,5",      "0x10",  "1e999", "timer",
+                                        "[a]@",  "nan",    "[a / [b]", "1 ** 2"};
     char deep[100001] = "";
-    const char *place;
 
-    for (size_t i = 0; i < COUNT_OF(formulas); i++)
-        CHECK(qp_formula_problem(formulas[i], &place));
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        CHECK(compile(texts[i])->problem);
     memset(deep, '(', sizeof deep - 1);
-    CHECK_CONTAINS(qp_formula_problem(deep, &place), "more than 64 deep");
+    CHECK_CONTAINS(compile(deep)->problem, "more than 64 deep");
+    for (size_t i = 0; i + 1 < sizeof deep; i++)
+        deep[i] = "1+"[i % 2];
+    CHECK_CONTAINS(compile(deep)->problem, "more than 16384 steps");
 }
 
 /* Writes a random expression with no more parentheses than it needs, and returns its value. */
-static double write_expression(FILE *out, unsigned depth, bool is_sum)
+static long double write_expression(FILE *out, unsigned depth, bool is_sum)
 {
-    double value = 0;
+    long double value = 0;
 
     for (uint64_t i = 0, count = 1 + random_below(3); i < count; i++) {
         const bool inverse = i > 0 && random_below(2);
         const bool nested = depth > 0 && random_below(3) == 0;
-        double term = (double)(1 + random_below(9));
+        long double term = (long double)(1 + random_below(9));
 
         fputs(i == 0 ? "" : is_sum ? (inverse ? "-" : " + ") : (inverse ? " / " : "*"), out);
         fputs(!is_sum && nested ? "(" : "", out);
         if (is_sum || nested)
             term = write_expression(out, depth - !is_sum, !is_sum);
         else
-            fprintf(out, "%.0f", term);
+            fprintf(out, "%.0Lf", term);
         fputs(!is_sum && nested ? ")" : "", out);
         if (i == 0 || is_sum)
             value += inverse ? -term : term;
@@ -153,7 +200,7 @@ static void random_formulas_agree_with_c(void)
         double want;
 
         REQUIRE(out);
-        want = write_expression(out, 3, true);
+        want = (double)write_expression(out, 3, true);
         fclose(out);
         CHECK(isnan(want) ? evaluate(text).quality == QUIPU_UNAVAILABLE
                           : fabs(evaluate(text).value - want) <= 1e-9 * (1 + fabs(want)));
@@ -226,7 +273,7 @@ static void check_variant(const struct qp_variant *variant)
                                      NULL};
     for (size_t i = 0; i < variant->metrics.count; i++) {
         qp_formula_value(
-            variant->metrics.items[i].formula,
+            variant->metrics.items[i].compiled,
             &(struct qp_inputs){items, variant->events.count, QUIPU_ALL, 2000000000, 0}, &value);
         snprintf(answer, sizeof answer, " %s=%s ", variant->metrics.items[i].name, value.text);
         CHECK_CONTAINS(answers, answer);
@@ -259,6 +306,8 @@ static void every_variant_of_the_built_in_groups_gives_the_known_answers(void)
 
 CU_TestInfo unit_tests[] = {TEST(arithmetic_is_the_usual),
                             TEST(instances_are_scaled_and_added),
+                            TEST(a_sum_of_instances_lacks_what_any_of_them_lacks),
+                            TEST(a_text_is_compiled_once),
                             TEST(flags_are_ored),
                             TEST(a_missing_input_or_a_zero_divisor_gives_no_number),
                             TEST(a_share_that_cannot_be_is_an_estimate),

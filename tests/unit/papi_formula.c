@@ -8,15 +8,22 @@
 
 #define TEXT_MAX 2048
 
-static const long long terms[] = {7, 11, 100};
+static const long double terms[] = {7, 11, 100, LLONG_MAX - 2};
+
+static qp_steps steps;
+
+static const char *parse(const char *(*notation)(const char *, qp_steps *), const char *text)
+{
+    steps.count = 0;
+    return notation(text, &steps);
+}
 
 static long long value_of(const char *infix)
 {
-    struct qp_papi_formula formula;
     long long value = LLONG_MIN;
 
-    REQUIRE(!qp_papi_parse_infix(infix, 3, &formula));
-    qp_papi_evaluate(&formula, terms, &value);
+    REQUIRE(!parse(qp_papi_parse_infix, infix));
+    qp_papi_evaluate(&steps, terms, &value);
     return value;
 }
 
@@ -28,6 +35,14 @@ static void operators_bind_as_in_arithmetic(void)
     CHECK_EQUAL(value_of("N2/5/2"), 10);
     CHECK_EQUAL(value_of("N0/2*2"), 7);
     CHECK_EQUAL(value_of("N2*0.25"), 25);
+}
+
+static void counts_of_63_bits_stay_exact(void)
+{
+    if (LDBL_MANT_DIG < 64)
+        SKIP("long double is narrower than a count here");
+    CHECK_EQUAL(value_of("N3-N0"), LLONG_MAX - 9);
+    CHECK_EQUAL(value_of("N3+1-N3"), 1);
 }
 
 static void rounding_takes_nothing_from_a_whole_result(void)
@@ -46,12 +61,11 @@ static void rounding_takes_nothing_from_a_whole_result(void)
 
 static void constants_keep_their_digits_in_postfix_text(void)
 {
-    static const char text[] = "N0|0.000000000232830643|*|4096|*|0|+|12.5|+|";
-    struct qp_papi_formula formula;
+    static const char text[] = "N0|2.32830643e-10|*|4096|*|0|+|12.5|+|";
     char again[TEXT_MAX];
 
-    REQUIRE(!qp_papi_parse_postfix(text, 1, &formula));
-    qp_papi_postfix_text(&formula, again, sizeof again);
+    REQUIRE(!parse(qp_papi_parse_postfix, text));
+    qp_papi_postfix_text(&steps, again, sizeof again);
     CHECK(strcmp(again, text) == 0);
 }
 
@@ -63,14 +77,14 @@ static void there_is_no_answer_after_division_by_zero_or_past_64_bits(void)
 
 static void malformed_formulas_are_refused(void)
 {
-    static const char *const infix[] = {"", "N3", "N0+", "+N0", "(N0", "N0)", "N0 N1", "()", "x"};
-    static const char *const postfix[] = {"", "N3|", "N0|+|", "N0|N1|", "+|N0|N1|", "N|"};
-    struct qp_papi_formula formula;
+    static const char *const infix[] = {"",    "N4294967295", "N0+", "+N0", "(N0",
+                                        "N0)", "N0 N1",       "()",  "x"};
+    static const char *const postfix[] = {"", "N0x1|", "N0|+|", "N0|N1|", "+|N0|N1|", "N|"};
 
     for (size_t i = 0; i < sizeof infix / sizeof *infix; i++)
-        CHECK(qp_papi_parse_infix(infix[i], 3, &formula));
+        CHECK(parse(qp_papi_parse_infix, infix[i]));
     for (size_t i = 0; i < sizeof postfix / sizeof *postfix; i++)
-        CHECK(qp_papi_parse_postfix(postfix[i], 3, &formula));
+        CHECK(parse(qp_papi_parse_postfix, postfix[i]));
 }
 
 /* Appends a random expression, and returns its value. */
@@ -81,7 +95,7 @@ static long long grow(char *text, int depth)
 
     if (depth == 0 || random_below(4) == 0) {
         snprintf(text + strlen(text), 8, "N%d", (int)pick);
-        return terms[pick];
+        return (long long)terms[pick];
     }
     snprintf(text + strlen(text), 2, "(");
     left = grow(text, depth - 1);
@@ -98,14 +112,13 @@ static void infix_and_its_postfix_text_agree_with_c(void)
     for (int i = 0; i < 2000; i++) {
         char infix[TEXT_MAX] = "", postfix[TEXT_MAX];
         const long long wanted = grow(infix, 3);
-        struct qp_papi_formula formula;
         long long got = 0;
 
         CHECK_EQUAL(value_of(infix), wanted);
-        qp_papi_parse_infix(infix, 3, &formula);
-        qp_papi_postfix_text(&formula, postfix, sizeof postfix);
-        REQUIRE(!qp_papi_parse_postfix(postfix, 3, &formula));
-        CHECK(qp_papi_evaluate(&formula, terms, &got) && got == wanted);
+        parse(qp_papi_parse_infix, infix);
+        qp_papi_postfix_text(&steps, postfix, sizeof postfix);
+        REQUIRE(!parse(qp_papi_parse_postfix, postfix));
+        CHECK(qp_papi_evaluate(&steps, terms, &got) && got == wanted);
     }
 }
 
@@ -115,19 +128,19 @@ static void random_text_is_refused_or_well_formed(void)
 
     for (int i = 0; i < 50000; i++) {
         char text[400] = "", postfix[4 * TEXT_MAX];
-        struct qp_papi_formula formula;
 
         for (uint64_t at = random_below(i % 100 ? 10 : sizeof text); at-- > 0;)
             text[at] = alphabet[random_below(sizeof alphabet - 1)];
-        if ((i % 2 ? qp_papi_parse_infix : qp_papi_parse_postfix)(text, 3, &formula))
+        if (parse(i % 2 ? qp_papi_parse_infix : qp_papi_parse_postfix, text))
             continue;
-        qp_papi_postfix_text(&formula, postfix, sizeof postfix);
-        CHECK(!qp_papi_parse_postfix(postfix, 3, &formula));
+        qp_papi_postfix_text(&steps, postfix, sizeof postfix);
+        CHECK(!parse(qp_papi_parse_postfix, postfix));
     }
 }
 
 CU_TestInfo unit_tests[] = {
     TEST(operators_bind_as_in_arithmetic),
+    TEST(counts_of_63_bits_stay_exact),
     TEST(rounding_takes_nothing_from_a_whole_result),
     TEST(constants_keep_their_digits_in_postfix_text),
     TEST(there_is_no_answer_after_division_by_zero_or_past_64_bits),
