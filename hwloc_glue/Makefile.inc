@@ -6,7 +6,7 @@ lib_libqp_hwloc_la_CFLAGS = $(AM_CFLAGS) $(HWLOC_CFLAGS)
 lib_libqp_hwloc_la_LIBADD = $(HWLOC_LIBS)
 lib_libqp_hwloc_la_SOURCES = %D%/binding.c %D%/binding.h %D%/cpuset.c %D%/cpuset.h %D%/launch.c \
 	%D%/location.c %D%/node.h %D%/order.c %D%/parse.c %D%/places.c %D%/places.h %D%/table.h \
-	%D%/environment.c %D%/environment.h %D%/failure.h %D%/topology.c %D%/topology.h
+	%D%/failure.h %D%/topology.c %D%/topology.h
 if HAVE_HWLOC
 lib_libqp_hwloc_la_SOURCES += %D%/hwloc.c
 else

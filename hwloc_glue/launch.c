@@ -1,5 +1,4 @@
 /* Hands places to a command: OpenMP reads its variables, and preload.c does the other threads. */
-#include "hwloc_glue/environment.h"
 #include "hwloc_glue/failure.h"
 #include "hwloc_glue/places.h"
 
@@ -55,8 +54,7 @@ static bool describe_places(const struct qp_places *places)
     return done;
 }
 
-int qp_places_apply(const struct qp_places *places, const char *support_folder,
-                    struct quipu_error *err)
+int qp_places_apply(const struct qp_places *places, struct quipu_error *err)
 {
     const int rc = qp_places_bind(places, QUIPU_ALL, err);
 
@@ -64,5 +62,5 @@ int qp_places_apply(const struct qp_places *places, const char *support_folder,
         return rc;
     if (!describe_places(places))
         return quipu_fail(err, QUIPU_ENOMEM, "places", "out of memory", NULL);
-    return places->count > 1 ? qp_preload_thread_wrappers(support_folder, err) : 0;
+    return 0;
 }

@@ -33,8 +33,7 @@ struct qp_cpuset qp_places_cpus(const struct qp_places *places, int32_t index);
 int qp_places_bind(const struct qp_places *places, int32_t index, struct quipu_error *err);
 
 /* For a process of one thread that is about to exec: confines it to the places, and sets the
- * environment (OMP_*, LD_PRELOAD) so that the command's threads get one each. */
-int qp_places_apply(const struct qp_places *places, const char *support_folder,
-                    struct quipu_error *err);
+ * environment so that OpenMP and libquipu-pin give the command's threads one each. */
+int qp_places_apply(const struct qp_places *places, struct quipu_error *err);
 
 #endif

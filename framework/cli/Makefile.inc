@@ -5,7 +5,7 @@ bin_quipu_SOURCES = %D%/main.c %D%/cli.c %D%/cli.h \
 	%D%/avail.c %D%/diff.c %D%/doctor.c %D%/papi.c %D%/plan.c %D%/report.c \
 	%D%/pin.c %D%/topology.c %D%/rank_places.c %D%/rank_places.h \
 	%D%/verify.c %D%/rules.c %D%/rules.h %D%/workloads.c %D%/workloads.h \
-	%D%/mpi_choice.c %D%/mpi_choice.h \
+	%D%/adapters.c %D%/adapters.h %D%/libraries.c %D%/libraries.h %D%/preload.c %D%/preload.h \
 	%D%/child.c %D%/child.h %D%/ticker.c %D%/ticker.h %D%/lost_counters.c %D%/lost_counters.h \
 	%D%/stat.c %D%/stat.h %D%/stat_run.c %D%/stat_table.c %D%/guardian.c %D%/guardian.h \
 	%D%/cover.c %D%/cover.h %D%/span.c %D%/span.h %D%/stat_share.c %D%/stat_share.h %D%/stat_sum.c \

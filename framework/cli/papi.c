@@ -1,6 +1,6 @@
 /* quipu papi: runs a program that was built for PAPI on the drop-in library. */
 #include "framework/cli/cli.h"
-#include "hwloc_glue/environment.h"
+#include "framework/cli/preload.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -32,11 +32,11 @@ static int print_cpus(const struct qp_places *places)
 
 static int become(const struct qp_places *places, char **command)
 {
-    struct quipu_error err;
+    const int status = qp_enter_places(places);
     int os_error;
 
-    if (qp_places_apply(places, quipu_support_folder(), &err) != 0)
-        return qp_say_error(&err);
+    if (status != 0)
+        return status;
     execvp(command[0], command);
     os_error = errno;
     qp_say("cannot run %s: %s", command[0], strerror(os_error));

@@ -1,6 +1,7 @@
 #include "framework/cli/rank_places.h"
 
 #include "framework/cli/cli.h"
+#include "framework/cli/preload.h"
 
 #include <quipu/text.h>
 
@@ -32,5 +33,15 @@ int qp_choose_places(const char *text, const struct qp_launch *launch, struct qp
     if (places->crowded && launch->local_rank == 0)
         qp_say("%s: this node has %d ranks and fewer places, so some share one", text,
                (int)launch->local_ranks);
+    return 0;
+}
+
+int qp_enter_places(const struct qp_places *places)
+{
+    struct quipu_error err;
+
+    if (qp_places_apply(places, &err) < 0 ||
+        (places->count > 1 && qp_preload_thread_wrappers(&err) < 0))
+        return qp_say_error(&err);
     return 0;
 }

@@ -1,7 +1,6 @@
 /* quipu stat: counts a command, its regions and its MPI calls. */
 #include "framework/cli/stat.h"
 
-#include "framework/cli/mpi_choice.h"
 #include "framework/cli/rank_places.h"
 #include "framework/recorder/events.h"
 #include "framework/report/summary.h"
@@ -109,7 +108,7 @@ static int prepare(struct qp_stat *stat, const struct request *request)
     if (qp_choose_events(stat->context, stat->events, stat->groups, &options, &stat->selection,
                          &err) < 0)
         return qp_say_error(&err);
-    status = qp_choose_mpi_library(request->mpi, stat->command, &stat->launch, &stat->preload);
+    status = qp_choose_adapters(request->mpi, stat->command, &stat->launch, &stat->adapters);
     return status == 0 && stat->pin ? qp_choose_places(stat->pin, &stat->launch, &stat->places)
                                     : status;
 }
@@ -142,7 +141,7 @@ static void print_regions(const struct qp_stat *stat, FILE *out)
     }
     if (stat->saved && !stat->has_regions && stat->common.format == QP_FORMAT_TEXT)
         fprintf(out, "\nThe command marked no region%s\n",
-                parallel && !stat->preload
+                parallel && !stat->adapters
                     ? ", and links to no MPI that quipu knows. If it loads one later, give --mpi."
                     : ".");
     if (stat->saved && stat->common.format == QP_FORMAT_TEXT)
@@ -165,7 +164,6 @@ static void release(struct qp_stat *stat)
     qp_selection_free(&stat->selection);
     quipu_close(stat->context);
     free(stat->figures);
-    free(stat->preload);
     free(stat->events);
     free(stat->groups);
 }

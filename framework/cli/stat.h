@@ -3,6 +3,7 @@
 #ifndef QP_STAT_H
 #define QP_STAT_H
 
+#include "framework/cli/adapters.h"
 #include "framework/cli/child.h"
 #include "framework/cli/cli.h"
 #include "framework/metrics/groups.h"
@@ -30,7 +31,7 @@ struct qp_stat {
     struct qp_selection selection;
     struct qp_places places;
     struct qp_launch launch;
-    char *preload; /* the MPI library that suits the command; may be NULL */
+    qp_adapter_set adapters; /* those that suit the command */
     sigset_t signals, original_mask;
 
     /* Of the latest run. */

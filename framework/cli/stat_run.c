@@ -3,11 +3,12 @@
 
 #include "framework/cli/guardian.h"
 #include "framework/cli/lost_counters.h"
+#include "framework/cli/preload.h"
+#include "framework/cli/rank_places.h"
 #include "framework/cli/stat_share.h"
 #include "framework/recorder/handover.h"
 #include "framework/recorder/live.h"
 #include "framework/recorder/recover.h"
-#include "hwloc_glue/environment.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -116,11 +117,9 @@ static int prepare_environment(const struct qp_stat *stat)
         qp_say("out of memory");
         return QP_EXIT_FAILED;
     }
-    if (stat->preload && qp_preload(stat->preload, &err) < 0)
+    if (qp_preload_adapters(stat->adapters, &err) < 0)
         return qp_say_error(&err);
-    if (stat->pin && qp_places_apply(&stat->places, quipu_support_folder(), &err) < 0)
-        return qp_say_error(&err);
-    return 0;
+    return stat->pin ? qp_enter_places(&stat->places) : 0;
 }
 
 /* A run can do without what the notes ask for: its totals then say so. */
@@ -129,7 +128,7 @@ static int prepare_child(void *stat, const char *note)
     if (!note)
         return prepare_environment(stat);
     if (strcmp(note, FOLLOW_THREADS) == 0)
-        qp_preload_thread_wrappers(quipu_support_folder(), NULL);
+        qp_preload_thread_wrappers(NULL);
     else
         export(QP_HANDOVER_VARIABLE, note);
     return 0;

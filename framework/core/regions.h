@@ -12,14 +12,13 @@ struct quipu_region {
     const char *name;
     size_t length;
     uint32_t hash;
-    uint32_t kind; /* enum qp_row_kind */
+    uint32_t kind; /* enum quipu_region_kind or qp_row_kind */
 };
 
+/* A region's row has its enum quipu_region_kind. These stay clear of all that may come. */
 enum qp_row_kind {
-    QP_ROW_USER = QUIPU_REGION_USER,
-    QP_ROW_MPI = QUIPU_REGION_MPI,
-    QP_ROW_PEER,     /* its hash is the rank; calls are messages */
-    QP_ROW_UNMATCHED /* calls are ends that had no begin */
+    QP_ROW_PEER = 0x8000, /* its hash is the rank; calls are messages */
+    QP_ROW_UNMATCHED      /* calls are ends that had no begin */
 };
 
 enum qp_row_state { QP_ROW_OPEN = 1, QP_ROW_MUTED = 2, QP_ROW_GENERATION = 4 };
@@ -139,7 +138,7 @@ static inline struct quipu_region qp_region_named(const char *name)
 
     for (; name[length]; length++)
         hash = hash * 33 + (unsigned char)name[length];
-    return (struct quipu_region){name, length, hash, QP_ROW_USER};
+    return (struct quipu_region){name, length, hash, QUIPU_REGION_USER};
 }
 
 /* The memory that a profile takes with so many paths, and what one more path does. */

@@ -5,16 +5,6 @@ EXPORT_LIST = $(UNDEFINED_VERSION_FLAG) -Wl,--version-script=$(srcdir)/%D%
 lib_libquipu_la_LDFLAGS += $(EXPORT_LIST)/libquipu.map
 EXTRA_lib_libquipu_la_DEPENDENCIES = %D%/libquipu.map
 
-if HAVE_OPENMPI
-lib_libquipu_mpi_openmpi_la_LDFLAGS += $(EXPORT_LIST)/libquipu-mpi.map
-EXTRA_lib_libquipu_mpi_openmpi_la_DEPENDENCIES = %D%/libquipu-mpi.map
-endif
-
-if HAVE_MPICH
-lib_libquipu_mpi_mpich_la_LDFLAGS += $(EXPORT_LIST)/libquipu-mpi.map
-EXTRA_lib_libquipu_mpi_mpich_la_DEPENDENCIES = %D%/libquipu-mpi.map
-endif
-
 # Each Fortran compiler spells a module's names in its own way.
 if HAVE_FORTRAN
 if GNU_FORTRAN

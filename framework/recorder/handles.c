@@ -1,8 +1,9 @@
-/* One handle for each name, kept for the life of the process. */
+/* One handle for each name, kept for the life of the process. Chains only grow, at their ends, so
+ * they need no lock. */
 #include "framework/recorder/process.h"
+#include "framework/results/records.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,57 +15,47 @@ struct handle {
     char name[];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct handle *buckets[BUCKETS];
 
-void qp_handles_lock(void)
+/* Gives what is then at the end of a chain, which may be another thread's. */
+static struct handle *append(struct handle **end, const struct quipu_region *key)
 {
-    pthread_mutex_lock(&lock);
-}
+    const int saved_errno = errno;
+    struct handle *handle, *other = NULL;
 
-void qp_handles_unlock(void)
-{
-    pthread_mutex_unlock(&lock);
+    quipu_region_exclude_begin();
+    if ((handle = calloc(1, sizeof *handle + key->length + 1))) {
+        handle->region = *key;
+        handle->region.name = memcpy(handle->name, key->name, key->length + 1);
+        if (!__atomic_compare_exchange_n(end, &other, handle, false, __ATOMIC_RELEASE,
+                                         __ATOMIC_ACQUIRE))
+            free(handle);
+    }
+    quipu_region_exclude_end();
+    errno = saved_errno;
+    return other ? other : handle;
 }
 
 static const struct quipu_region *intern(const struct quipu_region *key)
 {
-    struct handle **const bucket = &buckets[key->hash % BUCKETS];
-    struct handle *handle;
-
-    for (handle = *bucket; handle; handle = handle->next)
+    for (struct handle **link = &buckets[key->hash % BUCKETS], *handle;; link = &handle->next) {
+        if (!(handle = __atomic_load_n(link, __ATOMIC_ACQUIRE)) && !(handle = append(link, key)))
+            return NULL;
         if (handle->region.hash == key->hash && handle->region.kind == key->kind &&
             strcmp(handle->name, key->name) == 0)
             return &handle->region;
-    handle = malloc(sizeof *handle + key->length + 1);
-    if (!handle)
-        return NULL;
-    handle->region = *key;
-    handle->region.name = memcpy(handle->name, key->name, key->length + 1);
-    handle->next = *bucket;
-    *bucket = handle;
-    return &handle->region;
+    }
 }
 
 const struct quipu_region *quipu_region_handle_of_kind(const char *name, uint32_t kind)
 {
-    const int saved_errno = errno;
-    const struct quipu_region *handle;
     struct quipu_region key;
 
-    if (!name || !*name || kind > QUIPU_REGION_MPI)
+    if (!name || !*name || !qp_region_kind_name(kind))
         return NULL;
     key = qp_region_named(name);
     key.kind = kind;
-    if (key.length > QUIPU_REGION_NAME_MAX)
-        return NULL;
-    quipu_region_exclude_begin();
-    qp_handles_lock();
-    handle = intern(&key);
-    qp_handles_unlock();
-    quipu_region_exclude_end();
-    errno = saved_errno;
-    return handle;
+    return key.length > QUIPU_REGION_NAME_MAX ? NULL : intern(&key);
 }
 
 const struct quipu_region *quipu_region_handle(const char *name)

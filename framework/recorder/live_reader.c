@@ -131,7 +131,7 @@ static void write_region(struct walk *walk, const struct qp_row *row, uint32_t d
         .id = walk->next_id++,
         .parent = depth ? walk->levels[depth - 1].id : 0,
         .name = row->name_space ? row->name : "",
-        .kind = row->kind == QP_ROW_MPI ? QP_REGION_MPI : QP_REGION_USER,
+        .kind = qp_region_kind_name(row->kind),
         .calls = walk->sums->calls,
         .wall_ns = walk->sums->nanoseconds,
         .bytes = walk->sums->bytes,

@@ -408,13 +408,11 @@ static void before_fork(void)
 {
     pthread_mutex_lock(&publishing);
     pthread_mutex_lock(&lock);
-    qp_handles_lock();
     qp_setup_name_run(&setup);
 }
 
 static void after_fork(void)
 {
-    qp_handles_unlock();
     pthread_mutex_unlock(&lock);
     pthread_mutex_unlock(&publishing);
 }

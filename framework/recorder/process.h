@@ -29,8 +29,4 @@ bool qp_regions_are_paused(void);
 void qp_warm_stack(void);
 uint64_t qp_warm_process(struct quipu_set *set);
 
-/* handles.c */
-void qp_handles_lock(void);
-void qp_handles_unlock(void);
-
 #endif

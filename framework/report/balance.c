@@ -180,7 +180,7 @@ void qp_find_about_balance(struct qp_findings *findings, struct qp_analysis *ana
     for (size_t i = 0; i < analysis->region_count; i++) {
         const uint32_t node = analysis->order[i];
 
-        if (!merge->nodes.items[node].is_mpi &&
+        if (strcmp(merge->nodes.items[node].kind, QP_REGION_MPI) != 0 &&
             excess_ns(merge, node) > (worst == QP_NO_ID ? 0 : excess_ns(merge, worst)))
             worst = node;
     }

@@ -108,7 +108,7 @@ static void write_region(struct qp_json *json, const struct qp_analysis *analysi
 
     qp_json_array(json, NULL);
     qp_json_count(json, NULL, node->depth);
-    qp_json_count(json, NULL, node->is_mpi);
+    qp_json_text(json, NULL, node->kind);
     qp_json_text(json, NULL, id ? node->name : "whole program");
     write_times(json, analysis, id);
     for (size_t i = 0; i < merge->metrics.count; i++) {

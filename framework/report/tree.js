@@ -3,8 +3,8 @@ const TIME = 1, IMBALANCE = 5, FIXED_COLUMNS = 8, OPEN_ROWS = 300;
 
 function buildTree() {
   const path = [];
-  data.regions.forEach(([depth, mpi, name, ...cells], index) => {
-    path[depth] = { depth, mpi, name, cells, index, children: [], open: depth === 0 || data.regions.length <= OPEN_ROWS };
+  data.regions.forEach(([depth, kind, name, ...cells], index) => {
+    path[depth] = { depth, kind, name, cells, index, children: [], open: depth === 0 || data.regions.length <= OPEN_ROWS };
     if (depth > 0) path[depth - 1].children.push(path[depth]);
   });
   return path[0];
@@ -56,7 +56,8 @@ function treeCell(node, root, at) {
 function treeRow(node, root, columns, redraw) {
   const twist = node.children.length === 0 ? make("span", { className: "twist" })
     : make("button", { className: "twist", id: `twist-${node.index}`, ariaExpanded: node.open }, node.open ? "\u25be" : "\u25b8");
-  const name = make("td", { className: node.mpi ? "mpi" : "", title: node.name }, twist, node.name);
+  const name = make("td", { title: node.name }, twist, node.name);
+  name.dataset.kind = node.kind;
   twist.onclick = () => {
     node.open = !node.open;
     redraw(twist.id);

@@ -240,7 +240,7 @@ static const char *place_row(const struct qp_block *block, struct qp_block_row *
         return row->region.parent ? "a region's parent is missing" : NULL;
     parent = &block->rows.items[row->parent];
     row->depth = parent->depth + 1;
-    row->inside_mpi = parent->inside_mpi || parent->region.kind == QP_REGION_MPI;
+    row->inside_mpi = parent->inside_mpi || parent->is_mpi;
     return row->depth < QP_RESULT_DEPTH_MAX
                ? NULL
                : "the regions are nested more than " QP_SPELLED(QP_RESULT_DEPTH_MAX) " deep";
@@ -253,9 +253,8 @@ static bool parse_region(struct qp_block *block, struct qp_reader *reader)
     row.region.id = (uint32_t)qp_field_number(reader, UINT32_MAX);
     row.region.parent = (uint32_t)qp_field_number(reader, UINT32_MAX);
     row.region.name = keep_text(block, reader);
-    row.region.kind = qp_field_word(reader, qp_region_kind_names, QP_REGION_KIND_COUNT);
-    if (row.region.kind == QP_REGION_KIND_COUNT)
-        row.region.kind = QP_REGION_USER;
+    row.region.kind = keep_text(block, reader);
+    row.is_mpi = strcmp(row.region.kind, QP_REGION_MPI) == 0;
     row.region.calls = qp_field_number(reader, UINT64_MAX);
     row.region.wall_ns = row.own_ns = qp_field_number(reader, UINT64_MAX);
     row.region.bytes = qp_field_number(reader, UINT64_MAX);

@@ -18,8 +18,8 @@ struct qp_block_row {
     uint32_t parent; /* an index of the block's rows, or QP_NO_ID */
     uint32_t thread; /* an index of the block's threads */
     uint32_t depth;
-    bool inside_mpi; /* one of the regions around it is an MPI call */
-    size_t tallies;  /* inclusive, and then as many that leave out the children */
+    bool is_mpi, inside_mpi; /* it is an MPI call, and one of the regions around it is */
+    size_t tallies;          /* inclusive, and then as many that leave out the children */
     uint64_t own_ns;
     uint32_t own_quality;
     uint32_t node; /* set by qp_merge_add */

@@ -19,7 +19,7 @@ uint32_t qp_merge_child(const struct qp_merge *merge, uint32_t parent, const cha
 static uint32_t add_node(struct qp_merge *merge, uint32_t parent, const char *name)
 {
     const uint32_t id = qp_index_add(&merge->paths, parent, name);
-    struct qp_tree_node node = {.parent = parent};
+    struct qp_tree_node node = {.kind = QP_REGION_USER, .parent = parent};
 
     if (id != merge->nodes.count)
         return id;
@@ -211,7 +211,8 @@ static bool add_row_to(struct qp_merge *merge, const struct qp_block *block,
 {
     struct qp_tree_node *node = &merge->nodes.items[id];
 
-    node->is_mpi |= row->region.kind == QP_REGION_MPI;
+    if (strcmp(node->kind, QP_REGION_USER) == 0 && strcmp(row->region.kind, QP_REGION_USER) != 0)
+        node->kind = qp_pool_text(&merge->paths.pool, row->region.kind);
     node->unclosed = qp_add_counts(node->unclosed, row->region.unclosed);
     if (row->region.calls == 0)
         return true;
@@ -233,7 +234,7 @@ static bool add_row_to(struct qp_merge *merge, const struct qp_block *block,
 /* A callback that MPI runs may call MPI again; that time is already in the outer call. */
 static bool is_outermost_mpi_call(const struct qp_block_row *row)
 {
-    return row->region.kind == QP_REGION_MPI && !row->inside_mpi;
+    return row->is_mpi && !row->inside_mpi;
 }
 
 static bool add_nodes(struct qp_merge *merge, struct qp_block *block)

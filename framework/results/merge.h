@@ -60,9 +60,9 @@ struct qp_measure {
 
 struct qp_tree_node {
     const char *name;
+    const char *kind; /* the first that is not QP_REGION_USER, if any */
     uint32_t parent;
     uint32_t depth; /* 0 for the two roots */
-    bool is_mpi;
     bool has_children;
     uint32_t rank_stamp;
     uint32_t thread_stamp;

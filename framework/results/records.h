@@ -84,14 +84,24 @@ struct qp_thread_record {
     const char *cpus;
 };
 
-enum qp_region_kind { QP_REGION_USER, QP_REGION_MPI, QP_REGION_KIND_COUNT };
+/* A file spells a region's kind as a word, and a reader keeps any word. */
+#define QP_REGION_USER "user"
+#define QP_REGION_MPI "mpi"
+
+/* For each enum quipu_region_kind; NULL for other numbers. */
+static inline const char *qp_region_kind_name(uint32_t kind)
+{
+    static const char *const names[] = {QP_REGION_USER, QP_REGION_MPI};
+
+    return kind < sizeof names / sizeof *names ? names[kind] : NULL;
+}
 
 /* The finished calls of one call path in one thread. Values include those of the children. */
 struct qp_region_record {
     uint32_t id;     /* above 0, and above that of the thread's previous region */
     uint32_t parent; /* the id of an earlier region, or 0 */
     const char *name;
-    uint32_t kind; /* enum qp_region_kind */
+    const char *kind; /* the writer takes NULL for QP_REGION_USER */
     uint64_t calls;
     uint64_t wall_ns;
     uint64_t bytes;
@@ -123,6 +133,5 @@ struct qp_sample_record {
 
 extern const char *const qp_role_names[QP_ROLE_COUNT];
 extern const char *const qp_state_names[QP_STATE_COUNT];
-extern const char *const qp_region_kind_names[QP_REGION_KIND_COUNT];
 
 #endif

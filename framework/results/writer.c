@@ -13,7 +13,6 @@
 
 const char *const qp_role_names[QP_ROLE_COUNT] = {"marked", "command", "watch"};
 const char *const qp_state_names[QP_STATE_COUNT] = {"finished", "running", "killed", "unfinalized"};
-const char *const qp_region_kind_names[QP_REGION_KIND_COUNT] = {"user", "mpi"};
 
 static void put_text(struct qp_writer *writer, const char *text)
 {
@@ -210,7 +209,7 @@ void qp_write_region(struct qp_writer *writer, const struct qp_region_record *re
     put_number(writer, region->id);
     put_number(writer, region->parent);
     put_text(writer, region->name);
-    put_text(writer, qp_region_kind_names[region->kind]);
+    put_text(writer, region->kind ? region->kind : QP_REGION_USER);
     put_number(writer, region->calls);
     put_number(writer, region->wall_ns);
     put_number(writer, region->bytes);

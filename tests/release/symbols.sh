@@ -1,5 +1,5 @@
 #!/bin/bash
-# Each installed library exports its list in framework/exports and nothing else, and those that
+# Each installed library exports its list, or for MPI its wrappers, and nothing else, and those that
 # stand in for another library do take its calls.
 . "$SRCDIR/tests/system/lib.sh"
 
@@ -28,7 +28,6 @@ test_each_library_exports_its_list_alone() {
         case $name in
         libquipu-fortran) [ -z "$(configured FORTRAN_WARNINGS)" ] || listed_in "$name" | diff - exported ;;
         libquipu-mpi-*)
-            listed_in libquipu-mpi | comm -13 - exported | diff /dev/null -
             nm --defined-only "$library" | awk '$3 ~ /^P?MPI_[A-Za-z_]*$/ { print $3 }' | sort |
                 diff - exported
             ;;

@@ -64,6 +64,18 @@ test_they_have_each_record_word_and_flag_of_the_format() {
         $((65536 + 131072)) $((65536 + 262144))
 }
 
+test_a_region_of_a_later_kind_keeps_its_values_and_its_kind() {
+    mkdir run
+    sed 's/^region.*a-later-kind.*/&\nregion\t8\t7\tMPI_Barrier\tmpi\t1\t250000000\t0\t0\t4\/1000/
+        s/^end.*/end\t12/' "$stored"/later/*.quipu >run/later-1.n1.quipu
+    expect_status 0 quipu report run --view tree --format csv
+    expect_equal "$(csv_get out exclusive region=solve event=page-faults)" 60
+    expect_status 0 quipu report run --view ranks --format csv
+    expect_between "$(csv_get out mpi_seconds)" 0.25 0.25
+    expect_status 0 quipu report run --format html
+    expect_match out '"a-later-kind", ?"solve"'
+}
+
 test_a_slash_in_a_name_is_no_step_of_the_path() {
     expect_status 0 quipu report "$stored/flags" --format csv
     expect_equal "$(csv_get out value region='x\x2fy' event=a)" 1

@@ -3,7 +3,7 @@
 MPI_WRAPPER_FILES = %D%/accounts.c %D%/accounts.h %D%/call.c %D%/call.h %D%/job.c %D%/peers.c \
 	%D%/persistent.c
 MPI_WRAPPER_FLAGS = -shared $(LIBRARY_VERSION) -no-undefined -pthread -Wl,-z,now \
-	-Wl,-rpath,'$$ORIGIN'
+	-Wl,-rpath,'$$ORIGIN' -Wl,--version-script=$(srcdir)/%D%/exports.map
 
 if HAVE_OPENMPI
 lib_LTLIBRARIES += lib/libquipu-mpi-openmpi.la

@@ -1,4 +1,4 @@
-#include "hwloc_glue/environment.h"
+#include "framework/cli/preload.h"
 
 #include <quipu/context.h>
 #include <quipu/text.h>
@@ -28,19 +28,24 @@ static bool append_to_variable(const char *variable, const char *item)
     return done;
 }
 
-int qp_preload(const char *path, struct quipu_error *err)
+int qp_check_preload(const char *path, struct quipu_error *err)
 {
-    int rc;
-
     if (access(path, R_OK) != 0)
         return quipu_fail(err, QUIPU_EUNAVAILABLE, path, strerror(errno),
                           "run 'make install', from a build with shared libraries");
-    if ((rc = quipu_library_check(path, err)) != 0)
-        return rc;
     if (strpbrk(path, " :"))
         return quipu_fail(err, QUIPU_EUNAVAILABLE, path,
                           "LD_PRELOAD cannot hold a path with a space or a colon",
                           "install quipu in another folder");
+    return quipu_library_check(path, err);
+}
+
+int qp_preload(const char *path, struct quipu_error *err)
+{
+    const int rc = qp_check_preload(path, err);
+
+    if (rc != 0)
+        return rc;
 
     /* A program built with AddressSanitizer otherwise refuses to start under any preload. */
     if (!append_to_variable("LD_PRELOAD", path) ||
@@ -49,10 +54,10 @@ int qp_preload(const char *path, struct quipu_error *err)
     return 0;
 }
 
-int qp_preload_thread_wrappers(const char *support_folder, struct quipu_error *err)
+int qp_preload_thread_wrappers(struct quipu_error *err)
 {
     char path[PATH_MAX];
 
-    snprintf(path, sizeof path, "%s/libquipu-pin.so", support_folder);
+    snprintf(path, sizeof path, "%s/libquipu-pin.so", quipu_support_folder());
     return qp_preload(path, err);
 }

@@ -1,0 +1,131 @@
+#include "framework/cli/adapters.h"
+
+#include "framework/cli/cli.h"
+#include "framework/cli/libraries.h"
+#include "framework/cli/preload.h"
+
+#include <quipu/text.h>
+
+#include <fnmatch.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PROGRAMS_TRIED_MAX 8
+#define FOR_MPI "configure it with that MPI's mpicc in PATH"
+
+/* Each is built as libquipu-NAME, and serves a program that loads one of `sonames`. */
+static const struct adapter {
+    const char *name, *sonames, *how_to_build;
+} adapters[] = {
+    {"mpi-openmpi", "libmpi.so.40", FOR_MPI},
+    {"mpi-mpich", "libmpi?(ch).so.12", FOR_MPI},
+};
+
+#define ADAPTER_COUNT (sizeof adapters / sizeof *adapters)
+
+struct needs {
+    qp_adapter_set wanted, linked;
+    char mpi[NAME_MAX + 1]; /* the MPI library among those that it loads, or "" */
+};
+
+static void note_library(const char *soname, void *arg)
+{
+    struct needs *const needs = arg;
+    const char *const own = quipu_text_after(soname, "libquipu-");
+
+    for (size_t i = 0; i < ADAPTER_COUNT; i++) {
+        needs->wanted |= (qp_adapter_set)!fnmatch(adapters[i].sonames, soname, FNM_EXTMATCH) << i;
+        needs->linked |= (qp_adapter_set)(own && quipu_text_after(own, adapters[i].name)) << i;
+    }
+    if (!fnmatch("libmpi?(ch).so*", soname, FNM_EXTMATCH))
+        snprintf(needs->mpi, sizeof needs->mpi, "%s", soname);
+}
+
+/* In a job, the program may come after wrappers such as env or numactl. */
+static struct needs needs_of(char *const *command, const struct qp_launch *launch)
+{
+    const bool in_job =
+        launch->rank >= 0 || !fnmatch("mpi@(run|exec)*", basename(*command), FNM_EXTMATCH);
+    struct needs needs = {0};
+    char path[PATH_MAX];
+    int tried = 0;
+
+    do
+        if (qp_find_program(*command, path)) {
+            qp_list_libraries(path, note_library, &needs);
+            tried++;
+        }
+    while (in_job && !*needs.mpi && tried < PROGRAMS_TRIED_MAX && *++command);
+    return needs;
+}
+
+static const char *path_of(size_t adapter, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s/../libquipu-%s.so." QP_SONAME_NUMBER, quipu_support_folder(),
+             adapters[adapter].name);
+    return path;
+}
+
+/* A wrapper that brought a second MPI library into the program would crash it. */
+static int check(size_t adapter, const struct needs *needs, struct quipu_error *err)
+{
+    struct needs own = {0};
+    char path[PATH_MAX];
+
+    qp_list_libraries(path_of(adapter, path), note_library, &own);
+    if (access(path, R_OK) != 0 || (*own.mpi && *needs->mpi && strcmp(own.mpi, needs->mpi) != 0))
+        return quipu_fail(err, QUIPU_EUNAVAILABLE, adapters[adapter].name,
+                          "quipu was not built for it, so its calls are not measured",
+                          adapters[adapter].how_to_build);
+    return qp_check_preload(path, err);
+}
+
+/* Those for one kind of MPI, or with NULL for any. */
+static qp_adapter_set for_mpi(const char *kind)
+{
+    qp_adapter_set set = 0;
+
+    for (size_t i = 0; i < ADAPTER_COUNT; i++) {
+        const char *const own = quipu_text_after(adapters[i].name, "mpi-");
+
+        set |= (qp_adapter_set)(own && (!kind || quipu_text_equal(own, kind))) << i;
+    }
+    return set;
+}
+
+int qp_choose_adapters(const char *mpi, char *const *command, const struct qp_launch *launch,
+                       qp_adapter_set *chosen)
+{
+    const struct needs needs = needs_of(command, launch);
+    const qp_adapter_set asked = mpi ? for_mpi(mpi) : 0, found = needs.wanted & for_mpi(NULL);
+    struct quipu_error err;
+
+    if (mpi && !asked && !quipu_text_equal(mpi, "none"))
+        qp_usage_error("--mpi takes openmpi, mpich or none, not '%s'", mpi);
+    if (asked && found && asked != found)
+        qp_usage_error("--mpi %s would crash a program that uses %s; leave it out", mpi, needs.mpi);
+    if (!mpi && !found && *needs.mpi && launch->rank <= 0)
+        qp_say("MPI calls are not measured: quipu has no wrappers for the program's %s", needs.mpi);
+    *chosen = (mpi ? (needs.wanted & ~found) | asked : needs.wanted) & ~needs.linked;
+    for (size_t i = 0; i < ADAPTER_COUNT; i++) {
+        if (!(*chosen >> i & 1) || check(i, &needs, &err) == 0)
+            continue;
+        if (launch->rank <= 0 || asked >> i & 1)
+            qp_say_error(&err);
+        if (asked >> i & 1)
+            return QP_EXIT_FAILED;
+        *chosen &= ~((qp_adapter_set)1 << i);
+    }
+    return 0;
+}
+
+int qp_preload_adapters(qp_adapter_set chosen, struct quipu_error *err)
+{
+    char path[PATH_MAX];
+    int rc = 0;
+
+    for (size_t i = 0; i < ADAPTER_COUNT && rc == 0; i++)
+        if (chosen >> i & 1)
+            rc = qp_preload(path_of(i, path), err);
+    return rc;
+}

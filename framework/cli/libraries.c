@@ -1,0 +1,103 @@
+#include "framework/cli/libraries.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int note_loader(struct dl_phdr_info *program, size_t size, void *loader)
+{
+    (void)size;
+    for (size_t i = 0; i < program->dlpi_phnum; i++)
+        if (program->dlpi_phdr[i].p_type == PT_INTERP)
+            *(const char **)loader =
+                (const char *)(program->dlpi_addr + program->dlpi_phdr[i].p_vaddr);
+    return 1;
+}
+
+/* Has our own dynamic linker list a file's libraries, which runs none of the file's code. */
+static FILE *start_listing(const char *path, pid_t *pid)
+{
+    const char *loader = NULL;
+    posix_spawn_file_actions_t actions;
+    FILE *in = NULL;
+    int ends[2];
+
+    dl_iterate_phdr(note_loader, (void *)&loader);
+    if (!loader || pipe2(ends, O_CLOEXEC) != 0)
+        return NULL;
+    if (posix_spawn_file_actions_init(&actions) == 0) {
+        char *const argv[] = {(char *)loader, "--list", (char *)path, NULL};
+
+        if (posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO) == 0 &&
+            posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO) == 0 &&
+            posix_spawn(pid, loader, &actions, NULL, argv, environ) == 0)
+            in = fdopen(ends[0], "r");
+        posix_spawn_file_actions_destroy(&actions);
+    }
+    close(ends[1]);
+    if (!in)
+        close(ends[0]);
+    return in;
+}
+
+void qp_list_libraries(const char *path, void (*visit)(const char *soname, void *arg), void *arg)
+{
+    char line[PATH_MAX];
+    pid_t pid;
+    FILE *const in = start_listing(path, &pid);
+
+    if (!in)
+        return;
+    while (fgets(line, sizeof line, in)) {
+        char *const name = line + strspn(line, " \t");
+
+        name[strcspn(name, " \n")] = '\0';
+        visit(basename(name), arg);
+    }
+    fclose(in);
+    waitpid(pid, NULL, 0);
+}
+
+static bool is_dynamic_program(const char *path)
+{
+    const int fd = access(path, X_OK) == 0 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    ElfW(Ehdr) file;
+    ElfW(Phdr) segment;
+    struct stat status;
+    bool dynamic = false;
+
+    if (fd < 0)
+        return false;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+        read(fd, &file, sizeof file) == sizeof file && memcmp(file.e_ident, ELFMAG, SELFMAG) == 0 &&
+        file.e_phentsize == sizeof segment)
+        for (size_t i = 0; i < file.e_phnum && !dynamic; i++)
+            dynamic = pread(fd, &segment, sizeof segment,
+                            (off_t)(file.e_phoff + i * sizeof segment)) == sizeof segment &&
+                      segment.p_type == PT_INTERP;
+    close(fd);
+    return dynamic;
+}
+
+bool qp_find_program(const char *word, char path[PATH_MAX])
+{
+    const char *folders = strchr(word, '/') ? NULL : getenv("PATH");
+
+    while (folders && *folders) {
+        const size_t length = strcspn(folders, ":");
+
+        snprintf(path, PATH_MAX, "%.*s/%s", length ? (int)length : 1, length ? folders : ".", word);
+        if (access(path, X_OK) == 0)
+            return is_dynamic_program(path);
+        folders += length + (folders[length] == ':');
+    }
+    snprintf(path, PATH_MAX, "%s%s", *word == '/' ? "" : "./", word);
+    return is_dynamic_program(path);
+}

@@ -1,0 +1,14 @@
+/* The shared libraries that a program loads, found without running it. */
+#ifndef QP_LIBRARIES_H
+#define QP_LIBRARIES_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* Looks as execvp would, and then in this folder, as launchers do. False unless `word` names a
+ * program of this machine that loads libraries. */
+bool qp_find_program(const char *word, char path[PATH_MAX]);
+
+void qp_list_libraries(const char *path, void (*visit)(const char *soname, void *arg), void *arg);
+
+#endif
