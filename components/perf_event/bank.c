@@ -126,12 +126,14 @@ static int fill_bank(struct qp_perf *perf, struct quipu_request *request,
             return rc;
         qp_perf_note_grants(request, layout);
     }
-    if (request->target.flags & QUIPU_TARGET_ON_CPU)
+    if (request->target.flags & QUIPU_TARGET_ON_CPU) {
         opened->read = qp_perf_read_on_cpu;
-    else if (request->target.kind == QUIPU_TARGET_CPU)
+    } else if (request->target.kind == QUIPU_TARGET_CPU) {
         opened->read = qp_perf_read_whole_cpu;
-    else if (layout->own)
+        opened->flags |= QUIPU_BANK_KEEPS_TIME;
+    } else if (layout->own) {
         choose_reader(perf, bank, layout, opened);
+    }
     return 0;
 }
 

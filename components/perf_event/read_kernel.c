@@ -176,7 +176,8 @@ uint32_t qp_perf_read_whole_cpu(void *self, uint64_t *reading, uint64_t now)
     }
     memcpy(last, reading, size);
     bank->last_read_at = bank->enabled ? qp_perf_port_time() : 0;
-    return qp_perf_scaling(reading) | (bank->went_offline ? QUIPU_PARTIAL : 0U);
+    return qp_perf_scaling(reading) |
+           (bank->went_offline ? QUIPU_PARTIAL | QUIPU_WENT_OFFLINE : 0U);
 }
 
 /* The group never takes turns, so when it was not running, the thread was on another CPU. */

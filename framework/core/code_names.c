@@ -3,6 +3,8 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+#define WHY_PARTIAL ((uint32_t)(QP_BARE_METAL ? 0 : QUIPU_WENT_OFFLINE))
+
 const char *quipu_version(void)
 {
     return PACKAGE_VERSION;
@@ -79,13 +81,16 @@ const char *quipu_quality_text(uint32_t quality, char *buffer, size_t size)
         if (quality >> bit & 1)
             join(buffer, size, "+", names[bit]);
     /* A flag from a later version must not pass for exact. */
-    if (quality >> COUNT_OF(names))
+    if ((quality & ~WHY_PARTIAL) >> COUNT_OF(names))
         join(buffer, size, "+", "other");
     return buffer;
 }
 
 const char *quipu_quality_reason(uint32_t quality)
 {
+    if (!QP_BARE_METAL && (quality & QUIPU_WENT_OFFLINE))
+        return "its CPU or die went offline, and the kernel stopped the counter for good; measure "
+               "again with the CPUs online";
     if (!(quality & QUIPU_UNAVAILABLE))
         return "";
     if ((quality & QUIPU_READ_FAILED) || !(quality & QUIPU_NEVER_RAN))
@@ -108,7 +113,7 @@ const char *quipu_value_reason(const struct quipu_event_info *event, uint32_t qu
     if ((quality & QUIPU_UNAVAILABLE) && event && event->problem) {
         join(buffer, size, "", event->problem->cause);
         join(buffer, size, "; ", event->problem->remedy);
-    } else {
+    } else if (QP_BARE_METAL || (quality & QUIPU_UNAVAILABLE)) {
         join(buffer, size, "", quipu_quality_reason(quality));
     }
     return buffer;

@@ -75,6 +75,7 @@ QP_UNPROTECTED int quipu_set_counts(struct quipu_set *set, uint64_t *counts)
     }
     quality = set->flat_read(set->flat_self, now + QP_FIRST_BANK_WORD + 1, 0);
     if (__builtin_expect(quality != 0, 0)) {
+        now[0] = 0; /* nobody has read the clock */
         now[QP_FIRST_BANK_WORD] = quality;
         return give_counts(set, now, false, counts);
     }

@@ -202,6 +202,19 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
         sum->quality |= scaled;
 }
 
+/* Time that a counter's own clock has missed is time in which it should have counted. */
+static void explain_idleness(const struct qp_value *value, const uint64_t *before,
+                             const uint64_t *after, struct quipu_tally *tally)
+{
+    if (tally->enabled) {
+        tally->quality |=
+            tally->quality & QUIPU_OTHER_CORES ? 0 : value->if_idle & QUIPU_CROWDED_OUT;
+    } else if ((value->if_idle & QUIPU_WENT_OFFLINE) && after[0] != before[0]) {
+        tally->enabled = after[0] - before[0];
+        tally->quality |= QUIPU_PARTIAL | QUIPU_WENT_OFFLINE;
+    }
+}
+
 void qp_value_delta(const struct qp_value *value, const uint64_t *before, const uint64_t *after,
                     struct quipu_tally *tally)
 {
@@ -210,9 +223,8 @@ void qp_value_delta(const struct qp_value *value, const uint64_t *before, const 
     else
         sum_delta(value, before, after, tally);
     tally->quality |= value->info.quality;
-    if (!QP_BARE_METAL && !tally->running && tally->enabled &&
-        !(tally->quality & QUIPU_OTHER_CORES))
-        tally->quality |= value->if_starved;
+    if (!QP_BARE_METAL && !tally->running && !(tally->quality & QUIPU_UNAVAILABLE))
+        explain_idleness(value, before, after, tally);
     if (tally->quality & QUIPU_UNAVAILABLE)
         tally->count = tally->enabled = tally->running = 0;
 }

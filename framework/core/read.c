@@ -161,6 +161,8 @@ QP_UNPROTECTED int qp_set_read(struct quipu_set *set, struct quipu_value *values
         return read_in_full(set, values);
     quality = set->flat_read(set->flat_self, now + QP_FIRST_BANK_WORD + 1, 0);
     if (__builtin_expect(quality != 0, 0)) {
+        if (!QP_BARE_METAL)
+            now[0] = 0; /* nobody has read the clock */
         now[QP_FIRST_BANK_WORD] = quality;
         return qp_set_give_values(set, now, values);
     }

@@ -102,7 +102,7 @@ struct qp_value {
     uint32_t count_word, bank_word;
     const struct qp_term *terms, *terms_end; /* its own lie between these */
     struct quipu_event_info info;
-    uint32_t if_starved; /* why it would get no counter, as a quality flag */
+    uint32_t if_idle; /* quality flags: CROWDED_OUT if it can be, and WENT_OFFLINE likewise */
 };
 
 /* A component could not open this name, so the next one gets it. */

@@ -69,7 +69,9 @@ static void note_contention(const struct qp_counter *counter, struct qp_value *v
          (counter->spec.flags & QUIPU_COUNTER_SHARED)) &&
         ((counter->bank->driver.flags & QUIPU_BANK_BLOCKED) ||
          site->banks->next_at_site == site->clock))
-        value->if_starved = QUIPU_CROWDED_OUT;
+        value->if_idle |= QUIPU_CROWDED_OUT;
+    if (counter->bank->driver.flags & QUIPU_BANK_KEEPS_TIME)
+        value->if_idle |= QUIPU_WENT_OFFLINE;
 }
 
 static void freeze_value(const struct qp_name *name, int32_t instance, struct qp_value *value)

@@ -198,7 +198,7 @@ test_cpus_that_come_and_go_make_counts_partial() {
     expect_equal "$(csv_get "$results/joined" quality)" partial
     expect_equal "$(csv_get "$results/offline-watch" quality instance=cpu0 | sort -u)" exact
     expect_equal "$(csv_get "$results/offline-watch" quality instance=cpu1 | uniq | xargs)" \
-        'exact partial'
+        'exact partial unavailable'
 }
 
 run_tests

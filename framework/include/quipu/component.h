@@ -164,7 +164,8 @@ typedef int quipu_timed_reader(void *self, uint64_t *reading, uint64_t *now);
 enum quipu_bank_flags {
     QUIPU_BANK_FREE_RUNNING = 1 << 0, /* it costs nothing, so a stopped set leaves it enabled */
     QUIPU_BANK_INTERRUPTS = 1 << 1,   /* it honours each `period`; otherwise a timer is used */
-    QUIPU_BANK_BLOCKED = 1 << 2       /* others hold all the registers that it could use just now */
+    QUIPU_BANK_BLOCKED = 1 << 2,      /* others hold all the registers that it could use just now */
+    QUIPU_BANK_KEEPS_TIME = 1 << 3    /* its time enabled stands still only once it is offline */
 };
 
 /* Filled by open. */

@@ -107,7 +107,7 @@ QUIPU_API struct quipu_value quipu_tally_value(const struct quipu_tally *tally);
 QUIPU_API const char *quipu_value_reason(const struct quipu_event_info *event, uint32_t quality,
                                          char *buffer, size_t size);
 
-/* The same, as far as the flags alone tell it. */
+/* The same as far as the flags alone tell it, and also why a value is partial; or "". */
 QUIPU_API const char *quipu_quality_reason(uint32_t quality);
 
 /* Only the library makes these, so members can be added. */

@@ -61,7 +61,9 @@ enum quipu_quality {
     QUIPU_NEVER_RAN = 1 << 17,   /* with UNAVAILABLE: it opened, but never got a counter */
     QUIPU_READ_FAILED = 1 << 18, /* with UNAVAILABLE: the counter could not be read */
     QUIPU_OTHER_CORES = 1 << 19, /* with NEVER_RAN: the target ran on cores that lack the event */
-    QUIPU_CROWDED_OUT = 1 << 20  /* with NEVER_RAN: others had the counters */
+    QUIPU_CROWDED_OUT = 1 << 20, /* with NEVER_RAN: others had the counters */
+    QUIPU_WENT_OFFLINE =
+        1 << 21 /* with PARTIAL: a CPU or a die went offline, and stopped counting */
 };
 
 #define QUIPU_NO_COUNT UINT64_MAX

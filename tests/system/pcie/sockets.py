@@ -1,5 +1,6 @@
 """Traffic by socket."""
 
+import csv
 import json
 import os
 import random
@@ -233,3 +234,17 @@ def test_encodings_agree_with_perf():
         if len(encodings(theirs)) < len(terms) and "paranoid" in said:
             skip("perf stops at its first refusal here")
         same(encodings(ours), encodings(theirs))
+
+
+def test_a_clock_that_stands_still_gives_no_number_in_any_verb():
+    machine = Machine("spr", "spr", plain_dies(2))
+    machine.add_slices([0], uneven)
+    put(machine.folder / "clock", str(STEP_NS))
+    watched = run(machine, "quipu", "watch", "-a", *ONE_SAMPLE,
+                  "--format", "csv", "-e", "pcie-read-bytes")
+    run(machine, "quipu", "stat", "--format", "csv", "--summary", "summary", "-e",
+        "pcie-read-bytes,task-clock", "true")
+    counted = next(csv.DictReader(Path("summary").read_text().splitlines()))
+    for row in (*sample(machine).values(), *rows_of(watched), counted):
+        same((row["value"], row["quality"]), ("", "unavailable"))
+        has(row["reason"], "went offline")
