@@ -6,7 +6,6 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,8 +13,7 @@ enum { OPTION_ALL = QP_OPTION_OWN, OPTION_PRESETS, OPTION_GROUPS };
 
 /* One name. Where several components know it, the one that a set would use. */
 struct row {
-    struct row *next;
-    char *name, *component, *unit, *summary, *reason;
+    const char *name, *component, *unit, *summary, *reason;
     uint32_t scope, flags, quality;
     bool available;
 };
@@ -25,8 +23,9 @@ struct listing {
     struct quipu *context;
     const char *pattern;
     bool all;
-    struct row *rows, **end;
-    void *by_name;
+    bool brief; /* text without --all */
+    QP_ARRAY(struct row) rows;
+    struct qp_index names; /* in lower case, and numbered as the rows */
     struct qp_table table;
 };
 
@@ -39,67 +38,39 @@ static bool matches(const struct listing *listing, const char *name)
     return strcasestr(name, listing->pattern) != NULL;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcasecmp(((const struct row *)a)->name, ((const struct row *)b)->name);
-}
-
-static void free_texts(struct row *row)
-{
-    free(row->name);
-    free(row->component);
-    free(row->unit);
-    free(row->summary);
-    free(row->reason);
-}
-
-static void free_row(void *row)
-{
-    free_texts(row);
-    free(row);
-}
-
-static void fill_row(struct row *row, const struct quipu_event_info *event)
+static struct row row_of(struct qp_pool *pool, const struct quipu_event_info *event)
 {
     const bool is_form = event->flags & QUIPU_EVENT_PATTERN;
     char reason[QUIPU_MESSAGE_MAX];
 
     quipu_value_reason(event, event->problem ? QUIPU_UNAVAILABLE : 0, reason, sizeof reason);
-    row->name = qp_copy_text(event->name);
-    row->component = qp_copy_text(event->component);
-    row->unit = qp_copy_text(event->unit);
-    row->summary = qp_copy_text(event->summary);
-    row->reason = qp_copy_text(is_form && !reason[0] ? "a form to fill in, not a name" : reason);
-    row->scope = event->scope;
-    row->flags = event->flags;
-    row->quality = event->quality;
-    row->available = !event->problem && !is_form;
+    return (struct row){qp_pool_text(pool, event->name),
+                        qp_pool_text(pool, event->component),
+                        qp_pool_text(pool, event->unit),
+                        qp_pool_text(pool, event->summary),
+                        is_form && !reason[0] ? "a form to fill in, not a name"
+                                              : qp_pool_text(pool, reason),
+                        event->scope,
+                        event->flags,
+                        event->quality,
+                        !event->problem && !is_form};
 }
 
 static int collect(const struct quipu_event_info *event, void *arg)
 {
     struct listing *listing = arg;
-    const struct row key = {.name = (char *)event->name};
-    struct row **known = tfind(&key, &listing->by_name, compare_names);
-    struct row *row = known ? *known : NULL;
+    struct qp_pool *pool = &listing->names.pool;
+    struct row *row;
+    uint32_t id;
 
-    if (!matches(listing, event->name) ||
-        (row && (row->available || (row->flags & QUIPU_EVENT_FINAL) || event->problem)))
+    if (!matches(listing, event->name))
         return 0;
-    if (row) {
-        free_texts(row);
-        fill_row(row, event);
-        return 0;
-    }
-    row = qp_allocate_or_exit(1, sizeof *row);
-    fill_row(row, event);
-    if (!tsearch(row, &listing->by_name, compare_names)) {
-        free_row(row);
-        return QUIPU_ENOMEM;
-    }
-    *listing->end = row;
-    listing->end = &row->next;
-    return 0;
+    id = qp_index_add(&listing->names, 0, qp_pool_lower_case(pool, event->name));
+    qp_need_memory(id != QP_NO_ID && (id < listing->rows.count || QP_EXTEND(listing->rows, 1)));
+    row = &listing->rows.items[id];
+    if (!row->name || !(row->available || (row->flags & QUIPU_EVENT_FINAL) || event->problem))
+        *row = row_of(pool, event);
+    return pool->failed ? QUIPU_ENOMEM : 0;
 }
 
 /* What a user should know before trusting an available event. */
@@ -115,28 +86,14 @@ static const char *remarks(const struct row *row, char text[QUIPU_MESSAGE_MAX])
     return text;
 }
 
-/* Keeps the order within each kind. */
-static void put_available_first(struct listing *listing)
-{
-    struct row *rest = NULL, **rest_end = &rest, **end = &listing->rows;
-
-    for (struct row *row = listing->rows; row; row = row->next) {
-        struct row ***const tail = row->available ? &end : &rest_end;
-
-        **tail = row;
-        *tail = &row->next;
-    }
-    *rest_end = NULL;
-    *end = rest;
-}
-
 /* With nothing else to show, the reason matters most: that of the name as typed, if it is one. */
 static void say_why_none(const struct listing *listing, size_t matching)
 {
-    const struct row key = {.name = (char *)listing->pattern};
-    struct row **named = listing->pattern ? tfind(&key, &listing->by_name, compare_names) : NULL;
-    const struct row *row = named ? *named : listing->rows;
+    const struct row *row = listing->rows.items;
 
+    for (size_t i = 0; listing->pattern && i < listing->rows.count; i++)
+        if (quipu_text_equal(listing->rows.items[i].name, listing->pattern))
+            row = &listing->rows.items[i];
     qp_say("%s: %s", row->name, row->reason);
     if (matching > 1)
         qp_say("nor can %zu more be counted here; --all lists them and says why", matching - 1);
@@ -148,30 +105,31 @@ static void print_events(struct listing *listing)
         QP_TEXT("event"),  QP_TEXT("component"), QP_YES_NO("available"),
         QP_TEXT("unit"),   QP_TEXT("scope"),     QP_TEXT("description"),
         QP_TEXT("reason"), QP_TEXT("remarks"),   {0}};
-    const bool for_people = listing->common.format == QP_FORMAT_TEXT;
-    const bool brief = for_people && !listing->all;
     size_t left_out = 0;
 
-    put_available_first(listing);
     qp_table_begin(&listing->table, stdout, listing->common.format, columns);
-    for (const struct row *row = listing->rows; row; row = row->next) {
+    /* Twice through the rows, for the available ones to come first. */
+    for (size_t i = 0, count = listing->rows.count; i < 2 * count; i++) {
+        const struct row *row = &listing->rows.items[i % count];
         const char *available = row->available ? "yes" : "no";
         char text[QUIPU_MESSAGE_MAX];
 
-        if (brief && !listing->pattern && (row->flags & QUIPU_EVENT_ALIAS))
+        if (row->available != (i < count) ||
+            (listing->brief && !listing->pattern && (row->flags & QUIPU_EVENT_ALIAS)))
             continue;
         left_out += !row->available && !listing->all;
         if (row->available || listing->all)
             qp_table_row(&listing->table,
-                         (const char *[]){row->name, row->component, brief ? NULL : available,
-                                          row->unit, quipu_scope_name(row->scope), row->summary,
-                                          row->reason, remarks(row, text)});
+                         (const char *[]){row->name, row->component,
+                                          listing->brief ? NULL : available, row->unit,
+                                          quipu_scope_name(row->scope), row->summary, row->reason,
+                                          remarks(row, text)});
     }
     qp_table_end(&listing->table);
     fflush(stdout);
-    if (left_out && for_people && !listing->table.row_count)
+    if (left_out && listing->table.human && !listing->table.row_count)
         say_why_none(listing, left_out);
-    else if (left_out && for_people)
+    else if (left_out && listing->table.human)
         qp_say("%zu more cannot be counted here; --all lists them and says why", left_out);
 }
 
@@ -232,10 +190,10 @@ static void print_presets(struct listing *listing)
     static const struct qp_column columns[] = {
         QP_TEXT("name"),        QP_YES_NO("available"), QP_YES_NO("derived"), QP_TEXT("native"),
         QP_TEXT("description"), QP_TEXT("reason"),      QP_TEXT("remarks"),   {0}};
-    const bool brief = listing->common.format == QP_FORMAT_TEXT && !listing->all;
 
     qp_table_begin(&listing->table, stdout, listing->common.format, columns);
-    for (const struct row *row = listing->rows; row; row = row->next) {
+    for (size_t i = 0; i < listing->rows.count; i++) {
+        const struct row *row = &listing->rows.items[i];
         char native[QUIPU_MESSAGE_MAX], text[QUIPU_MESSAGE_MAX];
         bool derived;
 
@@ -245,7 +203,7 @@ static void print_presets(struct listing *listing)
         qp_table_row(&listing->table,
                      (const char *[]){row->name, row->available ? "yes" : "no",
                                       derived ? "yes" : "no", native, row->summary,
-                                      brief ? NULL : row->reason, remarks(row, text)});
+                                      listing->brief ? NULL : row->reason, remarks(row, text)});
     }
     qp_table_end(&listing->table);
 }
@@ -253,14 +211,14 @@ static void print_presets(struct listing *listing)
 static int print_group(const struct qp_group_info *group, void *arg)
 {
     struct listing *listing = arg;
-    const bool brief = listing->common.format == QP_FORMAT_TEXT && !listing->all;
     char reason[QUIPU_MESSAGE_MAX];
 
     quipu_error_text(group->problem, reason, sizeof reason);
     if (matches(listing, group->name))
         qp_table_row(&listing->table,
                      (const char *[]){group->name, group->problem ? "no" : "yes", group->summary,
-                                      brief ? NULL : group->events, brief ? NULL : reason});
+                                      listing->brief ? NULL : group->events,
+                                      listing->brief ? NULL : reason});
     return 0;
 }
 
@@ -301,7 +259,7 @@ static int list(struct listing *listing, int view)
         qp_say("cannot list the events: %s", quipu_strerror(rc));
         return QP_EXIT_FAILED;
     }
-    if (listing->pattern && !listing->rows && !listing->table.row_count) {
+    if (listing->pattern && !listing->rows.count && !listing->table.row_count) {
         qp_say("no name matches '%s'", listing->pattern);
         return QP_EXIT_FAILED;
     }
@@ -318,7 +276,7 @@ static int run(int argc, char **argv)
                                             QP_FORMAT_OPTION,
                                             QP_HELP_OPTION,
                                             {0}};
-    struct listing listing = {.end = &listing.rows};
+    struct listing listing = {0};
     int option, status, view = 0;
 
     while ((option = qp_next_option(argc, argv, "", options, &listing.common)) != -1)
@@ -331,11 +289,13 @@ static int run(int argc, char **argv)
     if (argc - optind > 1)
         qp_usage_error("give one pattern at most, in quotes if it has a *");
     listing.pattern = argv[optind];
+    listing.brief = listing.common.format == QP_FORMAT_TEXT && !listing.all;
     listing.context = qp_open_context(&listing.common);
     if (!listing.context)
         return QP_EXIT_USAGE;
     status = list(&listing, view);
-    tdestroy(listing.by_name, free_row);
+    free(listing.rows.items);
+    qp_index_free(&listing.names);
     quipu_close(listing.context);
     return status;
 }

@@ -16,7 +16,7 @@ enum { OPTION_SETTINGS = QP_OPTION_OWN };
 #define COUNTERS_MAX 40
 #define TRIAL_NS 2000000
 
-struct finding {
+struct diagnosis {
     struct quipu_component_info info;
     struct quipu_error why;
 };
@@ -89,7 +89,8 @@ static enum room try_counters(struct quipu *context, const char *component, cons
         qp_spin(TRIAL_NS, &length);
         quipu_set_stop(set, values, NULL);
         room = values->quality & QUIPU_CROWDED_OUT ? HELD : ENOUGH;
-        quipu_fail(why, 0, NULL, "another profiler has pinned events", "stop that profiler");
+        sscanf(quipu_quality_reason(values->quality), "%*[^,], since %255[^;]; %255[^\n]",
+               why->cause, why->remedy);
     }
     quipu_set_destroy(set);
     return room;
@@ -100,7 +101,7 @@ static bool lacks_counters(struct quipu *context, const char *component, struct 
 {
     static const char *const names[] = {"cycles", "PAPI_TOT_CYC", NULL};
     enum room room = NONE;
-    struct quipu_error why;
+    struct quipu_error why = {0};
     unsigned left = 0;
 
     for (const char *const *name = names; *name && room == NONE && left == 0; name++)
@@ -122,7 +123,7 @@ static void append_clause(char text[QUIPU_ERROR_TEXT_MAX], const char *joint, co
     quipu_text_append(text, QUIPU_ERROR_TEXT_MAX, clause);
 }
 
-static void examine(struct quipu *context, struct finding *it)
+static void examine(struct quipu *context, struct diagnosis *it)
 {
     const struct quipu_error *other = it->info.limitation;
 
@@ -182,21 +183,21 @@ static int print_components(struct quipu *context, enum qp_format format)
                                                QP_TEXT("version"),
                                                QP_TEXT("module"),
                                                {0}};
-    struct finding *findings;
+    struct diagnosis *diagnoses;
     struct qp_table table;
     size_t count = 0;
 
     while (quipu_component_describe(context, count))
         count++;
-    findings = qp_allocate_or_exit(count + 1, sizeof *findings);
-    for (struct finding *it = findings; it < findings + count; it++) {
-        it->info = *quipu_component_describe(context, (size_t)(it - findings));
+    diagnoses = qp_allocate_or_exit(count + 1, sizeof *diagnoses);
+    for (struct diagnosis *it = diagnoses; it < diagnoses + count; it++) {
+        it->info = *quipu_component_describe(context, (size_t)(it - diagnoses));
         examine(context, it);
     }
     qp_table_begin(&table, stdout, format, columns);
     /* Those that work come first. */
     for (int broken = 0; broken <= 1; broken++)
-        for (const struct finding *it = findings; it < findings + count; it++) {
+        for (const struct diagnosis *it = diagnoses; it < diagnoses + count; it++) {
             if (broken != (it->info.problem != NULL))
                 continue;
             if (format == QP_FORMAT_TEXT)
@@ -204,7 +205,7 @@ static int print_components(struct quipu *context, enum qp_format format)
             else
                 print_row(&table, &it->info);
         }
-    free(findings);
+    free(diagnoses);
     qp_table_end(&table);
     return QP_EXIT_OK;
 }

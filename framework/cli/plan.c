@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum column { EVENT, GROUP, PMU, COUNTER, CONFIG, CONFIG1, CPU, WEIGHT, NATIVE, COMPONENT, REASON };
+#define REASON_COLUMN 10
 
 static const struct qp_column columns[] = {
     QP_TEXT("event"),  QP_NUMBER("group"),   QP_TEXT("pmu"),    QP_NUMBER("counter"),
@@ -22,25 +22,17 @@ static int print_term(const struct quipu_encoding *term, void *arg)
 {
     struct printer *printer = arg;
     const bool is_sum = printer->event->flags & QUIPU_EVENT_DERIVED;
-    char numbers[WEIGHT + 1][QP_NUMBER_TEXT_MAX] = {""};
-    const char *cells[REASON + 1] = {NULL};
 
-    snprintf(numbers[GROUP], sizeof *numbers, "%" PRIu32, term->group);
-    snprintf(numbers[CONFIG], sizeof *numbers, "0x%" PRIx64, term->config[0]);
-    snprintf(numbers[CONFIG1], sizeof *numbers, "0x%" PRIx64, term->config[1]);
-    if (term->slot != QUIPU_NO_SLOT)
-        snprintf(numbers[COUNTER], sizeof *numbers, "%" PRId32, term->slot);
-    if (term->cpu != QUIPU_ALL)
-        snprintf(numbers[CPU], sizeof *numbers, "%" PRId32, term->cpu);
-    if (is_sum || !printer->table.human)
-        snprintf(numbers[WEIGHT], sizeof *numbers, "%" PRId32, term->weight);
-    for (size_t column = GROUP; column <= WEIGHT; column++)
-        cells[column] = numbers[column];
-    cells[EVENT] = printer->event->name;
-    cells[PMU] = term->pmu[0] ? term->pmu : term->component;
-    cells[NATIVE] = strcasestr(printer->event->name, term->event) ? NULL : term->event;
-    cells[COMPONENT] = term->component;
-    qp_table_row(&printer->table, cells);
+    qp_table_row(
+        &printer->table,
+        (const char *[]){
+            printer->event->name, qp_exact_count(term->group).text,
+            term->pmu[0] ? term->pmu : term->component, qp_exact_index(term->slot).text,
+            qp_word("0x%" PRIx64, term->config[0]).text,
+            qp_word("0x%" PRIx64, term->config[1]).text, qp_exact_index(term->cpu).text,
+            is_sum || !printer->table.human ? qp_word("%" PRId32, term->weight).text : NULL,
+            strcasestr(printer->event->name, term->event) ? NULL : term->event, term->component,
+            NULL});
     return 0;
 }
 
@@ -53,7 +45,7 @@ static int print_plan(const struct quipu_set *set, enum qp_format format)
     qp_table_begin(&printer.table, stdout, format, columns);
     for (size_t i = 0; (printer.event = quipu_set_describe(set, i)); i++) {
         char reason[QUIPU_MESSAGE_MAX];
-        const char *cells[REASON + 1] = {[EVENT] = printer.event->name, [REASON] = reason};
+        const char *cells[] = {printer.event->name, [REASON_COLUMN] = reason};
 
         quipu_set_encodings(set, i, print_term, &printer);
         if (!printer.event->problem)

@@ -5,7 +5,6 @@
 #include <quipu/text.h>
 
 #include <dirent.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +12,7 @@
 
 static const struct qp_column columns[] = {
     QP_TEXT("type"), QP_NUMBER("index"),     QP_NUMBER("os_index"),
-    QP_TEXT("cpus"), QP_TEXT("place"),       QP_NUMBER("bytes"),
+    QP_TEXT("cpus"), QP_TEXT("place"),       QP_NUMBER("bytes", .only = QP_SCRIPTS),
     QP_TEXT("name"), QP_TEXT("description"), {0},
 };
 
@@ -36,25 +35,16 @@ struct row {
     char description[CELL_MAX];
 };
 
-static const char *number_cell(int64_t number, char text[QP_NUMBER_TEXT_MAX])
-{
-    snprintf(text, QP_NUMBER_TEXT_MAX, "%" PRId64, number);
-    return number < 0 ? NULL : text;
-}
-
 static void add_row(struct listing *listing, const struct row *row)
 {
-    char numbers[3][QP_NUMBER_TEXT_MAX];
     char *cpus = qp_cpuset_text(&row->cpus);
-    const bool shows_bytes = row->bytes && !listing->table.human;
 
     qp_need_memory(cpus);
-    qp_table_row(
-        &listing->table,
-        (const char *const[]){row->type, number_cell(row->index, numbers[0]),
-                              number_cell(row->os_index, numbers[1]), cpus, row->place,
-                              number_cell(shows_bytes ? (int64_t)row->bytes : -1, numbers[2]),
-                              row->name, row->description});
+    qp_table_row(&listing->table,
+                 (const char *const[]){row->type, qp_exact_index(row->index).text,
+                                       qp_exact_index(row->os_index).text, cpus, row->place,
+                                       row->bytes ? qp_exact_count(row->bytes).text : NULL,
+                                       row->name, row->description});
     free(cpus);
 }
 
@@ -62,19 +52,6 @@ static bool is_usable(const struct listing *listing, struct qp_cpuset cpus)
 {
     qp_cpuset_intersect(&cpus, &listing->allowed);
     return qp_cpuset_count(&cpus) > 0;
-}
-
-static void describe_part(const struct quipu_part *part, char text[CELL_MAX])
-{
-    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
-    double size = (double)part->bytes / 1024;
-    size_t unit = 0;
-
-    for (; size >= 1024 && unit + 1 < sizeof units / sizeof *units; unit++)
-        size /= 1024;
-    if (part->bytes)
-        snprintf(text, CELL_MAX, "%.4g %s%s", size, units[unit], *part->description ? " " : "");
-    quipu_text_append(text, CELL_MAX, part->description);
 }
 
 /* The brief listing has one row for a run of like caches, and no kind when there is only one. */
@@ -91,7 +68,9 @@ static void list_parts(struct listing *listing)
                           .cpus = qp_cpuset_of(part->cpus, part->cpu_count),
                           .bytes = part->bytes};
 
-        describe_part(part, row.description);
+        snprintf(row.description, CELL_MAX, "%s%s%s",
+                 part->bytes ? qp_human_capacity(part->bytes).text : "",
+                 part->bytes && *part->description ? " " : "", part->description);
         usable = part->index == 0 ? 0 : usable;
         if (listing->brief && part->type == QUIPU_PART_CACHE) {
             const size_t first = i;

@@ -25,6 +25,11 @@ struct qp_word qp_exact_count(uint64_t count)
     return count == QUIPU_NO_COUNT ? (struct qp_word){""} : qp_word("%" PRIu64, count);
 }
 
+struct qp_word qp_exact_index(int64_t index)
+{
+    return qp_exact_count(index < 0 ? QUIPU_NO_COUNT : (uint64_t)index);
+}
+
 struct qp_word qp_exact_seconds(uint64_t ns)
 {
     return qp_word("%" PRIu64 ".%09" PRIu64, ns / NS_A_SECOND, ns % NS_A_SECOND);
@@ -105,6 +110,16 @@ struct qp_word qp_human_age(uint64_t ns)
 struct qp_word qp_human_bytes(double bytes)
 {
     return in_units(bytes, (const char *const[]){"B", "kB", "MB", "GB", "TB", "PB", NULL});
+}
+
+struct qp_word qp_human_capacity(uint64_t bytes)
+{
+    const char *prefix = "KMGT";
+    double size = (double)bytes / 1024;
+
+    for (; size >= 1024 && prefix[1]; prefix++)
+        size /= 1024;
+    return qp_word("%.4g %ciB", size, *prefix);
 }
 
 struct qp_word qp_human_share(double share)

@@ -15,6 +15,7 @@ __attribute__((format(printf, 1, 2))) struct qp_word qp_word(const char *format,
 
 /* For scripts: nothing is rounded away that was counted. */
 struct qp_word qp_exact_count(uint64_t count);
+struct qp_word qp_exact_index(int64_t index); /* "" for none, or all: below 0 */
 struct qp_word qp_exact_seconds(uint64_t ns);
 struct qp_word qp_exact_value(struct quipu_value value, double scale); /* "" when unavailable */
 struct qp_word qp_exact_quality(uint32_t quality);
@@ -26,6 +27,7 @@ struct qp_word qp_human_number(double number);
 struct qp_word qp_human_time(double ns);
 struct qp_word qp_human_age(uint64_t ns);
 struct qp_word qp_human_bytes(double bytes);
+struct qp_word qp_human_capacity(uint64_t bytes); /* of memory: 32 KiB */
 struct qp_word qp_human_share(double share);
 struct qp_word qp_human_amount(double amount, const char *unit);
 struct qp_word qp_human_date(uint64_t ns);
