@@ -147,15 +147,15 @@ static void find_flag(struct qp_findings *findings, const struct qp_analysis *an
 
 static void find_rough_sums(struct qp_findings *findings, const struct qp_analysis *analysis)
 {
-    bool timed = false, threaded = false, own = false;
+    bool timed = false, threaded = false, staggered = false, own = false;
 
     for (size_t i = 0; i < analysis->region_count; i++) {
-        const struct qp_tree_node *node = &analysis->merge.nodes.items[analysis->order[i]];
+        const struct qp_figure *time =
+            qp_figures_of(&analysis->merge, analysis->order[i], QP_TIME)->sides;
 
-        own |=
-            (qp_merge_value(&analysis->merge, analysis->order[i], QP_TIME, QP_EXCLUSIVE).quality &
-             QUIPU_ESTIMATE) != 0;
-        threaded |= node->thread_count > 1;
+        staggered |= (time[QP_INCLUSIVE].quality & QUIPU_ESTIMATE) != 0;
+        own |= (time[QP_EXCLUSIVE].quality & ~time[QP_INCLUSIVE].quality & QUIPU_ESTIMATE) != 0;
+        threaded |= !qp_merge_time_is_certain(&analysis->merge, analysis->order[i]);
     }
     for (size_t i = 0; i < analysis->merge.metrics.count; i++)
         timed |= analysis->merge.metrics.items[i].compiled->is_timed;
@@ -163,6 +163,9 @@ static void find_rough_sums(struct qp_findings *findings, const struct qp_analys
         qp_add_finding(findings,
                        "Rates over several threads or ranks (~) take it that they ran the "
                        "region at the same time. --view threads has each one's own.");
+    if (staggered)
+        qp_add_finding(findings, "A time with ~ is the least that the region can have taken: its "
+                                 "threads came and went, and their calls overlap in part.");
     if (own)
         qp_add_finding(findings, "A self value with ~ is an estimate: a call in or around it never "
                                  "ended, or was lost.");

@@ -15,7 +15,7 @@ function treeColumns(self) {
   const unit = data.rankCount > 1 ? "rank" : "thread";
   const fixed = [
     ["calls", "finished calls"],
-    ["time", unit === "rank" ? "the mean over ranks" : "that of the slowest thread"],
+    ["time", unit === "rank" ? "the mean over ranks" : "how long any thread was there"],
     ["self", "time that is not in an inner region"],
     ["min", `time of the fastest ${unit}`],
     ["max", `time of the slowest ${unit}`],

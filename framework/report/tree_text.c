@@ -95,7 +95,7 @@ static void print_times(const struct qp_analysis *analysis, const struct shape *
 
     qp_print_title(analysis->out, "Time by region",
                    shape->over_ranks ? "time is the mean over ranks"
-                   : shape->threaded ? "time is that of the slowest thread"
+                   : shape->threaded ? "the times of threads that overlap count once"
                                      : NULL);
     qp_begin_wide_table(&table, analysis->out, (struct qp_column)QP_TEXT("region"));
     qp_table_column(&table, (struct qp_column)QP_NUMBER("calls"));

@@ -6,7 +6,8 @@ RESULTS_LIBS = lib/libqp_results.la lib/libqp_metrics.la lib/libqp_util.la
 # Reading is for the command alone.
 noinst_LTLIBRARIES += lib/libqp_reading.la
 lib_libqp_reading_la_SOURCES = %D%/block.c %D%/block.h %D%/fold.c %D%/fold.h %D%/folder.c \
-	%D%/folder.h %D%/merge.c %D%/merge.h %D%/reader.c %D%/reader.h %D%/walk.c %D%/walk.h
+	%D%/folder.h %D%/merge.c %D%/merge.h %D%/overlap.c \
+	%D%/reader.c %D%/reader.h %D%/walk.c %D%/walk.h
 
 dist_doc_DATA += doc/result-format.md
 

@@ -223,14 +223,20 @@ static bool list_inputs(const struct qp_merge *merge, size_t node, const struct 
     return true;
 }
 
+bool qp_merge_time_is_certain(const struct qp_merge *merge, size_t node)
+{
+    const struct qp_tree_node *self = &merge->nodes.items[node];
+
+    return self->thread_count <= 1 || self->certain_parts == self->parts;
+}
+
 void qp_merge_metric(const struct qp_merge *merge, size_t node, size_t metric,
                      struct qp_metric_value *result)
 {
     const struct qp_tree_node *self = &merge->nodes.items[node];
     const struct qp_formula *formula = merge->metrics.items[metric].compiled;
-    /* A rate over several threads takes it that they ran the region at the same time. */
     const uint32_t wall_quality =
-        self->thread_count > 1 && node != QP_WHOLE_PROGRAM ? QUIPU_ESTIMATE : QUIPU_EXACT;
+        qp_merge_time_is_certain(merge, node) ? QUIPU_EXACT : QUIPU_ESTIMATE;
     input_list inputs = {0};
 
     if (list_inputs(merge, node, formula, &inputs))

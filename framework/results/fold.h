@@ -10,6 +10,9 @@ void qp_range_add(struct qp_range *range, uint64_t value, int32_t at);
 void qp_gather(struct qp_merge *merge, size_t node, size_t measure, enum qp_side side,
                struct quipu_value value);
 
+/* Puts the current rank's times right for threads that did not run side by side. */
+void qp_join_stays(struct qp_merge *merge);
+
 /* Moves the current rank's values of a node into the totals. False when memory ran out. */
 bool qp_fold_node(struct qp_merge *merge, uint32_t node, int32_t rank, uint32_t host);
 

@@ -1,4 +1,4 @@
-/* Sorts the rows of each block into the tree. figures.c does the sums. */
+/* Sorts the rows of each block into the tree. fold.c does the sums. */
 #include "framework/results/fold.h"
 
 #include <quipu/text.h>
@@ -206,6 +206,20 @@ static void gather_tallies(struct qp_merge *merge, const struct qp_block *block,
     }
 }
 
+static bool add_stay(struct qp_merge *merge, const struct qp_block *block,
+                     const struct qp_block_row *row, uint32_t node)
+{
+    const struct qp_region_record *region = &row->region;
+    const uint64_t began_ns = block->process.started_ns;
+
+    return region->until_ns <= region->from_ns ||
+           QP_APPEND(merge->stays, ((struct qp_stay){node,
+                                                     merge->stamp,
+                                                     qp_add_counts(began_ns, region->from_ns),
+                                                     qp_add_counts(began_ns, region->until_ns),
+                                                     {region->wall_ns, row->own_ns}}));
+}
+
 static bool add_row_to(struct qp_merge *merge, const struct qp_block *block,
                        const struct qp_block_row *row, uint32_t id)
 {
@@ -228,7 +242,7 @@ static bool add_row_to(struct qp_merge *merge, const struct qp_block *block,
     gather_tallies(merge, block, id, QP_INCLUSIVE, row->tallies, QUIPU_EXACT);
     gather_tallies(merge, block, id, QP_EXCLUSIVE, row->tallies + block->events.count,
                    row->own_quality);
-    return touch(merge, id);
+    return add_stay(merge, block, row, id) && touch(merge, id);
 }
 
 /* A callback that MPI runs may call MPI again; that time is already in the outer call. */
@@ -334,6 +348,19 @@ static int gravity(uint32_t state, int32_t status)
     return of_state[state] + (status != 0);
 }
 
+/* What stat saw from outside are the threads of a marked process again. */
+static void count_threads(struct qp_merge *merge, const struct qp_block *block)
+{
+    struct qp_rank *rank = &QP_LAST(merge->ranks);
+    const uint32_t marked = (uint32_t)block->threads.count;
+    uint32_t seen = block->process.thread_count > marked ? block->process.thread_count : marked;
+
+    rank->marked_threads += marked;
+    if (block->process.role == QP_ROLE_MARKED)
+        seen = merge->threads_inside += seen;
+    rank->thread_count = seen > rank->thread_count ? seen : rank->thread_count;
+}
+
 static void describe_rank(struct qp_merge *merge, const struct qp_block *block)
 {
     const struct qp_process_record *process = &block->process;
@@ -355,7 +382,7 @@ static void describe_rank(struct qp_merge *merge, const struct qp_block *block)
             qp_index_intern(texts, place->packages),  qp_index_intern(texts, place->numa_nodes),
             qp_index_intern(texts, place->node_cpus), qp_index_intern(texts, place->pin)};
     rank->process_count += block->threads.count > 0;
-    rank->thread_count += (uint32_t)block->threads.count;
+    count_threads(merge, block);
     rank->wall_ns = process->wall_ns > rank->wall_ns ? process->wall_ns : rank->wall_ns;
     if (process->overhead_ns > merge->overhead_ns)
         merge->overhead_ns = process->overhead_ns;
@@ -420,6 +447,7 @@ static bool close_rank(struct qp_merge *merge)
     rank = &QP_LAST(merge->ranks);
     if ((host = qp_index_add(&merge->hosts, 0, rank->origin->host)) == QP_NO_ID)
         return false;
+    qp_join_stays(merge);
     if (rank->uses_mpi)
         take_mpi_away(merge, rank);
     join_peers(merge, rank);
@@ -442,6 +470,7 @@ int qp_merge_add(struct qp_merge *merge, struct qp_block *block)
             return QUIPU_ENOMEM;
         merge->rank_is_open = true;
         merge->rank_stamp = ++merge->stamp;
+        merge->threads_inside = 0;
     }
     merge->process_stamp = ++merge->stamp;
     describe_rank(merge, block);
@@ -475,6 +504,7 @@ void qp_merge_free(struct qp_merge *merge)
     free(merge->metrics.items);
     free(merge->ranks.items);
     free(merge->touched.items);
+    free(merge->stays.items);
     free(merge->peers.items);
     free(merge->name_chains.items);
     free(merge->measure_of_event.items);

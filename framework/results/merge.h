@@ -13,7 +13,7 @@
  * those outside MPI. The second has a child for each MPI function, wherever it was called. */
 enum { QP_WHOLE_PROGRAM, QP_ALL_MPI };
 
-/* The measure that every merge has. A rank's time is that of its longest thread. */
+/* The measure that every merge has. A rank's time is how long any of its threads was there. */
 enum { QP_TIME };
 
 enum qp_side { QP_INCLUSIVE, QP_EXCLUSIVE, QP_SIDES };
@@ -67,7 +67,8 @@ struct qp_tree_node {
     uint32_t rank_stamp;
     uint32_t thread_stamp;
     uint32_t thread_count;
-    uint64_t parts; /* the rows with finished calls */
+    uint64_t parts;         /* the rows with finished calls */
+    uint64_t certain_parts; /* those of one rank, if it is known how they overlap */
     uint64_t calls;
     uint64_t bytes;
     uint64_t unclosed;
@@ -75,13 +76,20 @@ struct qp_tree_node {
     struct qp_range threads; /* of time */
 };
 
+/* One thread's calls of a node, and the dates between which they lie. */
+struct qp_stay {
+    uint32_t node, thread;
+    uint64_t from_ns, until_ns;
+    uint64_t ns[QP_SIDES];
+};
+
 struct qp_rank {
     int32_t rank;
     int32_t pid; /* of the process that `state` is about */
     uint32_t state;
     int32_t status;
-    uint32_t process_count; /* with regions */
-    uint32_t thread_count;
+    uint32_t process_count, marked_threads; /* with regions */
+    uint32_t thread_count;                  /* of all its processes, with or without regions */
     bool uses_mpi;
     bool stopped_in_mpi; /* the time of a call that never ended is not in mpi_ns */
     const struct qp_run_record *origin;
@@ -124,6 +132,7 @@ struct qp_merge {
     bool incomplete; /* set it when ranks or files are missing: sums are then partial */
 
     QP_ARRAY(uint32_t) touched;
+    QP_ARRAY(struct qp_stay) stays;
     QP_ARRAY(struct qp_peer_record) peers;
     qp_rank_visitor *visit_rank;
     void *visit_arg;
@@ -134,6 +143,7 @@ struct qp_merge {
     QP_ARRAY(struct qp_name_chain) name_chains;
     QP_ARRAY(uint32_t) measure_of_event;
     uint32_t stamp, rank_stamp, process_stamp;
+    uint32_t threads_inside; /* as the current rank's marked processes have counted them */
     bool rank_is_open;
 };
 
@@ -160,6 +170,8 @@ struct quipu_value qp_merge_value(const struct qp_merge *merge, size_t node, siz
                                   enum qp_side side);
 const char *qp_merge_reason(const struct qp_merge *merge, size_t node, size_t measure);
 
+/* If not, a rate over its threads and ranks takes it that they were there at the same time. */
+bool qp_merge_time_is_certain(const struct qp_merge *merge, size_t node);
 void qp_merge_metric(const struct qp_merge *merge, size_t node, size_t metric,
                      struct qp_metric_value *result);
 

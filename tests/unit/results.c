@@ -165,6 +165,63 @@ static void random_jobs_merge_to_their_sums(void)
     }
 }
 
+enum { TICKS = 200 };
+
+/* Gives the thread a few calls at random, marks their ticks in `busy`, and returns their sum. */
+static uint64_t write_calls(struct qp_writer *writer, uint32_t index, uint64_t calls,
+                            bool busy[TICKS])
+{
+    struct qp_region_record region = {1, 0, "r", .calls = calls,
+                                      .from_ns = random_below(TICKS / 2)};
+
+    region.until_ns = region.from_ns;
+    for (uint64_t call = 0; call < calls; call++) {
+        region.until_ns += call ? random_below(10) : 0;
+        for (uint64_t left = 1 + random_below(20); left > 0; left--, region.wall_ns++)
+            busy[region.until_ns++] = true;
+    }
+    qp_write_thread(writer, &(struct qp_thread_record){.index = index});
+    qp_write_region(writer, &region);
+    return region.wall_ns;
+}
+
+static void a_regions_time_is_how_long_any_thread_was_in_it(void)
+{
+    for (int round = 0; round < 1000; round++) {
+        const uint64_t most_calls = 1 + random_below(3);
+        bool busy[TICKS] = {false};
+        uint64_t truth = 0, longest = 0, time;
+        struct reading reading;
+        struct qp_writer writer;
+        char *text;
+        size_t size;
+        FILE *out = open_memstream(&text, &size);
+        uint32_t node;
+
+        REQUIRE(out);
+        qp_writer_begin(&writer, out, &heading);
+        for (uint32_t thread = 0, threads = 2 + (uint32_t)random_below(5); thread < threads;
+             thread++) {
+            if (thread == 0 || random_below(2))
+                write_process(&writer, (int32_t)thread + 1, 0);
+            time = write_calls(&writer, thread, 1 + random_below(most_calls), busy);
+            longest = time > longest ? time : longest;
+        }
+        CHECK_EQUAL(qp_writer_finish(&writer, NULL), 0);
+        fclose(out);
+        for (size_t tick = 0; tick < TICKS; tick++)
+            truth += busy[tick];
+        REQUIRE(merge_text(&reading, text, size) == 0);
+        node = qp_merge_child(&reading.merge, QP_WHOLE_PROGRAM, "r");
+        time = qp_merge_value(&reading.merge, node, QP_TIME, QP_INCLUSIVE).count;
+        CHECK(longest <= time && time <= truth);
+        CHECK(time == truth || !qp_merge_time_is_certain(&reading.merge, node));
+        CHECK(most_calls > 1 || qp_merge_time_is_certain(&reading.merge, node));
+        release(&reading);
+        free(text);
+    }
+}
+
 static void a_cut_at_any_byte_is_noticed_and_adds_nothing(void)
 {
     struct reading reading;
@@ -322,6 +379,7 @@ static void a_full_disk_is_an_error(void)
 }
 
 CU_TestInfo unit_tests[] = {TEST(random_jobs_merge_to_their_sums),
+                            TEST(a_regions_time_is_how_long_any_thread_was_in_it),
                             TEST(a_cut_at_any_byte_is_noticed_and_adds_nothing),
                             TEST(mangled_files_still_give_a_sound_tree),
                             TEST(every_failed_allocation_is_an_error),
