@@ -82,7 +82,8 @@ int qp_child_hold(struct qp_child *child, char *const *argv, const sigset_t *mas
         qp_child_cancel(child);
         child->pid = -1;
     }
-    return child->pid < 0 ? QP_EXIT_FAILED : 0;
+    child->is_held = child->pid > 0;
+    return child->is_held ? 0 : QP_EXIT_FAILED;
 }
 
 void qp_child_send_note(const struct qp_child *child, const char *note)
@@ -101,6 +102,7 @@ int qp_child_release(struct qp_child *child)
     }
     if (receive(child->channel, &error, sizeof error) != sizeof error)
         error = 0;
+    child->is_held = false;
     close(child->channel);
     if (!error)
         return 0;
@@ -114,6 +116,7 @@ int qp_child_release(struct qp_child *child)
 
 void qp_child_cancel(struct qp_child *child)
 {
+    child->is_held = false;
     close(child->channel);
     qp_child_reap(child, true);
 }

@@ -11,7 +11,7 @@ struct qp_child {
     const char *name;
     int channel; /* lets it go, and brings back the errno of a failed exec */
     int status;  /* as from waitpid */
-    bool reaped;
+    bool is_held, reaped;
 };
 
 #define QP_CHILD_NOTE_MAX 128

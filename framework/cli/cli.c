@@ -160,15 +160,3 @@ struct quipu *qp_open_context(const struct qp_common *common)
     }
     return context;
 }
-
-const char *qp_value_text(const struct quipu_event_info *event, const struct quipu_value *value,
-                          char buffer[QP_NUMBER_TEXT_MAX])
-{
-    if (value->quality & QUIPU_UNAVAILABLE)
-        buffer[0] = '\0';
-    else if (event->scale)
-        snprintf(buffer, QP_NUMBER_TEXT_MAX, "%.15g", quipu_event_amount(event, value->count));
-    else
-        snprintf(buffer, QP_NUMBER_TEXT_MAX, "%" PRIu64, value->count);
-    return buffer;
-}

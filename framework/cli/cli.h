@@ -68,10 +68,6 @@ int qp_check_output(void);
 
 #define QP_NUMBER_TEXT_MAX 48
 
-/* A value in its event's unit, for a number cell; "" when unavailable. Returns `buffer`. */
-const char *qp_value_text(const struct quipu_event_info *event, const struct quipu_value *value,
-                          char buffer[QP_NUMBER_TEXT_MAX]);
-
 /* The verb that is running, for messages and --help. */
 extern const struct qp_verb *qp_current_verb;
 

@@ -82,9 +82,9 @@ static void open_on(struct qp_cover *cover, int32_t tid)
 
     if (find(cover, tid) ||
         2 * cover->task_count * cover->event_count > (size_t)sysconf(_SC_OPEN_MAX) ||
-        !qp_span_open(&task.span, cover->context, cover->events, QUIPU_SET_STRICT, target))
+        qp_span_open(&task.span, cover->context, cover->events, QUIPU_SET_STRICT, target, NULL) < 0)
         return;
-    qp_span_start(&task.span);
+    qp_span_start(&task.span, NULL);
     if (!keep(cover, &task))
         qp_span_close(&task.span);
 }

@@ -22,30 +22,31 @@ static bool follows_threads(const struct quipu_event_info *event, uint64_t seen_
     return seen_ns && event->scope == QUIPU_SCOPE_THREAD;
 }
 
-bool qp_missed_most(const struct quipu_event_info *event, uint64_t seen_ns, uint64_t cpu_ns,
-                    uint64_t launch_ns)
+/* `seen_ns` is the event's time enabled. Of `cpu_ns`, `launch_ns` may have passed before exec. */
+static bool missed_most(const struct quipu_event_info *event, uint64_t seen_ns, uint64_t cpu_ns,
+                        uint64_t launch_ns)
 {
     return follows_threads(event, seen_ns) &&
            (cpu_ns > launch_ns + 2 * seen_ns + SLACK_NS || cpu_ns / RATIO_MAX > seen_ns);
 }
 
-void qp_say_counters_missed(void)
+static void say_counters_missed(void)
 {
     qp_say("the counters missed most of the command, as they do with a setuid or unreadable "
            "program; os:::task-clock and os:::page-faults still count");
 }
 
 void qp_loss_check_begin(struct qp_loss_check *check, struct quipu *context,
-                         const struct quipu_set *set, const struct quipu_set_options *options)
+                         const struct quipu_set *set, struct quipu_target target)
 {
-    struct quipu_set_options strict = *options;
+    struct quipu_set_options strict = {
+        .size = sizeof strict, .flags = QUIPU_SET_STRICT, .target = target};
 
-    strict.flags = QUIPU_SET_STRICT;
-    if (options->target.kind != QUIPU_TARGET_PROCESS ||
+    if (target.kind != QUIPU_TARGET_PROCESS ||
         quipu_set_create(context, "os:::task-clock", &strict, &check->cpu_time, NULL))
         return;
     quipu_set_start(check->cpu_time, NULL);
-    check->pid = options->target.id;
+    check->pid = target.id;
     check->launch_ns = ROUNDING_NS;
     check->sightings = qp_allocate_or_exit(quipu_set_size(set), sizeof *check->sightings);
 }
@@ -92,12 +93,12 @@ void qp_loss_check_judge(struct qp_loss_check *check, const struct quipu_set *se
 
         if (seen_ns > last->seen_ns)
             *last = (struct qp_sighting){seen_ns, cpu_ns_since, last->lost};
-        last->lost |= qp_missed_most(event, seen_ns, cpu_ns, check->launch_ns);
+        last->lost |= missed_most(event, seen_ns, cpu_ns, check->launch_ns);
         /* This finds a late loss long before the totals would show it. */
         if (!last->lost && follows_threads(event, seen_ns) && cpu_ns > last->cpu_ns + ROUNDING_NS)
             last->lost = !is_exiting(check->pid);
         if (last->lost && !check->has_said) {
-            qp_say_counters_missed();
+            say_counters_missed();
             check->has_said = true;
         }
     }
@@ -115,4 +116,5 @@ void qp_loss_check_end(struct qp_loss_check *check)
 {
     quipu_set_destroy(check->cpu_time);
     free(check->sightings);
+    *check = (struct qp_loss_check){0};
 }

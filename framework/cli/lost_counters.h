@@ -7,11 +7,6 @@
 
 #include <stdbool.h>
 
-/* `seen_ns` is the event's time enabled. Of `cpu_ns`, `launch_ns` may have passed before exec. */
-bool qp_missed_most(const struct quipu_event_info *event, uint64_t seen_ns, uint64_t cpu_ns,
-                    uint64_t launch_ns);
-void qp_say_counters_missed(void);
-
 /* Follows the CPU time of a process beside the set that counts it, sample after sample. */
 struct qp_loss_check {
     struct quipu_set *cpu_time; /* NULL: there is no check, and the calls do nothing */
@@ -21,9 +16,9 @@ struct qp_loss_check {
     bool has_said;
 };
 
-/* Call this just after the set has started, and the next once a command has been let go. */
+/* Call this just before the set starts, and the next once a command has been let go. */
 void qp_loss_check_begin(struct qp_loss_check *check, struct quipu *context,
-                         const struct quipu_set *set, const struct quipu_set_options *options);
+                         const struct quipu_set *set, struct quipu_target target);
 void qp_loss_check_note_launch(struct qp_loss_check *check);
 
 /* Reads the CPU time. Call it just before the set is read, so that a delay looks like no loss. */

@@ -1,93 +1,68 @@
 /* quipu pcie: its options, and the loop that samples. */
 #include "framework/cli/pcie.h"
-#include "framework/cli/ticker.h"
 #include "framework/util/files.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define NS_PER_MS UINT64_C(1000000)
-#define DEFAULT_INTERVAL_MS 1000
-#define INTERVAL_MS_MAX 86400000
+#define DEFAULT_INTERVAL_NS (1000 * QP_NS_PER_MS)
 
 /* An interval that a signal cuts short is dropped; a command's last one is part of its run. */
-static void sample_until_done(struct qp_pcie_run *run, struct qp_pcie_grid *grid,
-                              struct qp_ticker *ticker)
+static void sample_until_done(struct qp_pcie_run *run)
 {
-    enum qp_wake wake = QP_WAKE_TICK;
+    struct qp_measurement *const measurement = &run->measurement;
+    enum qp_wake wake;
 
-    qp_ticker_start(ticker, qp_monotonic_ns());
-    while (wake == QP_WAKE_TICK && (run->count == 0 || run->samples < run->count)) {
-        wake = qp_ticker_wait(ticker);
-        if (wake == QP_WAKE_SIGNAL && !run->command)
+    do {
+        wake = qp_measurement_next(measurement);
+        if (wake == QP_WAKE_SIGNAL && !measurement->command)
             return;
-        qp_pcie_grid_sample(grid);
-        run->print(run, grid);
-        run->samples++;
-        if (fflush(run->out) != 0)
-            break;
-    }
+        qp_pcie_make_rows(run);
+        run->print(run);
+    } while (fflush(run->out) == 0 && wake == QP_WAKE_TICK);
 
     /* The reports are over, but the command has its work to finish. */
-    ticker->interval_ns = 0;
-    qp_ticker_start(ticker, 0);
-    if (run->command && wake == QP_WAKE_TICK)
-        qp_ticker_wait(ticker);
-}
-
-static int refuse_file(const char *file)
-{
-    qp_say("cannot write %s: %s", file, strerror(errno));
-    return QP_EXIT_FAILED;
+    measurement->ticker.next_tick = UINT64_MAX;
+    if (measurement->command && (wake == QP_WAKE_TICK || wake == QP_WAKE_LAST_TICK))
+        qp_measurement_next(measurement);
 }
 
 /* The file is opened only now, so that a machine that cannot count leaves it as it was. */
-static int report(struct qp_pcie_run *run, struct qp_pcie_grid *grid, struct qp_ticker *ticker)
+static int report(struct qp_pcie_run *run)
 {
     struct quipu_error err;
-    int status = 0;
+    int status;
 
     run->out = run->file ? qp_open_output(run->file, "the output", &err) : stdout;
-    if (!run->out) {
-        status = qp_say_error(&err);
-        if (ticker->child)
-            qp_child_cancel(ticker->child);
-        return status;
-    }
+    if (!run->out)
+        return qp_say_error(&err);
     if (run->introduce)
-        run->introduce(run, grid);
-    if (!ticker->child || (status = qp_child_release(ticker->child)) == 0)
-        sample_until_done(run, grid, ticker);
-    if (run->file && (ferror(run->out) | fclose(run->out)))
-        status = refuse_file(run->file);
+        run->introduce(run);
+    if ((status = qp_measurement_start(&run->measurement)) == 0)
+        sample_until_done(run);
+    qp_table_end(&run->stream.table);
+    if (run->file && (ferror(run->out) | fclose(run->out))) {
+        qp_say("cannot write %s: %s", run->file, strerror(errno));
+        return QP_EXIT_FAILED;
+    }
     return status;
 }
 
 int qp_pcie_measure(struct qp_pcie_run *run)
 {
-    struct qp_child child;
-    struct qp_ticker ticker = {.interval_ns = run->interval_ns,
-                               .child = run->command ? &child : NULL};
-    struct qp_pcie_grid grid = {0};
-    struct quipu *context;
-    int status;
+    struct qp_measurement *const measurement = &run->measurement;
+    int status = qp_measurement_open(measurement);
 
-    qp_ticker_take_signals(&ticker);
-    if (run->command &&
-        (status = qp_child_hold(&child, run->command, &ticker.original_mask, NULL, NULL)) != 0)
-        return status;
+    status = status ? status : qp_measurement_hold(measurement, NULL, NULL);
     /* It halves the system calls of a sample. The command has its environment already. */
     setenv("QUIPU_PERF_EVENT_DESCRIPTORS", "trusted", 0);
-    context = qp_open_context(&run->common);
-    status = context ? qp_pcie_grid_open(&grid, context, run->view) : QP_EXIT_FAILED;
-    if (status == 0)
-        status = report(run, &grid, &ticker);
-    else if (run->command)
-        qp_child_cancel(&child);
-    qp_pcie_grid_close(&grid);
-    quipu_close(context);
-    return status ? status : qp_ticker_finish(&ticker);
+    status = status ? status : qp_pcie_count(run);
+    status = status ? status : report(run);
+    free(run->subjects.items);
+    free(run->subject_of.items);
+    qp_pool_free(&run->pool);
+    return qp_measurement_close(measurement, status);
 }
 
 static void choose_view(struct qp_pcie_run *run, enum qp_pcie_view view)
@@ -105,28 +80,24 @@ static int run_verb(int argc, char **argv)
                                             QP_SET_OPTION,
                                             {"devices", no_argument, NULL, OPTION_DEVICES},
                                             {"detail", no_argument, NULL, OPTION_DETAIL},
-                                            {"interval", required_argument, NULL, 'I'},
-                                            {"count", required_argument, NULL, 'n'},
+                                            QP_INTERVAL_OPTIONS,
                                             {"output", required_argument, NULL, 'o'},
                                             {0}};
     struct qp_pcie_run run = {.print = qp_pcie_print};
+    struct qp_measurement *const measurement = &run.measurement;
     int option;
 
-    while ((option = qp_next_option(argc, argv, "+I:n:o:", options, &run.common)) != -1)
-        if (option == 'I')
-            run.interval_ns = qp_parse_number("-I", optarg, 1, INTERVAL_MS_MAX) * NS_PER_MS;
-        else if (option == 'n')
-            run.count = qp_parse_number("-n", optarg, 1, UINT32_MAX);
-        else if (option == 'o')
+    while ((option = qp_next_option(argc, argv, "+I:n:o:", options, &measurement->common)) != -1)
+        if (option == 'o')
             run.file = optarg;
-        else
+        else if (!qp_measurement_take_option(measurement, option))
             choose_view(&run, option == OPTION_DEVICES ? QP_PCIE_DEVICES : QP_PCIE_DETAIL);
     if (optind < argc && strcmp(argv[optind - 1], "--") != 0)
         qp_usage_error("'%s' is not an option: an interval takes -I, and a command --",
                        argv[optind]);
-    run.command = optind < argc ? argv + optind : NULL;
-    if (run.interval_ns == 0 && (!run.command || run.count))
-        run.interval_ns = DEFAULT_INTERVAL_MS * NS_PER_MS;
+    measurement->command = optind < argc ? argv + optind : NULL;
+    if (measurement->ticker.interval_ns == 0 && (!measurement->command || measurement->limit))
+        measurement->ticker.interval_ns = DEFAULT_INTERVAL_NS;
     return qp_pcie_measure(&run);
 }
 

@@ -1,12 +1,13 @@
-/* quipu pcie: a grid of events is sampled again and again, and printed in one of several ways. */
+/* quipu pcie: a measurement whose rows are shown as lines, each of one socket and subject. */
 #ifndef QP_PCIE_H
 #define QP_PCIE_H
 
-#include "framework/cli/cli.h"
+#include "framework/cli/measurement.h"
+#include "framework/output/layout.h"
 
 #define QP_PCIE_COLUMNS_MAX 4
 
-/* What a grid's subjects are, and its columns. */
+/* What the subjects are, and the columns. */
 enum qp_pcie_view {
     QP_PCIE_SOCKETS, /* one subject; bytes read and written */
     QP_PCIE_DETAIL,  /* each kind of request and each sum; total, miss and hit */
@@ -14,71 +15,51 @@ enum qp_pcie_view {
 };
 
 struct qp_pcie_subject {
-    char *name;    /* "PCIRdCur", "read-bytes"; or what narrows an event to a port, ":device=..." */
-    char *devices; /* behind a port */
+    const char
+        *name; /* "PCIRdCur", "read-bytes"; or what narrows an event to a port, ":device=..." */
+    const char *devices; /* behind a port, or "" */
+    const char *summary;
     bool is_sum;
 };
 
-struct qp_pcie_cell {
-    const struct quipu_event_info *event;
-    struct quipu_value value;
-    double seconds;
-    double rate; /* a second */
-};
-
-struct qp_pcie_row {
-    const struct qp_pcie_subject *subject; /* NULL in the total of all ports */
-    int32_t socket;                        /* QUIPU_ALL in a total */
-    struct qp_pcie_cell cells[QP_PCIE_COLUMNS_MAX];
-};
-
-struct qp_pcie_set;
-
-struct qp_pcie_grid {
-    enum qp_pcie_view view;
-    const char *const *columns; /* their headings */
-    size_t column_count;
-    struct qp_pcie_subject *subjects;
-    size_t subject_count;
-    struct qp_pcie_row *rows; /* by socket, then subject; the totals come last */
-    size_t row_count;
-    struct qp_pcie_set *sets;
-    size_t set_count;
-};
-
-/* Starts the counters. Returns 0, or an exit status after a message. Close it either way. */
-int qp_pcie_grid_open(struct qp_pcie_grid *grid, struct quipu *context, enum qp_pcie_view view);
-
-/* Fills the cells with what was counted since the last sample. */
-void qp_pcie_grid_sample(struct qp_pcie_grid *grid);
-void qp_pcie_grid_close(struct qp_pcie_grid *grid);
-
 struct qp_pcie_run {
-    struct qp_common common;
+    struct qp_measurement measurement; /* without an interval: one sample, when the command ends */
     enum qp_pcie_view view;
-    uint64_t interval_ns; /* 0: one sample, when the command ends */
-    uint64_t count;       /* 0: no limit */
-    char **command;       /* may be NULL */
-    const char *file;     /* NULL: standard output */
-    void (*print)(struct qp_pcie_run *run, const struct qp_pcie_grid *grid);
+    const char *file; /* NULL: standard output */
+    void (*print)(struct qp_pcie_run *run);
 
     /* May be NULL. Called once the counters work, and before the command starts. */
-    void (*introduce)(const struct qp_pcie_run *run, const struct qp_pcie_grid *grid);
+    void (*introduce)(const struct qp_pcie_run *run);
 
     /* pcm-pcie's -B and -e. */
     bool with_bytes;
     bool with_outcomes;
 
+    const char *const *columns; /* their headings */
+    size_t column_count;
+    QP_ARRAY(struct qp_pcie_subject) subjects;
+    QP_ARRAY(size_t) subject_of; /* each event of the block */
+    struct qp_pool pool;
+
     FILE *out;
-    uint64_t samples; /* printed so far */
-    struct qp_table stream;
+    struct qp_layout stream;
 };
 
-/* Samples and prints until it is time to stop. Returns the exit status. */
+/* pcie_events.c. Returns 0, or an exit status after a message. */
+int qp_pcie_count(struct qp_pcie_run *run);
+
+/* Makes the rows of the last sample: by socket, subject and column, and then their totals. */
+void qp_pcie_make_rows(struct qp_pcie_run *run);
+
+/* NULL in the total of all ports. */
+const struct qp_pcie_subject *qp_pcie_subject_of(const struct qp_pcie_run *run,
+                                                 const struct qp_value_row *row);
+
+/* pcie.c: samples and prints until it is time to stop. Returns the exit status. */
 int qp_pcie_measure(struct qp_pcie_run *run);
 
 /* pcie_print.c */
-void qp_pcie_print(struct qp_pcie_run *run, const struct qp_pcie_grid *grid);
+void qp_pcie_print(struct qp_pcie_run *run);
 
 /* pcie_pcm.c: the command, when it is called pcm-pcie. */
 int qp_pcie_run_as_pcm(int argc, char **argv);

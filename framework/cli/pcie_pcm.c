@@ -1,6 +1,5 @@
 /* The arguments and the layouts of Intel's pcm-pcie, for the scripts that depend on them. */
 #include "framework/cli/pcie.h"
-#include "framework/recorder/clock.h"
 
 #include <quipu/text.h>
 
@@ -47,46 +46,44 @@ static void print_text_cell(FILE *out, const char *heading, const struct quipu_v
     const int width = width_of(heading);
     const int end = 3 + width / 2;
     const char *unit = " KMGT";
-    char text[QP_NUMBER_TEXT_MAX] = "n/a  ";
+    struct qp_word word = {"n/a  "};
     uint64_t count = value->count;
 
     for (; count > 9999 && unit[1]; unit++)
         count /= 1000;
     if (!(value->quality & QUIPU_UNAVAILABLE))
-        snprintf(text, sizeof text, "%4" PRIu64 " %c", count, *unit);
-    fprintf(out, "%*s%*s", end, text, width - end, "");
+        word = qp_word("%4" PRIu64 " %c", count, *unit);
+    fprintf(out, "%*s%*s", end, word.text, width - end, "");
 }
 
-/* `rows` are those of one socket, one for each subject. */
-static void print_line(const struct qp_pcie_run *run, const struct qp_pcie_grid *grid,
-                       const struct qp_pcie_row *rows, size_t outcome, const char *label,
-                       const char *ending)
+/* `rows` are those of one socket, each subject with its outcomes. */
+static void print_line(const struct qp_pcie_run *run, const struct qp_value_row *rows,
+                       size_t outcome, const char *label, const char *ending)
 {
-    const bool csv = run->common.format == QP_FORMAT_CSV;
-    char number[QP_NUMBER_TEXT_MAX];
+    const bool csv = run->measurement.common.format == QP_FORMAT_CSV;
 
     fprintf(run->out, csv ? "%s" : "%2s  ", label);
-    for (const struct qp_pcie_row *row = rows; row < rows + grid->subject_count; row++) {
-        const struct qp_pcie_cell *cell = &row->cells[outcome];
-        const char *heading = heading_of(run, row->subject);
+    for (size_t s = 0; s < run->subjects.count; s++) {
+        const struct qp_value_row *row = &rows[s * run->column_count + outcome];
+        const char *heading = heading_of(run, &run->subjects.items[s]);
 
         if (heading && csv)
-            fprintf(run->out, ",%s", qp_value_text(cell->event, &cell->value, number));
+            fprintf(run->out, ",%s", qp_row_exact(row).text);
         else if (heading)
-            print_text_cell(run->out, heading, &cell->value);
+            print_text_cell(run->out, heading, &row->value);
     }
     fprintf(run->out, "%s\n", run->with_outcomes ? ending : "");
 }
 
 /* Returns the width of the line in text. */
-static int print_headings(const struct qp_pcie_run *run, const struct qp_pcie_grid *grid)
+static int print_headings(const struct qp_pcie_run *run)
 {
-    const bool csv = run->common.format == QP_FORMAT_CSV;
+    const bool csv = run->measurement.common.format == QP_FORMAT_CSV;
     int width = LABEL_WIDTH;
 
     fputs(csv ? "Skt" : "Skt ", run->out);
-    for (size_t s = 0; s < grid->subject_count; s++) {
-        const char *heading = heading_of(run, &grid->subjects[s]);
+    for (size_t s = 0; s < run->subjects.count; s++) {
+        const char *heading = heading_of(run, &run->subjects.items[s]);
 
         if (heading) {
             fprintf(run->out, csv ? ",%s" : "|  %s  ", heading);
@@ -98,40 +95,39 @@ static int print_headings(const struct qp_pcie_run *run, const struct qp_pcie_gr
 }
 
 /* That tool numbers the sockets from 0, whatever gaps the kernel's numbers have. */
-static void print_report(struct qp_pcie_run *run, const struct qp_pcie_grid *grid)
+static void print_report(struct qp_pcie_run *run)
 {
-    const size_t sockets = grid->row_count / grid->subject_count - 1;
-    int width = print_headings(run, grid);
-    char label[QP_NUMBER_TEXT_MAX];
+    const struct qp_value_row *const rows = run->measurement.rows.all.items;
+    const size_t rows_a_socket = run->subjects.count * run->column_count;
+    const size_t sockets = run->measurement.rows.all.count / rows_a_socket - 1;
+    int width = print_headings(run);
 
     for (size_t socket = 0; socket < sockets; socket++)
-        for (size_t outcome = 0; outcome < (run->with_outcomes ? grid->column_count : 1);
-             outcome++) {
-            snprintf(label, sizeof label, "%zu", socket);
-            print_line(run, grid, grid->rows + socket * grid->subject_count, outcome, label,
+        for (size_t outcome = 0; outcome < (run->with_outcomes ? run->column_count : 1); outcome++)
+            print_line(run, rows + socket * rows_a_socket, outcome, qp_exact_count(socket).text,
                        outcomes[outcome % 3]);
-        }
-    if (run->common.format == QP_FORMAT_CSV)
+    if (run->measurement.common.format == QP_FORMAT_CSV)
         return;
     while (width-- > 0)
         fputc('-', run->out);
     fputc('\n', run->out);
-    print_line(run, grid, grid->rows + sockets * grid->subject_count, 0, "*", "(Aggregate)");
+    print_line(run, rows + sockets * rows_a_socket, 0, "*", "(Aggregate)");
     fputc('\n', run->out);
 }
 
 /* The layouts have no place for quality flags, so the banner stands in for them. The legend goes
  * to standard output, as that tool's does, but never into CSV. */
-static void introduce(const struct qp_pcie_run *run, const struct qp_pcie_grid *grid)
+static void introduce(const struct qp_pcie_run *run)
 {
     fprintf(stderr, "pcm-pcie of quipu %s: counts are scaled from turns, and bytes are estimates\n",
             quipu_version());
-    if (run->common.format == QP_FORMAT_CSV && !run->file)
+    if (run->measurement.common.format == QP_FORMAT_CSV && !run->file)
         return;
     puts(" The columns, for each interval:");
-    for (const struct qp_pcie_row *row = grid->rows; row < grid->rows + grid->subject_count; row++)
-        if (heading_of(run, row->subject))
-            printf("   %-13s - %s\n", heading_of(run, row->subject), row->cells->event->summary);
+    for (const struct qp_pcie_subject *subject = run->subjects.items;
+         subject <= &QP_LAST(run->subjects); subject++)
+        if (heading_of(run, subject))
+            printf("   %-13s - %s\n", heading_of(run, subject), subject->summary);
     putchar('\n');
     fflush(stdout);
 }
@@ -175,10 +171,10 @@ static void take_option(struct qp_pcie_run *run, const char *argument)
     } else if (is_flag(argument, "e")) {
         run->with_outcomes = true;
     } else if ((value = match(argument, "csv"))) {
-        run->common.format = QP_FORMAT_CSV;
+        run->measurement.common.format = QP_FORMAT_CSV;
         run->file = *value ? value : NULL;
     } else if ((value = match(argument, "i"))) {
-        value = *value ? quipu_text_number(value, 10, &run->count) : value;
+        value = *value ? quipu_text_number(value, 10, &run->measurement.limit) : value;
         if (!value || *value)
             refuse(argument);
     } else if (is_flag(argument, "silent")) {
@@ -204,15 +200,16 @@ int qp_pcie_run_as_pcm(int argc, char **argv)
         .view = QP_PCIE_DETAIL, .print = print_report, .introduce = introduce};
     double delay = 0;
 
-    for (int i = 1; i < argc && !run.command; i++)
+    for (int i = 1; i < argc && !run.measurement.command; i++)
         if (strcmp(argv[i], "--") == 0 && i + 1 < argc)
-            run.command = argv + i + 1;
+            run.measurement.command = argv + i + 1;
         else if (argv[i][0] == '-' || argv[i][0] == '/')
             take_option(&run, argv[i]);
         else
             delay = parse_delay(argv[i]);
-    if (delay == 0 ? !run.command : delay < 1 && run.common.format != QP_FORMAT_CSV)
+    if (delay == 0 ? !run.measurement.command
+                   : delay < 1 && run.measurement.common.format != QP_FORMAT_CSV)
         delay = 1;
-    run.interval_ns = (uint64_t)(delay * (double)QP_NS_PER_SECOND);
+    run.measurement.ticker.interval_ns = (uint64_t)(delay * (double)QP_NS_PER_SECOND);
     return qp_pcie_measure(&run);
 }

@@ -1,9 +1,9 @@
 #include "framework/cli/series.h"
 
-#include "framework/recorder/clock.h"
+#include "framework/output/message.h"
+#include "framework/results/writer.h"
 #include "framework/util/escape.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -15,243 +15,169 @@
 /* hpm_counters holds this many back, because printing disturbs the counts. */
 #define HPM_SNAPSHOTS_A_FLUSH 30
 
-/* One event or metric, for one instance. */
-struct cell {
-    const char *name, *unit, *value, *reason;
-    uint32_t quality;
-};
-
-typedef void cell_printer(struct qp_series *series, size_t instance, const struct cell *cell);
-
-static void print_record(struct qp_series *series, size_t instance, const struct cell *cell)
+static struct qp_word time_of(const struct qp_series *series)
 {
-    char quality[QUIPU_QUALITY_TEXT_MAX];
-
-    if (cell->value)
-        qp_table_row(&series->table,
-                     (const char *[]){series->time, series->instances.labels[instance], cell->name,
-                                      cell->value,
-                                      quipu_quality_text(cell->quality, quality, sizeof quality),
-                                      cell->unit, series->timestamp, cell->reason});
+    return qp_word("%.*f", series->layout.table.human ? 3 : 6,
+                   (double)series->block->process.wall_ns / 1e9);
 }
 
-static void print_hpm_line(struct qp_series *series, size_t instance, const struct cell *cell)
+static void print_records(struct qp_series *series, const struct qp_value_rows *rows)
 {
-    const char *qualifier = strstr(cell->name, ":::");
+    const uint64_t now_ms = qp_calendar_ns() / 1000000;
+    const time_t seconds = (time_t)(now_ms / 1000);
+    const struct qp_word time = time_of(series);
+    struct qp_word date;
+    struct tm utc;
 
-    if (!cell->value || !cell->value[0] || strcmp(cell->value, "0") == 0)
+    strftime(date.text, sizeof date.text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &utc));
+    date = qp_word("%s.%03dZ", date.text, (int)(now_ms % 1000));
+    for (const struct qp_value_row *row = rows->all.items; row <= &QP_LAST(rows->all); row++)
+        qp_layout_row(&series->layout, row,
+                      (const char *[]){time.text, qp_place_label(row->place).text, date.text});
+}
+
+static void print_hpm_line(struct qp_series *series, const struct qp_value_row *row)
+{
+    const char *const qualifier = strstr(row->name, ":::");
+
+    if (!qp_row_has_value(row) || row->amount == 0)
         return;
     fputs("##  ", stdout);
-    qp_write_plain_text(stdout, qualifier ? qualifier + 3 : cell->name);
-    if (series->instances.count > 1)
-        printf("[%s]", series->instances.labels[instance]);
-    printf(" = %s\n", cell->value);
+    qp_write_plain_text(stdout, qualifier ? qualifier + 3 : row->name);
+    if (series->block->has_places)
+        printf("[%s]", qp_place_label(row->place).text);
+    printf(" = %s\n", qp_row_exact(row).text);
     /* The lines have no room for flags, so each is said once, beside them. */
-    if (cell->quality & ~series->line_quality) {
-        char quality[QUIPU_QUALITY_TEXT_MAX];
+    if (row->value.quality & ~series->flags_said)
+        qp_say("%s, and maybe others: %s", row->name, qp_exact_quality(row->value.quality).text);
+    series->flags_said |= row->value.quality;
+}
 
-        series->line_quality |= cell->quality;
-        qp_say("%s, and maybe others: %s", cell->name,
-               quipu_quality_text(cell->quality, quality, sizeof quality));
+/* Prints the rows of one place, and returns the first of the next. */
+static const struct qp_value_row *print_line(struct qp_series *series,
+                                             const struct qp_value_row *first,
+                                             const struct qp_value_row *end)
+{
+    struct qp_table *const table = &series->layout.table;
+    const size_t count = series->columns.keys.count;
+    struct qp_word *const cells = qp_allocate_or_exit(count, sizeof *cells);
+    const struct qp_value_row *row = first;
+    uint32_t flags = 0;
+    bool has_event = false;
+
+    for (; row < end && qp_compare_places(row->place, first->place) == 0; row++) {
+        const uint32_t column = qp_index_find(&series->columns, row->kind, row->name);
+        const uint32_t own_flags = qp_row_has_value(row) ? row->value.quality : 0;
+
+        if (column == QP_NO_ID)
+            continue;
+        cells[column] = qp_word("%s%s", own_flags ? "*" : "",
+                                qp_row_has_value(row) ? qp_row_number(row).text : "-");
+        flags |= own_flags;
+        has_event |= row->kind == QP_VALUE_EVENT;
     }
-}
-
-static int heading_width(const struct cell *cell)
-{
-    const size_t unit = cell->unit[0] ? strlen(" ()") + qp_write_plain_text(NULL, cell->unit) : 0;
-
-    return (int)(qp_write_plain_text(NULL, cell->name) + unit);
-}
-
-static void print_heading(struct qp_series *series, size_t instance, const struct cell *cell)
-{
-    const int width = heading_width(cell);
-
-    (void)series;
-    (void)instance;
-    printf("  %*s", width < CELL_WIDTH ? CELL_WIDTH - width : 0, "");
-    qp_write_plain_text(stdout, cell->name);
-    if (cell->unit[0]) {
-        fputs(" (", stdout);
-        qp_write_plain_text(stdout, cell->unit);
-        putchar(')');
+    if (has_event) {
+        qp_table_cell(table, time_of(series).text);
+        qp_table_cell(table, series->block->has_places ? qp_place_label(first->place).text : "");
+        for (size_t i = 0; i < count; i++)
+            qp_table_cell(table, cells[i].text);
+        qp_table_cell(table, flags ? qp_word("* %s", qp_exact_quality(flags).text).text : "");
+        if (table->row_count % LINES_UNDER_A_HEADING == 0 && isatty(STDOUT_FILENO)) {
+            qp_table_flush(table);
+            table->has_heading = false;
+        }
     }
+    free(cells);
+    return row;
 }
 
-static void print_column(struct qp_series *series, size_t instance, const struct cell *cell)
+bool qp_series_print(struct qp_series *series, const struct qp_value_rows *rows)
 {
-    const int width = heading_width(cell);
-    const bool flagged = cell->value && cell->value[0] && cell->quality;
-    const char *text = !cell->value ? " " : cell->value[0] ? cell->value : "-";
-    const int gap = (width < CELL_WIDTH ? CELL_WIDTH : width) + 1 - (int)strlen(text);
+    const struct qp_value_row *row = rows->all.items, *const end = row + rows->all.count;
 
-    (void)instance;
-    if (flagged)
-        series->line_quality |= cell->quality;
-    /* The mark goes in the gap before the number, so that digits stay in line. */
-    printf("%*s%c%s", gap < 1 ? 1 : gap, "", flagged ? '*' : ' ', text);
-}
-
-/* Prints the events of one instance, and leaves their sums in `one_instance`. */
-static void print_events(struct qp_series *series, size_t instance,
-                         const struct quipu_value *values, cell_printer *print)
-{
-    for (size_t first = 0, end; first < quipu_set_size(series->set); first = end) {
-        const struct quipu_event_info *event = quipu_set_describe(series->set, first);
-        struct quipu_value *sum = &series->one_instance[first];
-        char value[QP_NUMBER_TEXT_MAX], reason[QUIPU_MESSAGE_MAX];
-        struct cell cell = {event->name, event->unit, NULL, reason, 0};
-
-        end = qp_end_of_name(series->set, first);
-        for (size_t i = first + 1; i < end; i++)
-            series->one_instance[i] = (struct quipu_value){.coverage = QUIPU_FULL_COVERAGE};
-        if (qp_instance_sum(&series->instances, instance, values, first, end, sum))
-            cell.value = qp_value_text(event, sum, value);
-        else
-            *sum = (struct quipu_value){QUIPU_NO_COUNT, QUIPU_UNAVAILABLE, 0};
-        cell.quality = sum->quality;
-        quipu_value_reason(event, sum->quality, reason, sizeof reason);
-        /* A table for people leaves out what was said to be unavailable at the start. */
-        if (!(event->problem && series->format == QP_FORMAT_TEXT) &&
-            !(series->selection->metric_count && qp_event_repeats(series->set, first)))
-            print(series, instance, &cell);
-    }
-}
-
-/* A live table has no room for nine digits. */
-static void shorten(char *number, size_t size)
-{
-    const double value = strtod(number, NULL);
-
-    if (number[0])
-        snprintf(number, size, fabs(value) < 1000 ? "%.4g" : "%.0f", value);
-}
-
-static void print_cells(struct qp_series *series, size_t instance, const struct quipu_value *values,
-                        uint64_t length_ns, cell_printer *print)
-{
-    print_events(series, instance, values, print);
-    for (size_t i = 0; i < series->selection->metric_count; i++) {
-        const struct qp_metric *metric = &series->selection->metrics[i];
-        struct qp_metric_value result;
-
-        qp_metric_of_set(metric, series->set, series->one_instance, length_ns, QUIPU_ALL, &result);
-        if (print == print_column)
-            shorten(result.text, sizeof result.text);
-        print(series, instance,
-              &(struct cell){metric->name, metric->unit ? metric->unit : "", result.text,
-                             result.reason, result.quality});
-    }
-}
-
-static bool has_countable_event(const struct qp_series *series, size_t instance)
-{
-    for (size_t i = 0; i < quipu_set_size(series->set); i++)
-        if (series->instances.of_value[i] == instance &&
-            !quipu_set_describe(series->set, i)->problem)
-            return true;
-    return false;
-}
-
-static void print_line(struct qp_series *series, size_t instance, const struct quipu_value *values,
-                       uint64_t length_ns)
-{
-    const char *label = series->instances.labels[instance];
-    const bool labelled = series->instances.count > 1 || strcmp(label, "all") != 0;
-    char quality[QUIPU_QUALITY_TEXT_MAX];
-
-    if (!has_countable_event(series, instance))
-        return;
-    if (series->lines == 0 ||
-        (series->lines % LINES_UNDER_A_HEADING == 0 && isatty(STDOUT_FILENO))) {
-        printf("%10s%s", "time (s)", labelled ? "  instance " : "");
-        print_cells(series, instance, values, length_ns, print_heading);
-        putchar('\n');
-    }
-    series->lines++;
-    series->line_quality = 0;
-    printf("%10s", series->time);
-    if (labelled)
-        printf("  %-9s", label);
-    print_cells(series, instance, values, length_ns, print_column);
-    if (series->line_quality)
-        printf("  * %s", quipu_quality_text(series->line_quality, quality, sizeof quality));
-    putchar('\n');
-}
-
-static void note_time(struct qp_series *series, uint64_t time_ns)
-{
-    const bool for_people = series->format == QP_FORMAT_TEXT;
-    struct timespec now;
-    struct tm calendar;
-    size_t length;
-
-    snprintf(series->time, sizeof series->time, "%.*f", for_people ? 3 : 6,
-             (double)time_ns / QP_NS_PER_SECOND);
-    clock_gettime(CLOCK_REALTIME, &now);
-    length = strftime(series->timestamp, sizeof series->timestamp, "%Y-%m-%dT%H:%M:%S",
-                      gmtime_r(&now.tv_sec, &calendar));
-    snprintf(series->timestamp + length, sizeof series->timestamp - length, ".%03ldZ",
-             now.tv_nsec / 1000000);
-}
-
-bool qp_series_print(struct qp_series *series, const struct quipu_value *values, uint64_t time_ns,
-                     uint64_t length_ns)
-{
-    note_time(series, time_ns);
-    for (size_t instance = 0; instance < series->instances.count; instance++)
-        if (series->hpm_format)
-            print_cells(series, instance, values, length_ns, print_hpm_line);
-        else if (series->format == QP_FORMAT_TEXT)
-            print_line(series, instance, values, length_ns);
-        else
-            print_cells(series, instance, values, length_ns, print_record);
-    series->samples++;
-    if (!series->hpm_format || series->samples % HPM_SNAPSHOTS_A_FLUSH == 0)
+    if (series->is_hpm)
+        while (row < end)
+            print_hpm_line(series, row++);
+    else if (series->layout.table.human)
+        while (row < end)
+            row = print_line(series, row, end);
+    else
+        print_records(series, rows);
+    qp_table_flush(&series->layout.table);
+    if (++series->samples % HPM_SNAPSHOTS_A_FLUSH == 0 || !series->is_hpm)
         fflush(stdout);
     return !ferror(stdout);
 }
 
+static void add_column(struct qp_series *series, enum qp_value_kind kind, const char *name,
+                       const char *unit)
+{
+    const size_t known = series->columns.keys.count;
+    const uint32_t id = qp_index_add(&series->columns, kind, name);
+
+    qp_need_memory(id != QP_NO_ID);
+    if (id == known)
+        qp_table_column(
+            &series->layout.table,
+            (struct qp_column)QP_NUMBER(*unit ? qp_word("%s (%s)", name, unit).text : name,
+                                        .width = CELL_WIDTH));
+}
+
+/* A table for people leaves out what was said to be unavailable at the start. */
+static void begin_text(struct qp_series *series, const struct qp_block *block)
+{
+    static const struct qp_column first[] = {
+        QP_NUMBER("time (s)", .width = 10), QP_TEXT("instance"), {0}};
+
+    qp_table_begin(&series->layout.table, stdout, QP_FORMAT_TEXT, first);
+    for (size_t i = 0; i < block->events.count; i++) {
+        const struct qp_event_record *const event = &block->events.items[i].record;
+
+        if (!*event->reason)
+            add_column(series, QP_VALUE_EVENT, event->name, event->unit);
+    }
+    for (size_t i = 0; i < block->metrics.count; i++)
+        add_column(series, QP_VALUE_METRIC, block->metrics.items[i].name,
+                   block->metrics.items[i].unit);
+    qp_table_column(&series->layout.table, (struct qp_column)QP_TEXT("", .width = 1));
+}
+
 /* Gives stdout room for all that is held back. The buffer lasts as long as stdout. */
-static void make_room_for_snapshots(const struct qp_series *series)
+static void make_room_for_snapshots(const struct qp_block *block)
 {
     static char *buffer;
-    size_t size = series->selection->metric_count * series->instances.count * 256;
+    size_t size = 0;
 
-    for (size_t i = 0; i < quipu_set_size(series->set); i++)
+    for (size_t i = 0; i < block->events.count; i++)
         size +=
-            strlen(quipu_set_describe(series->set, i)->name) + QP_LABEL_MAX + QP_NUMBER_TEXT_MAX;
+            strlen(block->events.items[i].record.name) + (1 + block->metrics.count) * QP_WORD_MAX;
     size *= HPM_SNAPSHOTS_A_FLUSH;
     buffer = qp_allocate_or_exit(size, 1);
     setvbuf(stdout, buffer, _IOFBF, size);
 }
 
-int qp_series_begin(struct qp_series *series)
+void qp_series_begin(struct qp_series *series, enum qp_format format, const struct qp_block *block)
 {
-    static const struct qp_column columns[] = {
-        QP_NUMBER("time"),    QP_TEXT("instance"), QP_TEXT("event"),
-        QP_NUMBER("value"),   QP_TEXT("quality"),  QP_TEXT("unit"),
-        QP_TEXT("timestamp"), QP_TEXT("reason"),   {0}};
-    const int status = qp_instances_find(&series->instances, series->set, series->by);
+    static const struct qp_column own[] = {
+        QP_NUMBER("time"), QP_TEXT("instance"), QP_TEXT("timestamp"), {0}};
 
-    if (status)
-        return status;
-    series->one_instance =
-        qp_allocate_or_exit(quipu_set_size(series->set), sizeof *series->one_instance);
-    if (series->hpm_format)
-        make_room_for_snapshots(series);
-    qp_table_begin(&series->table, stdout, series->format, columns);
-    series->table.streams = true;
-    qp_table_flush(&series->table);
+    series->block = block;
+    if (series->is_hpm)
+        make_room_for_snapshots(block);
+    if (qp_formats[format].human)
+        begin_text(series, block);
+    else
+        qp_layout_begin(
+            &series->layout, stdout, format,
+            "time,instance,event,value,quality,unit,timestamp,reason,coverage,kind,place", own);
+    series->layout.table.streams = true;
     /* Before the command that is watched can write to the same place. */
+    qp_table_flush(&series->layout.table);
     fflush(stdout);
-    return QP_EXIT_OK;
 }
 
 void qp_series_end(struct qp_series *series)
 {
-    if (series->one_instance)
-        qp_table_end(&series->table);
-    qp_instances_free(&series->instances);
-    free(series->one_instance);
+    qp_table_end(&series->layout.table);
+    qp_index_free(&series->columns);
 }

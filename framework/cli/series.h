@@ -1,33 +1,23 @@
-/* Prints a set's values, sample after sample, in constant memory. */
+/* Prints the rows of a measurement, sample after sample, in constant memory. */
 #ifndef QP_SERIES_H
 #define QP_SERIES_H
 
-#include "framework/cli/cli.h"
-#include "framework/cli/instances.h"
-#include "framework/metrics/groups.h"
+#include "framework/output/layout.h"
 
 struct qp_series {
-    /* The caller fills these in. */
-    const struct quipu_set *set;
-    const struct qp_selection *selection;
-    enum qp_format format;
-    bool hpm_format;
-    uint32_t by; /* as for qp_instances_find */
+    bool is_hpm; /* set this first, for the lines of hpm_counters */
 
-    struct qp_instances instances;
-    struct quipu_value *one_instance; /* the values as a metric of one instance sees them */
-    struct qp_table table;
-    uint64_t samples, lines;
-    char time[QP_NUMBER_TEXT_MAX], timestamp[QP_NUMBER_TEXT_MAX];
-    uint32_t line_quality;
+    const struct qp_block *block;
+    struct qp_layout layout;
+    struct qp_index columns; /* of the text table, by name */
+    uint64_t samples;
+    uint32_t flags_said;
 };
 
-/* Returns 0, or an exit status after a message. */
-int qp_series_begin(struct qp_series *series);
+void qp_series_begin(struct qp_series *series, enum qp_format format, const struct qp_block *block);
 
-/* `values` cover `length_ns`, and end `time_ns` after the start. False once a write has failed. */
-bool qp_series_print(struct qp_series *series, const struct quipu_value *values, uint64_t time_ns,
-                     uint64_t length_ns);
+/* False once a write has failed. */
+bool qp_series_print(struct qp_series *series, const struct qp_value_rows *rows);
 void qp_series_end(struct qp_series *series);
 
 #endif

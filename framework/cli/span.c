@@ -1,34 +1,44 @@
 #include "framework/cli/span.h"
 
-#include "framework/cli/cli.h"
+#include "framework/output/message.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-bool qp_span_open(struct qp_span *span, struct quipu *context, const char *events, uint32_t flags,
-                  struct quipu_target target)
+int qp_span_open(struct qp_span *span, struct quipu *context, const char *events, uint32_t flags,
+                 struct quipu_target target, struct quipu_error *err)
 {
     const struct quipu_set_options options = {
         .size = sizeof options, .flags = flags, .target = target};
     size_t words;
+    int rc;
 
     *span = (struct qp_span){0};
-    if (quipu_set_create(context, events, &options, &span->set, NULL) < 0)
-        return false;
+    if ((rc = quipu_set_create(context, events, &options, &span->set, err)) < 0)
+        return rc;
     words = quipu_set_snapshot_words(span->set);
-    span->first = qp_allocate_or_exit(2 * words, sizeof *span->first);
-    span->last = span->first + words;
+    span->first = qp_allocate_or_exit(3 * words, sizeof *span->first);
+    span->previous = span->first + words;
+    span->last = span->previous + words;
     span->tallies = qp_allocate_or_exit(quipu_set_size(span->set), sizeof *span->tallies);
-    return true;
+    return 0;
 }
 
-void qp_span_start(struct qp_span *span)
+int qp_span_start(struct qp_span *span, struct quipu_error *err)
 {
-    if (quipu_set_start(span->set, NULL) == 0)
-        quipu_set_snapshot(span->set, span->first);
+    const int rc = quipu_set_start(span->set, err);
+
+    if (rc == 0 && quipu_set_snapshot(span->set, span->first) == 0)
+        memcpy(span->last, span->first, quipu_set_snapshot_words(span->set) * sizeof *span->last);
+    return rc;
 }
 
 void qp_span_read(struct qp_span *span)
 {
+    uint64_t *const spare = span->previous;
+
+    span->previous = span->last;
+    span->last = spare;
     if (quipu_set_snapshot(span->set, span->last) == 0)
         quipu_delta(span->set, span->first, span->last, span->tallies);
 }

@@ -7,14 +7,15 @@
 #include <stdbool.h>
 
 struct qp_span {
-    struct quipu_set *set; /* NULL: it is not open, and the calls do nothing */
-    uint64_t *first, *last;
+    struct quipu_set *set;             /* NULL: it is not open, and the calls do nothing */
+    uint64_t *first, *previous, *last; /* snapshots */
     struct quipu_tally *tallies;
 };
 
-bool qp_span_open(struct qp_span *span, struct quipu *context, const char *events, uint32_t flags,
-                  struct quipu_target target);
-void qp_span_start(struct qp_span *span);
+/* These two return 0 or a QUIPU_E code. `err` may be NULL. */
+int qp_span_open(struct qp_span *span, struct quipu *context, const char *events, uint32_t flags,
+                 struct quipu_target target, struct quipu_error *err);
+int qp_span_start(struct qp_span *span, struct quipu_error *err);
 
 /* Brings `tallies` up to date. */
 void qp_span_read(struct qp_span *span);

@@ -2,7 +2,6 @@
 #include "framework/cli/stat.h"
 
 #include "framework/cli/guardian.h"
-#include "framework/cli/lost_counters.h"
 #include "framework/cli/preload.h"
 #include "framework/cli/rank_places.h"
 #include "framework/cli/stat_share.h"
@@ -11,10 +10,10 @@
 #include "framework/recorder/recover.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,27 +30,8 @@ struct attempt {
     struct qp_share share;
     struct qp_live_facts facts;
     struct qp_cpuset cpus;
-    uint64_t *before, *after;
-    struct quipu_tally *tallies;
-    uint64_t earlier_cpu_ns; /* of the children that ended before this command */
-    uint64_t launch_cpu_ns;  /* the command's, just after its exec */
     bool cannot_join, complained;
 };
-
-void qp_stat_take_signals(struct qp_stat *stat)
-{
-    static const int taken[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,        SIGUSR1,
-                                SIGUSR2, SIGALRM, SIGCHLD, QP_SHARE_SIGNAL};
-    sigset_t blocked;
-
-    sigemptyset(&stat->signals);
-    for (size_t i = 0; i < sizeof taken / sizeof *taken; i++)
-        sigaddset(&stat->signals, taken[i]);
-    blocked = stat->signals;
-    sigaddset(&blocked, SIGPIPE);
-    sigaddset(&blocked, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &blocked, &stat->original_mask);
-}
 
 static bool export(const char *name, const char *value)
 {
@@ -105,13 +85,15 @@ static int prepare_environment(const struct qp_stat *stat)
 {
     struct quipu_error err;
     bool done = export("QUIPU_RUN", stat->run.id) && export("QUIPU_OUTPUT", stat->run.folder) &&
-                export("QUIPU_EVENTS", stat->events) && export("QUIPU_GROUPS", stat->groups) &&
+                export("QUIPU_EVENTS", stat->measurement.events) &&
+                export("QUIPU_GROUPS", stat->measurement.groups) &&
                 export(QP_HANDOVER_VARIABLE, NULL) && anchor_paths("QUIPU_GROUPS", ",", true) &&
                 anchor_paths("QUIPU_GROUP_PATH", ":", false) &&
                 anchor_paths("QUIPU_EVENT_PATH", ":", false) &&
                 anchor_paths("QUIPU_COMPONENT_PATH", ":", false);
 
-    for (const char *const *setting = stat->common.settings; done && *setting; setting++)
+    for (const char *const *setting = stat->measurement.common.settings; done && *setting;
+         setting++)
         done = export_setting(*setting);
     if (!done) {
         qp_say("out of memory");
@@ -177,51 +159,30 @@ static int name_run(struct qp_stat *stat, struct quipu_error *err)
         stat->sequence++;
         return qp_run_claim(&stat->run, &stat->launch, &stat->sequence, err);
     }
-    qp_new_run_id(id);
+    snprintf(id, sizeof id, stat->repeats > 1 ? "%.32s-r%" PRIu64 : "%s", stat->series_id,
+             stat->runs + 1);
     qp_run_set_id(&stat->run, id);
     return is_kept(stat) ? qp_run_enter(&stat->run, err) : -1;
 }
 
-static void offer_registers(struct attempt *attempt)
-{
-    struct qp_stat *const stat = attempt->stat;
-
-    if (!qp_share_open(&attempt->share, stat->context, stat->selection.events, stat->set,
-                       stat->child.pid, stat->whole_machine))
-        return;
-    qp_child_send_note(&stat->child, attempt->share.name);
-    if (attempt->share.granted & QUIPU_EVENT_RESERVED)
-        qp_child_send_note(&stat->child, FOLLOW_THREADS);
-}
-
 static int attach_counters(struct attempt *attempt, bool with_shared)
 {
-    struct qp_stat *const stat = attempt->stat;
-    const struct quipu_target machine = {.kind = QUIPU_TARGET_CPU, .id = QUIPU_ALL};
-    const struct quipu_target command = {.kind = QUIPU_TARGET_PROCESS,
-                                         .flags = QUIPU_TARGET_CHILDREN | QUIPU_TARGET_FROM_EXEC,
-                                         .id = stat->child.pid};
-    const struct quipu_set_options options = {.size = sizeof options,
-                                              .flags = with_shared ? 0 : QUIPU_SET_NO_SHARED,
-                                              .target = stat->whole_machine ? machine : command};
+    struct qp_measurement *const measurement = &attempt->stat->measurement;
     struct quipu_error err;
-    const int rc =
-        quipu_set_create(stat->context, stat->selection.events, &options, &stat->set, &err);
 
-    if (rc == 0)
-        offer_registers(attempt);
-    if (rc < 0 || quipu_set_start(stat->set, &err) < 0) {
+    if (qp_measurement_count(measurement, NULL, with_shared ? 0 : QUIPU_SET_NO_SHARED, &err) < 0) {
         qp_say_error(&err);
         return QP_EXIT_FAILED;
     }
-    attempt->facts.set = stat->set;
-    attempt->before = calloc(quipu_set_snapshot_words(stat->set), sizeof *attempt->before);
-    attempt->after = calloc(quipu_set_snapshot_words(stat->set), sizeof *attempt->after);
-    attempt->tallies = calloc(quipu_set_size(stat->set), sizeof *attempt->tallies);
-    if (attempt->before && attempt->after && attempt->tallies)
-        return 0;
-    qp_say("out of memory");
-    return QP_EXIT_FAILED;
+    attempt->facts.set = measurement->sets.items->set;
+    if (qp_share_open(&attempt->share, measurement->context, measurement->selection.events,
+                      measurement->sets.items->set, measurement->child.pid,
+                      qp_stat_counts_machine(attempt->stat))) {
+        qp_child_send_note(&measurement->child, attempt->share.name);
+        if (attempt->share.granted & QUIPU_EVENT_RESERVED)
+            qp_child_send_note(&measurement->child, FOLLOW_THREADS);
+    }
+    return 0;
 }
 
 /* Leaves the command held before exec, with its counters. */
@@ -230,18 +191,17 @@ static int set_up(struct attempt *attempt)
     struct qp_stat *const stat = attempt->stat;
     struct quipu_error err;
     const int scratch = name_run(stat, &err);
-    int status =
-        qp_child_hold(&stat->child, stat->command, &stat->original_mask, prepare_child, stat);
+    int status = qp_measurement_hold(&stat->measurement, prepare_child, stat);
 
     attempt->facts = (struct qp_live_facts){
         .role = QP_ROLE_COMMAND,
-        .pid = stat->child.pid,
+        .pid = stat->measurement.child.pid,
         .launch = &stat->launch,
         .started_ns = qp_monotonic_ns(),
-        .command = (const char *const *)stat->command,
+        .command = (const char *const *)stat->measurement.command,
         .pin = stat->pin,
-        .note = stat->whole_machine ? "the totals are the whole machine's" : NULL,
-        .selection = &stat->selection};
+        .note = qp_stat_counts_machine(stat) ? "the totals are the whole machine's" : NULL,
+        .selection = &stat->measurement.selection};
     if (stat->pin)
         attempt->cpus = qp_places_cpus(&stat->places, QUIPU_ALL);
     else
@@ -253,43 +213,7 @@ static int set_up(struct attempt *attempt)
         join(attempt, scratch, &err);
     else if (scratch >= 0)
         qp_run_leave(&stat->run, scratch);
-    if (status && stat->child.pid > 0)
-        qp_child_cancel(&stat->child);
     return status;
-}
-
-static uint64_t cpu_time_of_children(void)
-{
-    struct rusage usage = {0};
-
-    getrusage(RUSAGE_CHILDREN, &usage);
-    return (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * QP_NS_PER_SECOND +
-           (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
-}
-
-static uint64_t cpu_time_of(pid_t process)
-{
-    struct timespec time = {0};
-    clockid_t clock;
-
-    if (clock_getcpuclockid(process, &clock) == 0)
-        clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * QP_NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
-static void flag_unseen_work(struct attempt *attempt)
-{
-    const uint64_t cpu_ns = cpu_time_of_children() - attempt->earlier_cpu_ns;
-    bool found = false;
-
-    for (size_t i = 0; i < quipu_set_size(attempt->stat->set); i++)
-        if (qp_missed_most(quipu_set_describe(attempt->stat->set, i), attempt->tallies[i].enabled,
-                           cpu_ns, attempt->launch_cpu_ns)) {
-            attempt->tallies[i].quality |= QUIPU_PARTIAL;
-            found = true;
-        }
-    if (found && attempt->stat->launch.local_rank == 0)
-        qp_say_counters_missed();
 }
 
 /* While `stat` is a member, the marked processes' files stay for it to read. */
@@ -302,21 +226,28 @@ static void join_late(void *arg)
         join(attempt, qp_run_enter(&attempt->stat->run, &err), &err);
 }
 
-/* Reads the counters. True when the run is being kept, and now holds them. */
-static bool take_totals(struct attempt *attempt)
+static void serve(void *arg)
 {
-    struct qp_stat *const stat = attempt->stat;
+    qp_share_serve(&((struct attempt *)arg)->share, join_late, arg);
+}
 
-    quipu_set_snapshot(stat->set, attempt->after);
-    quipu_delta(stat->set, attempt->before, attempt->after, attempt->tallies);
-    qp_share_complete(&attempt->share, &stat->run, attempt->tallies);
-    if (stat->child.reaped && !stat->whole_machine)
-        flag_unseen_work(attempt);
-    if (!attempt->live.header && qp_run_has_begun(&stat->run))
+static void complete(void *arg, struct quipu_tally *totals)
+{
+    struct attempt *const attempt = arg;
+
+    qp_share_complete(&attempt->share, &attempt->stat->run, totals);
+}
+
+/* True when the run is being kept, and now holds the last reading. */
+static bool keep_totals(struct attempt *attempt)
+{
+    const struct qp_block *const block = &attempt->stat->measurement.block;
+
+    if (!attempt->live.header && qp_run_has_begun(&attempt->stat->run))
         join_late(attempt);
     if (attempt->live.header)
-        qp_live_set_totals(&attempt->live, attempt->after[0] - attempt->before[0],
-                           attempt->tallies);
+        qp_live_set_totals(&attempt->live, block->process.wall_ns,
+                           block->tallies.items + block->totals);
     return attempt->live.header;
 }
 
@@ -330,57 +261,18 @@ static bool publish(struct attempt *attempt, uint64_t since_ns)
     return false;
 }
 
-static void take_snapshot(struct attempt *attempt, uint64_t allowed_age_ns)
-{
-    if (take_totals(attempt))
-        publish(attempt, qp_monotonic_ns() - allowed_age_ns);
-}
-
-static void pass_on(struct attempt *attempt, const siginfo_t *info)
-{
-    struct qp_stat *const stat = attempt->stat;
-    const int signal = info->si_signo;
-    const bool from_keyboard =
-        info->si_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
-    struct sigaction action;
-
-    /* The terminal has sent it to the command too, and the command knows what it sent itself. */
-    if (!from_keyboard && !(info->si_code == SI_USER && info->si_pid == stat->child.pid))
-        kill(stat->child.pid, signal);
-    if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGALRM ||
-        (sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN))
-        return;
-    stat->interrupted = true;
-
-    /* SIGKILL may follow within a second. */
-    take_snapshot(attempt, 0);
-}
-
 static void await_end(struct attempt *attempt)
 {
     struct qp_stat *const stat = attempt->stat;
-    const uint64_t poll_ns = quipu_set_poll_interval(stat->set) / 2;
-    uint64_t interval_ns = FIRST_INTERVAL_NS, due_ns = attempt->before[0] + interval_ns;
+    const struct qp_ticker *const ticker = &stat->measurement.ticker;
 
-    while (!qp_child_reap(&stat->child, false)) {
-        const uint64_t now_ns = qp_monotonic_ns(), left_ns = due_ns > now_ns ? due_ns - now_ns : 0;
-        const uint64_t nap_ns = poll_ns && poll_ns < left_ns ? poll_ns : left_ns;
-        const struct timespec nap = {(time_t)(nap_ns / QP_NS_PER_SECOND),
-                                     (long)(nap_ns % QP_NS_PER_SECOND)};
-        siginfo_t info;
+    for (enum qp_wake wake; (wake = qp_measurement_next(&stat->measurement)) != QP_WAKE_ENDED;) {
+        /* After a signal, SIGKILL may follow within a second. */
+        const uint64_t allowed_age_ns = wake == QP_WAKE_SIGNAL ? 0 : ticker->period_ns / 4;
 
-        if (left_ns == 0) {
-            take_snapshot(attempt, interval_ns / 2);
-            interval_ns =
-                2 * interval_ns < LONGEST_INTERVAL_NS ? 2 * interval_ns : LONGEST_INTERVAL_NS;
-            due_ns = qp_monotonic_ns() + interval_ns;
-        } else if (sigtimedwait(&stat->signals, &info, &nap) > 0 && info.si_signo != SIGCHLD) {
-            if (info.si_signo == QP_SHARE_SIGNAL)
-                qp_share_serve(&attempt->share, join_late, attempt);
-            else
-                pass_on(attempt, &info);
-        }
-        quipu_set_poll(stat->set);
+        stat->interrupted |= wake == QP_WAKE_SIGNAL && !qp_is_ignored(ticker->signal);
+        if (keep_totals(attempt))
+            publish(attempt, qp_monotonic_ns() - allowed_age_ns);
     }
 }
 
@@ -399,7 +291,7 @@ static void hold_unsaved(struct qp_stat *stat)
 static void save(struct attempt *attempt)
 {
     struct qp_stat *const stat = attempt->stat;
-    const int status = stat->child.status;
+    const int status = stat->measurement.child.status;
 
     if (WIFSIGNALED(status))
         qp_live_end(&attempt->live, QP_STATE_KILLED, WTERMSIG(status));
@@ -420,31 +312,32 @@ static int measure(struct attempt *attempt)
 
     if (attempt->live.header && qp_launch_is_parallel(&stat->launch))
         qp_guardian_start(&attempt->guardian, &stat->run);
-    attempt->earlier_cpu_ns = cpu_time_of_children();
-    quipu_set_snapshot(stat->set, attempt->before);
-    status = qp_child_release(&stat->child);
+    status = qp_measurement_start(&stat->measurement);
     if (status) {
         qp_live_withdraw(&attempt->live, &stat->run);
         return status;
     }
-    attempt->launch_cpu_ns = cpu_time_of(stat->child.pid);
     await_end(attempt);
-    if (take_totals(attempt))
+    if (keep_totals(attempt))
         save(attempt);
-    if (!qp_stat_add_run(stat, attempt->after[0] - attempt->before[0], attempt->tallies)) {
-        qp_say("out of memory");
-        return QP_EXIT_FAILED;
-    }
+    qp_rows_add_repeat(qp_measurement_rows(&stat->measurement, true));
+    stat->runs++;
     return 0;
 }
 
 int qp_stat_run(struct qp_stat *stat)
 {
+    struct qp_measurement *const measurement = &stat->measurement;
     struct attempt attempt = {.stat = stat};
     int status;
 
-    quipu_set_destroy(stat->set);
-    stat->set = NULL;
+    qp_measurement_stop(measurement);
+    measurement->ticker.interval_ns = FIRST_INTERVAL_NS;
+    measurement->ticker.longest_interval_ns = LONGEST_INTERVAL_NS;
+    measurement->rows.with_time = true;
+    measurement->serve = serve;
+    measurement->complete = complete;
+    measurement->arg = &attempt;
     if (stat->unsaved)
         fclose(stat->unsaved);
     stat->unsaved = NULL;
@@ -452,11 +345,9 @@ int qp_stat_run(struct qp_stat *stat)
     status = set_up(&attempt);
     if (status == 0)
         status = measure(&attempt);
+    measurement->arg = NULL;
     qp_share_close(&attempt.share);
     qp_guardian_dismiss(&attempt.guardian);
     qp_live_close(&attempt.live);
-    free(attempt.before);
-    free(attempt.after);
-    free(attempt.tallies);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "framework/cli/stat_share.h"
 
 #include "framework/cli/cli.h"
+#include "framework/cli/ticker.h"
 #include "framework/recorder/handover.h"
 
 #include <fcntl.h>
@@ -70,7 +71,8 @@ static void plan_cover(struct qp_share *share, struct quipu *context)
     find_heirs(&share->covered, share->set, QUIPU_EVENT_RESERVED, 0);
     if (!share->covered.count)
         return;
-    if (qp_span_open(&twin, context, share->covered.events, QUIPU_SET_STRICT, target_of(share)))
+    if (qp_span_open(&twin, context, share->covered.events, QUIPU_SET_STRICT, target_of(share),
+                     NULL) == 0)
         forget_heirs(&share->covered);
     else
         share->granted |= QUIPU_EVENT_RESERVED;
@@ -93,8 +95,8 @@ static void plan_group(struct qp_share *share, struct quipu *context, bool has_p
         QUIPU_SET_NO_ROTATION | QUIPU_SET_BY_INSTANCE | (has_pinned ? 0 : QUIPU_SET_STRICT);
 
     find_heirs(&share->grouped, share->set, QUIPU_EVENT_CONTENDED, QUIPU_EVENT_RESERVED);
-    if (share->grouped.count &&
-        qp_span_open(&share->group, context, share->grouped.events, flags, target_of(share)))
+    if (share->grouped.count && qp_span_open(&share->group, context, share->grouped.events, flags,
+                                             target_of(share), NULL) == 0)
         share->granted |= QUIPU_EVENT_CONTENDED;
     else
         forget_heirs(&share->grouped);
@@ -113,7 +115,7 @@ static bool start_listening(struct qp_share *share)
     return share->listener >= 0 && bind(share->listener, (struct sockaddr *)&address, size) == 0 &&
            listen(share->listener, SOMAXCONN) == 0 &&
            fcntl(share->listener, F_SETOWN, getpid()) == 0 &&
-           fcntl(share->listener, F_SETSIG, QP_SHARE_SIGNAL) == 0 &&
+           fcntl(share->listener, F_SETSIG, QP_REQUEST_SIGNAL) == 0 &&
            fcntl(share->listener, F_SETFL, O_NONBLOCK | O_ASYNC) == 0;
 }
 
@@ -129,11 +131,11 @@ bool qp_share_open(struct qp_share *share, struct quipu *context, const char *ev
     plan_group(share, context, has_pinned_braces(events));
     if (!share->granted || !start_listening(share) ||
         !(whole_machine ||
-          qp_span_open(&share->cpu_time, context, CLOCK, QUIPU_SET_STRICT, from_exec))) {
+          qp_span_open(&share->cpu_time, context, CLOCK, QUIPU_SET_STRICT, from_exec, NULL) == 0)) {
         qp_share_close(share);
         return false;
     }
-    qp_span_start(&share->cpu_time);
+    qp_span_start(&share->cpu_time, NULL);
     if (share->covered.count)
         qp_cover_begin(&share->cover, context, share->covered.events, share->covered.count,
                        QUIPU_TARGET_THREAD);
@@ -160,7 +162,7 @@ static void grant(struct qp_share *share, int32_t process,
         qp_cover_await_lull(&share->cover, share->command, request->tid);
     if (!share->has_begun) {
         quipu_set_release(share->set, share->granted);
-        qp_span_start(&share->group);
+        qp_span_start(&share->group, NULL);
         share->has_begun = true;
     }
     share->requests++;

@@ -10,10 +10,6 @@
 #include "framework/cli/cover.h"
 #include "framework/recorder/run.h"
 
-#include <signal.h>
-
-#define QP_SHARE_SIGNAL SIGURG /* says that a request waits */
-
 /* Which of `stat`'s values go on elsewhere, in the order of `events`. */
 struct qp_heirs {
     char *events;

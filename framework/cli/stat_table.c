@@ -1,6 +1,8 @@
-/* The whole program's counts and metrics: their mean and spread over the runs, and the table. */
+/* What stat prints: the whole program's rows, and its regions. */
 #include "framework/cli/stat.h"
 
+#include "framework/output/layout.h"
+#include "framework/report/summary.h"
 #include "framework/util/escape.h"
 
 #include <inttypes.h>
@@ -9,140 +11,63 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#define NS_PER_MS 1e6
-#define WALL_TIME "wall-time"
-
-struct line {
-    const char *name, *unit, *group;
-    const struct qp_spread *figure;
-};
-
-/* Welford's method: sums of squares would cancel for large counts that hardly vary. */
-static void add_figure(struct qp_spread *figure, uint64_t runs, double value, const char *text,
-                       struct quipu_value flags, const char *reason)
+static const char *folder_of(const struct qp_stat *stat)
 {
-    const double distance = value - figure->mean;
-
-    if (runs == 1) {
-        snprintf(figure->first, sizeof figure->first, "%s", text);
-        figure->least = figure->most = value;
-        figure->coverage = flags.coverage;
-    }
-    figure->mean += distance / (double)runs;
-    figure->squares += distance * (value - figure->mean);
-    figure->least = fmin(figure->least, value);
-    figure->most = fmax(figure->most, value);
-    figure->quality |= flags.quality;
-    if (flags.coverage < figure->coverage)
-        figure->coverage = flags.coverage;
-    if (*reason)
-        snprintf(figure->reason, sizeof figure->reason, "%s", reason);
+    return stat->output ? stat->output : QP_DEFAULT_OUTPUT;
 }
 
-bool qp_stat_add_run(struct qp_stat *stat, uint64_t wall_ns, const struct quipu_tally *tallies)
+/* These may go to stderr, where a message would spoil them, so a column names the folder. */
+static void print_records(const struct qp_stat *stat, FILE *out)
 {
-    const size_t count = quipu_set_size(stat->set);
-    struct quipu_value *const values = calloc(count, sizeof *values);
-    char text[QP_NUMBER_TEXT_MAX], reason[QUIPU_MESSAGE_MAX];
+    static const struct qp_column own[] = {QP_NUMBER("wall_ns"), QP_TEXT("regions_in"), {0}};
+    const struct qp_value_rows *const rows = &stat->measurement.rows;
+    const bool has_regions = stat->saved && stat->has_regions;
+    const struct qp_word wall = qp_exact_count((uint64_t)round(rows->all.items->amount));
+    struct qp_layout layout;
 
-    if (!stat->figures)
-        stat->figures = calloc(count + stat->selection.metric_count, sizeof *stat->figures);
-    if (!stat->figures || !values) {
-        free(values);
-        return false;
-    }
-    snprintf(text, sizeof text, "%" PRIu64, wall_ns);
-    add_figure(&stat->wall, ++stat->runs, (double)wall_ns, text,
-               (struct quipu_value){.coverage = QUIPU_FULL_COVERAGE}, "");
-    for (size_t i = 0; i < count; i++) {
-        const struct quipu_event_info *const event = quipu_set_describe(stat->set, i);
-
-        values[i] = quipu_tally_value(&tallies[i]);
-        add_figure(&stat->figures[i], stat->runs, quipu_event_amount(event, values[i].count),
-                   qp_value_text(event, &values[i], text), values[i],
-                   quipu_value_reason(event, values[i].quality, reason, sizeof reason));
-    }
-    for (size_t i = 0; i < stat->selection.metric_count; i++) {
-        struct qp_metric_value metric;
-
-        qp_metric_of_set(&stat->selection.metrics[i], stat->set, values, wall_ns, QUIPU_ALL,
-                         &metric);
-        add_figure(&stat->figures[count + i], stat->runs, metric.value, metric.text,
-                   (struct quipu_value){0, metric.quality, metric.coverage}, metric.reason);
-    }
-    free(values);
-    return true;
+    qp_layout_begin(&layout, out, stat->measurement.common.format,
+                    "event,value,unit,quality,coverage,reason,group,runs,stddev,min,max,wall_ns,"
+                    "kind,instance,place,regions_in",
+                    own);
+    for (size_t i = 1; i < rows->all.count; i++)
+        qp_layout_row(&layout, &rows->all.items[i],
+                      (const char *[]){wall.text, has_regions ? folder_of(stat) : ""});
+    qp_table_end(&layout.table);
+    if (has_regions && out != stderr && stat->launch.rank <= 0)
+        qp_say("the summary has the whole program's counts; for its regions: quipu report %s "
+               "--format %s",
+               folder_of(stat), qp_formats[stat->measurement.common.format].name);
 }
 
-static bool has_number(const struct qp_spread *figure)
+static void print_line(struct qp_table *table, const struct qp_value_row *row)
 {
-    return !(figure->quality & QUIPU_UNAVAILABLE);
-}
+    const bool has_value = qp_row_has_value(row);
+    const bool in_ms = strcmp(row->unit, "ns") == 0 && row->kind != QP_VALUE_METRIC;
+    const double deviation = row->spread && has_value ? qp_deviation(row->spread) : 0;
+    const double coverage = floor(1000.0 * row->value.coverage / QUIPU_FULL_COVERAGE) / 1000;
 
-static double deviation(const struct qp_spread *figure, uint64_t runs)
-{
-    return sqrt(figure->squares / (double)(runs - 1));
-}
-
-static void print_data_line(const struct qp_stat *stat, struct qp_table *table,
-                            const struct line *line)
-{
-    const struct qp_spread *const figure = line->figure;
-    const bool varies = stat->runs > 1 && has_number(figure);
-    char mean[QP_NUMBER_TEXT_MAX] = "", spread[3][QP_NUMBER_TEXT_MAX] = {""};
-    char quality[QUIPU_QUALITY_TEXT_MAX], coverage[QP_NUMBER_TEXT_MAX], runs[QP_NUMBER_TEXT_MAX];
-    char wall[QP_NUMBER_TEXT_MAX];
-
-    if (varies) {
-        snprintf(mean, sizeof mean, "%.15g", figure->mean);
-        snprintf(spread[0], sizeof *spread, "%.6g", deviation(figure, stat->runs));
-        snprintf(spread[1], sizeof *spread, "%.15g", figure->least);
-        snprintf(spread[2], sizeof *spread, "%.15g", figure->most);
-    }
-    snprintf(coverage, sizeof coverage, "%g", (double)figure->coverage / QUIPU_FULL_COVERAGE);
-    snprintf(runs, sizeof runs, "%" PRIu64, stat->runs);
-    snprintf(wall, sizeof wall, "%.0f", stat->wall.mean);
     qp_table_row(
-        table, (const char *const[]){line->name, stat->runs > 1 ? mean : figure->first, line->unit,
-                                     quipu_quality_text(figure->quality, quality, sizeof quality),
-                                     coverage, figure->reason, line->group, runs, spread[0],
-                                     spread[1], spread[2], wall});
-}
-
-static void print_text_line(const struct qp_stat *stat, struct qp_table *table,
-                            const struct line *line)
-{
-    const struct qp_spread *const figure = line->figure;
-    const bool in_ms = strcmp(line->unit, "ns") == 0 && !line->group;
-    char value[QP_NUMBER_TEXT_MAX] = "", spread[QP_NUMBER_TEXT_MAX] = "";
-    char quality[QUIPU_QUALITY_TEXT_MAX], counted[QP_NUMBER_TEXT_MAX] = "";
-
-    if (has_number(figure) && in_ms)
-        snprintf(value, sizeof value, "%.3f", figure->mean / NS_PER_MS);
-    else if (has_number(figure) && stat->runs == 1 && !strpbrk(figure->first, ".e"))
-        snprintf(value, sizeof value, "%s", figure->first);
-    else if (has_number(figure))
-        snprintf(value, sizeof value, fabs(figure->mean) < 1e5 ? "%.5g" : "%.0f", figure->mean);
-    if (has_number(figure) && stat->runs > 1)
-        snprintf(spread, sizeof spread, "+- %.1f %%",
-                 figure->squares > 0 ? 100 * deviation(figure, stat->runs) / fabs(figure->mean)
-                                     : 0);
-    if (has_number(figure) && figure->coverage < QUIPU_FULL_COVERAGE)
-        snprintf(counted, sizeof counted, "%.1f %%",
-                 floor(1000.0 * figure->coverage / QUIPU_FULL_COVERAGE) / 10);
-    qp_table_row(table, (const char *const[]){
-                            line->group, line->name, value, in_ms ? "ms" : line->unit, spread,
-                            quipu_quality_text(figure->quality, quality, sizeof quality), counted,
-                            figure->reason});
+        table,
+        (const char *[]){
+            row->group, row->name,
+            in_ms && has_value ? qp_human_milliseconds(row->amount).text : qp_row_number(row).text,
+            in_ms ? "ms" : row->unit,
+            row->spread && has_value
+                ? qp_word("+- %s",
+                          qp_human_share(deviation > 0 ? deviation / fabs(row->amount) : 0).text)
+                      .text
+                : "",
+            qp_exact_quality(row->value.quality).text,
+            has_value && coverage < 1 ? qp_human_share(coverage).text : "", row->reason});
 }
 
 static void print_heading(const struct qp_stat *stat, FILE *out)
 {
-    char *const command = qp_command_text((const char *const *)stat->command);
-    const int status = stat->child.status;
+    char *const command = qp_command_text((const char *const *)stat->measurement.command);
+    const int status = stat->measurement.child.status;
 
-    fputs(stat->whole_machine ? "\nThe whole machine, during " : "\nCounts for ", out);
-    qp_write_plain_text(out, command ? command : stat->command[0]);
+    fputs(qp_stat_counts_machine(stat) ? "\nThe whole machine, during " : "\nCounts for ", out);
+    qp_write_plain_text(out, command ? command : stat->measurement.command[0]);
     if (qp_launch_is_parallel(&stat->launch))
         fputs(" (rank 0)", out);
     if (stat->runs > 1)
@@ -155,49 +80,43 @@ static void print_heading(const struct qp_stat *stat, FILE *out)
     free(command);
 }
 
+/* Other ranks may still be running, and rank 0 does not wait for them. */
+static void print_regions(const struct qp_stat *stat, FILE *out)
+{
+    const struct qp_source source = {stat->run.folder, stat->run.id, stat->unsaved};
+    const bool parallel = qp_launch_is_parallel(&stat->launch);
+
+    if (stat->has_regions && !parallel && (stat->saved || stat->unsaved)) {
+        fputs(stat->runs > 1 ? "\nThe regions are those of the last run.\n" : "", out);
+        qp_summarize(out, &source);
+    }
+    if (stat->saved && !stat->has_regions)
+        fprintf(out, "\nThe command marked no region%s\n",
+                parallel && !stat->adapters
+                    ? ", and links to no MPI that quipu knows. If it loads one later, give --mpi."
+                    : ".");
+    if (stat->saved)
+        fprintf(out, "\n%s: quipu report %s\n", parallel ? "For all ranks" : "Saved",
+                folder_of(stat));
+}
+
 void qp_stat_print(const struct qp_stat *stat, FILE *out)
 {
-    static const struct qp_column text_columns[] = {
+    static const struct qp_column columns[] = {
         QP_TEXT("group"),     QP_TEXT("event"),    QP_NUMBER("value"),
         QP_TEXT("unit"),      QP_NUMBER("spread"), QP_TEXT("quality"),
         QP_NUMBER("counted"), QP_TEXT("reason"),   {0}};
-    static const struct qp_column data_columns[] = {QP_TEXT("event"),
-                                                    QP_NUMBER("value"),
-                                                    QP_TEXT("unit"),
-                                                    QP_TEXT("quality"),
-                                                    QP_NUMBER("coverage"),
-                                                    QP_TEXT("reason"),
-                                                    QP_TEXT("group"),
-                                                    QP_NUMBER("runs"),
-                                                    QP_NUMBER("stddev"),
-                                                    QP_NUMBER("min"),
-                                                    QP_NUMBER("max"),
-                                                    QP_NUMBER("wall_ns"),
-                                                    {0}};
-    const bool text = stat->common.format == QP_FORMAT_TEXT;
-    void (*const print_line)(const struct qp_stat *, struct qp_table *, const struct line *) =
-        text ? print_text_line : print_data_line;
-    const size_t count = quipu_set_size(stat->set);
+    const struct qp_value_rows *const rows = &stat->measurement.rows;
     struct qp_table table;
 
-    if (text)
-        print_heading(stat, out);
-    qp_table_begin(&table, out, stat->common.format, text ? text_columns : data_columns);
-    if (text)
-        print_line(stat, &table, &(struct line){WALL_TIME, "ns", NULL, &stat->wall});
-    for (size_t i = 0; i < count; i++) {
-        const struct quipu_event_info *const event = quipu_set_describe(stat->set, i);
-
-        if (!stat->groups || !qp_event_repeats(stat->set, i))
-            print_line(stat, &table,
-                       &(struct line){event->name, event->unit, NULL, &stat->figures[i]});
+    if (!qp_formats[stat->measurement.common.format].human) {
+        print_records(stat, out);
+        return;
     }
-    for (size_t i = 0; i < stat->selection.metric_count; i++) {
-        const struct qp_metric *const metric = &stat->selection.metrics[i];
-
-        print_line(
-            stat, &table,
-            &(struct line){metric->name, metric->unit, metric->group, &stat->figures[count + i]});
-    }
+    print_heading(stat, out);
+    qp_table_begin(&table, out, stat->measurement.common.format, columns);
+    for (size_t i = 0; i < rows->all.count; i++)
+        print_line(&table, &rows->all.items[i]);
     qp_table_end(&table);
+    print_regions(stat, out);
 }

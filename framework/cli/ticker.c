@@ -8,33 +8,47 @@
 /* No signal tells of the end of a process that is not our child. */
 #define WATCHED_CHECK_NS (QP_NS_PER_SECOND / 20)
 
-static sigset_t awaited_signals(void)
+bool qp_is_ignored(int signal)
 {
-    struct sigaction hangup;
-    sigset_t signals;
+    struct sigaction action;
 
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGCHLD);
-    /* Under nohup it must stay ignored. */
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(&signals, SIGHUP);
-    return signals;
+    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
 void qp_ticker_take_signals(struct qp_ticker *ticker)
 {
-    sigset_t signals = awaited_signals();
+    static const int taken[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,          SIGUSR1,
+                                SIGUSR2, SIGALRM, SIGCHLD, QP_REQUEST_SIGNAL};
+    sigset_t blocked;
 
-    sigaddset(&signals, SIGPIPE);
-    sigprocmask(SIG_BLOCK, &signals, &ticker->original_mask);
+    sigemptyset(&ticker->awaited);
+    for (size_t i = 0; i < sizeof taken / sizeof *taken; i++)
+        sigaddset(&ticker->awaited, taken[i]);
+    blocked = ticker->awaited;
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &blocked, &ticker->original_mask);
 }
 
 void qp_ticker_start(struct qp_ticker *ticker, uint64_t now)
 {
     ticker->started_at = now;
+    ticker->period_ns = ticker->interval_ns;
     ticker->next_tick = ticker->interval_ns ? now + ticker->interval_ns : UINT64_MAX;
+}
+
+static uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void plan_next_tick(struct qp_ticker *ticker, uint64_t now)
+{
+    if (ticker->longest_interval_ns) {
+        ticker->period_ns = least(2 * ticker->period_ns, ticker->longest_interval_ns);
+        ticker->started_at = now;
+    }
+    ticker->next_tick = now + ticker->period_ns - (now - ticker->started_at) % ticker->period_ns;
 }
 
 static bool has_ended(pid_t pid)
@@ -59,51 +73,49 @@ static bool has_ended(pid_t pid)
     return zombie && threads <= 1;
 }
 
-static uint64_t nap_length(const struct qp_ticker *ticker, uint64_t now)
+/* The terminal has sent it to the command too, and the command knows what it sent itself. */
+static void pass_on(const struct qp_ticker *ticker, const siginfo_t *info)
 {
-    /* Half, because a nap can only run over. */
-    const uint64_t poll = quipu_set_poll_interval(ticker->set) / 2;
-    uint64_t nap = ticker->next_tick > now ? ticker->next_tick - now : 0;
+    const bool from_keyboard =
+        info->si_code == SI_KERNEL && (info->si_signo == SIGINT || info->si_signo == SIGQUIT);
 
-    if (poll && poll < nap)
-        nap = poll;
-    if (ticker->watched && WATCHED_CHECK_NS < nap)
-        nap = WATCHED_CHECK_NS;
-    return nap < 60 * QP_NS_PER_SECOND ? nap : 60 * QP_NS_PER_SECOND;
+    if (!from_keyboard && !(info->si_code == SI_USER && info->si_pid == ticker->child->pid))
+        kill(ticker->child->pid, info->si_signo);
 }
 
-enum qp_wake qp_ticker_wait(struct qp_ticker *ticker)
+static bool asks_for_end(const struct qp_ticker *ticker, int signal)
 {
-    const sigset_t signals = awaited_signals();
+    if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGALRM)
+        return !ticker->child;                         /* what these mean is the command's affair */
+    return signal != SIGHUP || !qp_is_ignored(SIGHUP); /* as under nohup */
+}
 
-    for (;;) {
-        const uint64_t nap = nap_length(ticker, qp_monotonic_ns());
-        const struct timespec timeout = {(time_t)(nap / QP_NS_PER_SECOND),
-                                         (long)(nap % QP_NS_PER_SECOND)};
-        const int signal = sigtimedwait(&signals, NULL, &timeout);
-        const uint64_t now = qp_monotonic_ns();
+enum qp_wake qp_ticker_wait(struct qp_ticker *ticker, uint64_t longest_nap_ns)
+{
+    uint64_t now = qp_monotonic_ns();
+    const uint64_t nap =
+        least(least(longest_nap_ns, ticker->watched ? WATCHED_CHECK_NS : 60 * QP_NS_PER_SECOND),
+              ticker->next_tick > now ? ticker->next_tick - now : 0);
+    const struct timespec timeout = {(time_t)(nap / QP_NS_PER_SECOND),
+                                     (long)(nap % QP_NS_PER_SECOND)};
+    siginfo_t info;
+    const int signal = sigtimedwait(&ticker->awaited, &info, &timeout);
 
-        if (signal > 0 && signal != SIGCHLD)
+    if (signal == QP_REQUEST_SIGNAL)
+        return QP_WAKE_REQUEST;
+    if (signal > 0 && signal != SIGCHLD) {
+        if (ticker->child)
+            pass_on(ticker, &info);
+        if (asks_for_end(ticker, signal)) {
+            ticker->signal = signal;
             return QP_WAKE_SIGNAL;
-        if ((ticker->child && qp_child_reap(ticker->child, false)) ||
-            (ticker->watched && has_ended(ticker->watched)))
-            return QP_WAKE_ENDED;
-        if (ticker->set)
-            quipu_set_poll(ticker->set);
-        if (now >= ticker->next_tick) {
-            ticker->next_tick =
-                now + ticker->interval_ns - (now - ticker->started_at) % ticker->interval_ns;
-            return QP_WAKE_TICK;
         }
     }
-}
-
-int qp_ticker_finish(struct qp_ticker *ticker)
-{
-    if (!ticker->child)
-        return 0;
-    if (ticker->child->reaped)
-        return qp_child_exit_likewise(ticker->child);
-    kill(ticker->child->pid, SIGTERM);
-    return 0;
+    if ((ticker->child && qp_child_reap(ticker->child, false)) ||
+        (ticker->watched && has_ended(ticker->watched)))
+        return QP_WAKE_ENDED;
+    if ((now = qp_monotonic_ns()) < ticker->next_tick)
+        return QP_WAKE_NOTHING;
+    plan_next_tick(ticker, now);
+    return QP_WAKE_TICK;
 }

@@ -1,8 +1,6 @@
 /* quipu watch: a time series of a command, a process or the machine. */
-#include "framework/cli/lost_counters.h"
+#include "framework/cli/measurement.h"
 #include "framework/cli/series.h"
-#include "framework/cli/ticker.h"
-#include "framework/recorder/events.h"
 #include "framework/results/writer.h"
 
 #include <quipu/text.h>
@@ -13,44 +11,31 @@
 #include <string.h>
 #include <unistd.h>
 
-#define NS_PER_MS UINT64_C(1000000)
-#define DEFAULT_INTERVAL_MS 100
-#define INTERVAL_MS_MAX (UINT64_C(24) * 3600 * 1000)
+#define DEFAULT_INTERVAL_NS (100 * QP_NS_PER_MS)
 #define HPM_EVENTS "cycle,instret,time,hpmcounter3,hpmcounter4,hpmcounter5,hpmcounter6,hpmcounter7"
 
 enum { OPTION_BY = QP_OPTION_OWN, OPTION_TOTALS, OPTION_CUMULATIVE, OPTION_FORMAT };
 
 struct watch {
-    struct qp_common common;
-    struct quipu_set_options options;
-    char *events, *groups;
+    struct qp_measurement measurement;
     const char *output;
-    char **command, **words;
+    char *const *words; /* what a saved run calls its command */
     bool totals, cumulative, expects_missing_events;
-    uint64_t limit; /* on the number of samples; 0: none */
 
-    struct quipu_set *set;
-    struct qp_selection selection;
-    struct qp_child child;
-    struct qp_ticker ticker;
-    struct qp_loss_check loss_check;
     struct qp_series series;
     struct qp_writer writer;
-    uint64_t *first, *previous, *latest; /* snapshots, in one block */
-    struct quipu_tally *tallies;
-    struct quipu_value *values;
 };
 
 /* Says once what cannot be counted. Fails when that is everything. */
-static int check_events(const struct watch *watch)
+static int check_events(const struct watch *watch, const struct quipu_set *set)
 {
     const struct quipu_event_info *event;
     const char *last_cause = "";
     bool any = false;
 
-    for (size_t i = 0; (event = quipu_set_describe(watch->set, i)); i++)
+    for (size_t i = 0; (event = quipu_set_describe(set, i)); i++)
         any |= !event->problem;
-    for (size_t i = 0; (event = quipu_set_describe(watch->set, i)); i++) {
+    for (size_t i = 0; (event = quipu_set_describe(set, i)); i++) {
         if (!event->problem || (any && watch->expects_missing_events))
             continue;
         if (strcmp(event->problem->cause, last_cause) == 0)
@@ -62,171 +47,89 @@ static int check_events(const struct watch *watch)
     return any ? QP_EXIT_OK : QP_EXIT_FAILED;
 }
 
-static int begin_file(struct watch *watch)
+static int begin_file(struct watch *watch, const struct quipu_set *set)
 {
+    const struct qp_measurement *const measurement = &watch->measurement;
+    const struct qp_block *const block = &measurement->block;
     char id[QP_RUN_ID_MAX];
-    char *command =
-        qp_command_text((const char *const *)(watch->command ? watch->command : watch->words));
+    char *command = qp_command_text((const char *const *)watch->words);
     const struct qp_run_record run = {.id = id, .command = command ? command : ""};
     const struct qp_process_record process = {.role = QP_ROLE_WATCH,
                                               .pid = getpid(),
                                               .rank = QP_NO_RANK,
                                               .started_ns = qp_calendar_ns(),
-                                              .program = watch->command ? watch->command[0] : ""};
+                                              .program = measurement->child.name};
     struct quipu_error err;
     int rc;
 
     qp_new_run_id(id);
     rc = qp_writer_create(&watch->writer, watch->output, NULL, &run, &err);
     free(command);
-    if (rc) {
-        watch->output = NULL;
+    if (rc)
         return qp_say_error(&err);
-    }
     qp_write_process(&watch->writer, &process);
-    qp_write_events_of(&watch->writer, watch->set);
-    for (size_t i = 0; i < watch->selection.metric_count; i++)
-        qp_write_metric(&watch->writer, &watch->selection.metrics[i]);
+    qp_write_events_of(&watch->writer, set);
+    for (uint32_t i = 0; block->has_places && i < block->events.count; i++)
+        qp_write_place(&watch->writer, i, block->events.items[i].place);
+    for (size_t i = 0; i < block->metrics.count; i++)
+        qp_write_metric(&watch->writer, &block->metrics.items[i]);
     return QP_EXIT_OK;
 }
 
-static int prepare(struct watch *watch, struct quipu *context)
+static int begin(struct watch *watch)
 {
+    struct qp_measurement *const measurement = &watch->measurement;
     struct quipu_error err;
-    size_t words;
     int status;
 
-    if (qp_choose_events(context, watch->events, watch->groups, &watch->options, &watch->selection,
-                         &err) ||
-        quipu_set_create(context, watch->selection.events, &watch->options, &watch->set, &err))
+    if ((status = qp_measurement_open(measurement)) ||
+        (status = qp_measurement_hold(measurement, NULL, NULL)) ||
+        (status = qp_measurement_choose(measurement)))
+        return status;
+    if (qp_measurement_count(measurement, NULL, 0, &err) < 0)
         return qp_say_error(&err);
-    if ((status = check_events(watch)))
+    if ((status = check_events(watch, measurement->sets.items->set)) ||
+        (watch->output && (status = begin_file(watch, measurement->sets.items->set))))
         return status;
-    words = quipu_set_snapshot_words(watch->set);
-    watch->first = qp_allocate_or_exit(3 * words, sizeof *watch->first);
-    watch->previous = watch->first + words;
-    watch->latest = watch->previous + words;
-    watch->tallies = qp_allocate_or_exit(quipu_set_size(watch->set), sizeof *watch->tallies);
-    watch->values = qp_allocate_or_exit(quipu_set_size(watch->set), sizeof *watch->values);
-    watch->ticker.set = watch->set;
-    watch->series.set = watch->set;
-    watch->series.selection = &watch->selection;
-    watch->series.format = watch->common.format;
-    if (watch->output && (status = begin_file(watch)))
-        return status;
-    return qp_series_begin(&watch->series);
-}
-
-/* Leaves the counts from `from` to the latest snapshot in `tallies`. */
-static void tally_since(struct watch *watch, const uint64_t *from)
-{
-    quipu_delta(watch->set, from, watch->latest, watch->tallies);
-    qp_loss_check_flag(&watch->loss_check, watch->set, watch->tallies);
+    qp_series_begin(&watch->series, measurement->common.format, &measurement->block);
+    return qp_measurement_start(measurement);
 }
 
 /* False once the output has gone. */
 static bool take_sample(struct watch *watch, bool is_last)
 {
-    const uint64_t *from = watch->cumulative || watch->totals ? watch->first : watch->previous;
-    const uint64_t cpu_ns = qp_loss_check_read(&watch->loss_check);
-    uint64_t *now = watch->latest;
-    bool printed = true;
+    struct qp_measurement *const measurement = &watch->measurement;
+    const struct qp_block *const block = &measurement->block;
+    const struct qp_block_sample *const sample = block->samples.items;
 
-    quipu_set_snapshot(watch->set, now);
-    tally_since(watch, watch->first);
-    qp_loss_check_judge(&watch->loss_check, watch->set, watch->tallies, cpu_ns);
-    if (watch->output) {
-        tally_since(watch, watch->previous);
+    if (watch->writer.out)
         qp_write_sample(&watch->writer,
-                        &(struct qp_sample_record){now[0] - watch->first[0],
-                                                   now[0] - watch->previous[0], watch->tallies});
-    }
-    if (is_last || !watch->totals) {
-        tally_since(watch, from);
-        for (size_t i = 0; i < quipu_set_size(watch->set); i++)
-            watch->values[i] = quipu_tally_value(&watch->tallies[i]);
-        printed = qp_series_print(&watch->series, watch->values, now[0] - watch->first[0],
-                                  now[0] - from[0]);
-    }
-    watch->latest = watch->previous;
-    watch->previous = now;
-    return printed;
+                        &(struct qp_sample_record){sample->time_ns, sample->interval_ns,
+                                                   block->tallies.items + sample->tallies});
+    return (watch->totals && !is_last) ||
+           qp_series_print(&watch->series,
+                           qp_measurement_rows(measurement, watch->cumulative || watch->totals));
 }
 
-static int start(struct watch *watch, struct quipu *context)
+static int watch_to_the_end(struct watch *watch)
 {
+    struct qp_measurement *const measurement = &watch->measurement;
     struct quipu_error err;
+    int status = begin(watch);
 
-    if (quipu_set_start(watch->set, &err))
-        return qp_say_error(&err);
-    quipu_set_snapshot(watch->set, watch->first);
-    memcpy(watch->previous, watch->first, quipu_set_snapshot_words(watch->set) * sizeof(uint64_t));
-    qp_ticker_start(&watch->ticker, watch->first[0]);
-    qp_loss_check_begin(&watch->loss_check, context, watch->set, &watch->options);
-    return QP_EXIT_OK;
-}
-
-static int sample_until_the_end(struct watch *watch)
-{
-    for (uint64_t taken = 1;; taken++) {
-        const bool is_last =
-            qp_ticker_wait(&watch->ticker) != QP_WAKE_TICK || taken == watch->limit;
-
-        if (!take_sample(watch, is_last))
-            return qp_check_output();
-        if (is_last)
-            return QP_EXIT_OK;
+    for (bool is_last = status; !is_last;) {
+        is_last = qp_measurement_next(measurement) != QP_WAKE_TICK;
+        if (!take_sample(watch, is_last)) {
+            status = qp_check_output();
+            break;
+        }
     }
-}
-
-static int measure(struct watch *watch, struct quipu *context)
-{
-    int status;
-
-    qp_ticker_take_signals(&watch->ticker);
-    if (watch->command) {
-        status =
-            qp_child_hold(&watch->child, watch->command, &watch->ticker.original_mask, NULL, NULL);
-        if (status)
-            return status;
-        watch->ticker.child = &watch->child;
-        if (watch->options.target.kind != QUIPU_TARGET_CPU)
-            watch->options.target =
-                (struct quipu_target){.kind = QUIPU_TARGET_PROCESS,
-                                      .flags = QUIPU_TARGET_CHILDREN | QUIPU_TARGET_FROM_EXEC,
-                                      .id = watch->child.pid};
-    }
-    status = prepare(watch, context);
-    status = status ? status : start(watch, context);
-    if (watch->command && status)
-        qp_child_cancel(&watch->child);
-    else if (watch->command && !(status = qp_child_release(&watch->child)))
-        qp_loss_check_note_launch(&watch->loss_check);
-    return status ? status : sample_until_the_end(watch);
-}
-
-static int watch_and_clean_up(struct watch *watch)
-{
-    struct quipu *context = qp_open_context(&watch->common);
-    int status = context ? measure(watch, context) : QP_EXIT_USAGE;
-    struct quipu_error err;
-
-    if (watch->writer.out && !watch->series.samples)
+    if (watch->writer.out && !measurement->readings)
         qp_writer_abandon(&watch->writer);
     else if (watch->writer.out && qp_writer_finish(&watch->writer, &err))
         status = qp_say_error(&err);
     qp_series_end(&watch->series);
-    qp_loss_check_end(&watch->loss_check);
-    qp_selection_free(&watch->selection);
-    quipu_close(context);
-    free(watch->first);
-    free(watch->tallies);
-    free(watch->values);
-    free(watch->events);
-    free(watch->groups);
-    if (status && (!watch->command || watch->child.reaped))
-        return status;
-    return qp_ticker_finish(&watch->ticker) | status;
+    return qp_measurement_close(measurement, status);
 }
 
 static uint32_t parse_scope(const char *name)
@@ -241,55 +144,29 @@ static uint32_t parse_scope(const char *name)
 
 static void take_option(struct watch *watch, int option)
 {
-    switch (option) {
-    case 'e':
-    case 'g':
-        qp_add_to_list(option == 'e' ? &watch->events : &watch->groups, optarg);
-        break;
-    case 'I':
-        watch->ticker.interval_ns = qp_parse_number("-I", optarg, 1, INTERVAL_MS_MAX) * NS_PER_MS;
-        break;
-    case 'n':
-        watch->limit = qp_parse_number("-n", optarg, 1, UINT32_MAX);
-        break;
-    case 'p':
-        watch->ticker.watched = (pid_t)qp_parse_number("-p", optarg, 1, INT32_MAX);
-        break;
-    case 'o':
+    struct qp_measurement *const measurement = &watch->measurement;
+
+    if (option == 'p') {
+        measurement->ticker.watched = (pid_t)qp_parse_number("-p", optarg, 1, INT32_MAX);
+    } else if (option == 'o') {
         watch->output = optarg;
-        break;
-    case OPTION_BY:
-        watch->series.by = parse_scope(optarg);
-        watch->options.flags |= QUIPU_SET_BY_INSTANCE;
-        /* fall through */
-    case 'a':
-        watch->options.target = (struct quipu_target){.kind = QUIPU_TARGET_CPU, .id = QUIPU_ALL};
-        break;
-    case OPTION_FORMAT:
-        watch->series.hpm_format = quipu_text_equal(optarg, "hpm");
-        watch->common.format = watch->series.hpm_format ? QP_FORMAT_TEXT : qp_parse_format(optarg);
-        break;
-    default:
+    } else if (option == OPTION_BY) {
+        measurement->by = parse_scope(optarg);
+        qp_measurement_take_option(measurement, 'a');
+    } else if (option == OPTION_FORMAT) {
+        watch->series.is_hpm = quipu_text_equal(optarg, "hpm");
+        measurement->common.format =
+            watch->series.is_hpm ? QP_FORMAT_TEXT : qp_parse_format(optarg);
+    } else if (!qp_measurement_take_option(measurement, option)) {
         *(option == OPTION_TOTALS ? &watch->totals : &watch->cumulative) = true;
     }
 }
 
-static struct watch default_watch(char **argv)
-{
-    return (struct watch){.options.size = sizeof(struct quipu_set_options),
-                          .words = argv,
-                          .ticker.interval_ns = DEFAULT_INTERVAL_MS * NS_PER_MS,
-                          .series.by = QUIPU_SCOPE_CPU};
-}
-
 static int run(int argc, char **argv)
 {
-    static const struct option options[] = {{"events", required_argument, NULL, 'e'},
-                                            {"group", required_argument, NULL, 'g'},
-                                            {"interval", required_argument, NULL, 'I'},
-                                            {"count", required_argument, NULL, 'n'},
+    static const struct option options[] = {QP_EVENT_OPTIONS,
+                                            QP_INTERVAL_OPTIONS,
                                             {"pid", required_argument, NULL, 'p'},
-                                            {"all-cpus", no_argument, NULL, 'a'},
                                             {"output", required_argument, NULL, 'o'},
                                             {"by", required_argument, NULL, OPTION_BY},
                                             {"totals", no_argument, NULL, OPTION_TOTALS},
@@ -298,44 +175,49 @@ static int run(int argc, char **argv)
                                             QP_SET_OPTION,
                                             QP_HELP_OPTION,
                                             {0}};
-    struct watch watch = default_watch(argv);
-    const struct quipu_target *target = &watch.options.target;
+    struct watch watch = {.measurement.ticker.interval_ns = DEFAULT_INTERVAL_NS};
+    struct qp_measurement *const measurement = &watch.measurement;
+    pid_t pid;
     int option;
 
-    while ((option = qp_next_option(argc, argv, "+e:g:I:n:p:ao:", options, &watch.common)) != -1)
+    while ((option = qp_next_option(argc, argv, "+e:g:I:n:p:ao:", options, &measurement->common)) !=
+           -1)
         take_option(&watch, option);
-    watch.command = optind < argc ? argv + optind : NULL;
-    watch.cumulative |= watch.series.hpm_format;
-    if (watch.ticker.watched && (watch.command || target->kind == QUIPU_TARGET_CPU))
+    measurement->command = optind < argc ? argv + optind : NULL;
+    watch.words = measurement->command ? measurement->command : argv;
+    watch.cumulative |= watch.series.is_hpm;
+    pid = measurement->ticker.watched;
+    if (pid && (measurement->command || measurement->target.kind == QUIPU_TARGET_CPU))
         qp_usage_error("-p goes with neither a command, -a nor --by");
-    if (!watch.ticker.watched && !watch.command && target->kind != QUIPU_TARGET_CPU)
+    if (!pid && !measurement->command && measurement->target.kind != QUIPU_TARGET_CPU)
         qp_usage_error("say what to watch: -- COMMAND, -p PID, or -a for the machine");
-    if (watch.ticker.watched && kill(watch.ticker.watched, 0) != 0 && errno == ESRCH)
-        qp_usage_error("there is no process %d", (int)watch.ticker.watched);
-    if (watch.ticker.watched)
-        watch.options.target = (struct quipu_target){.kind = QUIPU_TARGET_PROCESS,
-                                                     .flags = QUIPU_TARGET_CHILDREN,
-                                                     .id = watch.ticker.watched};
-    return watch_and_clean_up(&watch);
+    if (pid && kill(pid, 0) != 0 && errno == ESRCH)
+        qp_usage_error("there is no process %d", (int)pid);
+    if (pid)
+        measurement->target =
+            (struct quipu_target){QUIPU_TARGET_PROCESS, QUIPU_TARGET_CHILDREN, pid, 0};
+    return watch_to_the_end(&watch);
 }
 
 /* That tool reads the counters of whichever hart it is on. Staying on one keeps them comparable. */
 static int run_as_hpm_counters(int argc, char **argv)
 {
-    const char *events = getenv("QUIPU_EVENTS");
-    struct watch watch = default_watch(argv);
-    const int cpu = sched_getcpu();
+    const char *const events = getenv("QUIPU_EVENTS");
+    const int found = sched_getcpu(), cpu = found < 0 ? 0 : found;
+    struct watch watch = {.measurement = {.target = {.kind = QUIPU_TARGET_CPU, .id = cpu},
+                                          .ticker.interval_ns = DEFAULT_INTERVAL_NS},
+                          .words = argv,
+                          .totals = argc > 1,
+                          .cumulative = true,
+                          .expects_missing_events = !events || !*events,
+                          .series.is_hpm = true};
     cpu_set_t here;
 
     CPU_ZERO(&here);
-    CPU_SET((size_t)(cpu < 0 ? 0 : cpu), &here);
+    CPU_SET((size_t)cpu, &here);
     sched_setaffinity(0, sizeof here, &here);
-    watch.options.target = (struct quipu_target){.kind = QUIPU_TARGET_CPU, .id = cpu < 0 ? 0 : cpu};
-    watch.expects_missing_events = !events || !*events;
-    qp_add_to_list(&watch.events, watch.expects_missing_events ? HPM_EVENTS : events);
-    watch.series.hpm_format = watch.cumulative = true;
-    watch.totals = argc > 1;
-    return watch_and_clean_up(&watch);
+    qp_add_to_list(&watch.measurement.events, watch.expects_missing_events ? HPM_EVENTS : events);
+    return watch_to_the_end(&watch);
 }
 
 const struct qp_verb qp_verb_watch = {

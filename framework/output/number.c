@@ -98,6 +98,13 @@ struct qp_word qp_human_time(double ns)
     return in_units(ns, (const char *const[]){"ns", "us", "ms", "s", NULL});
 }
 
+struct qp_word qp_human_milliseconds(double ns)
+{
+    const uint64_t us = (uint64_t)round(ns / 1000);
+
+    return qp_word("%s.%03" PRIu64, qp_human_count(us / 1000).text, us % 1000);
+}
+
 struct qp_word qp_human_age(uint64_t ns)
 {
     const uint64_t minutes = ns / NS_A_SECOND / 60;

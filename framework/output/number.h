@@ -25,6 +25,7 @@ struct qp_word qp_exact_coverage(uint32_t coverage);
 struct qp_word qp_human_count(uint64_t count);
 struct qp_word qp_human_number(double number);
 struct qp_word qp_human_time(double ns);
+struct qp_word qp_human_milliseconds(double ns); /* 1,234.567, without the unit */
 struct qp_word qp_human_age(uint64_t ns);
 struct qp_word qp_human_bytes(double bytes);
 struct qp_word qp_human_capacity(uint64_t bytes); /* of memory: 32 KiB */

@@ -52,41 +52,65 @@ static uint32_t scope_called(const char *name)
     return scope;
 }
 
-static bool count_occurrence(struct qp_block *block, struct qp_block_event *event)
+static bool read_scale(const char *text, double *scale)
 {
-    const uint32_t id = qp_index_add(&block->names, (uint32_t)event->record.instance,
-                                     qp_pool_lower_case(&block->pool, event->record.name));
+    const char *const rest = *text ? qp_read_decimal(text, scale) : "";
+
+    return rest && !*rest && *scale <= 1e100;
+}
+
+bool qp_block_add_event(struct qp_block *block, const struct qp_event_record *record)
+{
+    struct qp_block_event event = {*record, 1, {record->scope, record->instance}, .encodings = ""};
+    const char **const texts[] = {&event.record.name, &event.record.component, &event.record.unit,
+                                  &event.record.scale, &event.record.reason};
+    const uint32_t id = qp_index_add(&block->names, (uint32_t)record->instance,
+                                     qp_pool_lower_case(&block->pool, record->name));
 
     if (id == QP_NO_ID || (id == block->occurrences.count && !QP_EXTEND(block->occurrences, 1)))
         return false;
-    event->occurrence = ++block->occurrences.items[id];
-    return true;
+    event.occurrence = ++block->occurrences.items[id];
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        *texts[i] = *texts[i] ? qp_pool_text(&block->pool, *texts[i]) : "";
+    read_scale(event.record.scale, &event.scale);
+    return !block->pool.failed && QP_EXTEND(block->inputs, 1) && QP_APPEND(block->events, event);
 }
 
 static bool parse_event(struct qp_block *block, struct qp_reader *reader)
 {
-    struct qp_block_event event = {.scale = 1, .encodings = ""};
-    const char *rest = "";
+    struct qp_event_record event;
+    double scale = 1;
 
-    event.record.name = keep_text(block, reader);
-    event.record.component = keep_text(block, reader);
-    event.record.unit = keep_text(block, reader);
-    event.record.scale = keep_text(block, reader);
-    event.record.kind = strcmp(qp_field_text(reader), "counter") == 0 ? QUIPU_COUNTER : QUIPU_GAUGE;
-    event.record.scope = scope_called(qp_field_text(reader));
-    event.record.instance = qp_field_signed(reader, QUIPU_ALL, INT32_MAX);
-    event.record.reason = keep_text(block, reader);
-    if (*event.record.scale)
-        rest = qp_read_decimal(event.record.scale, &event.scale);
-    if (!rest || *rest || event.scale > 1e100)
+    event.name = qp_field_text(reader);
+    event.component = qp_field_text(reader);
+    event.unit = qp_field_text(reader);
+    event.scale = qp_field_text(reader);
+    event.kind = strcmp(qp_field_text(reader), "counter") == 0 ? QUIPU_COUNTER : QUIPU_GAUGE;
+    event.scope = scope_called(qp_field_text(reader));
+    event.instance = qp_field_signed(reader, QUIPU_ALL, INT32_MAX);
+    event.reason = qp_field_text(reader);
+    if (!read_scale(event.scale, &scale))
         return refuse(reader, "the scale is malformed");
     if (block->has_totals || block->rows.count > 0 || block->samples.count > 0)
         return refuse(reader, "an event comes after counts");
     if (block->events.count == QP_RESULT_EVENTS_MAX)
         return refuse(reader,
                       "the process has more than " QP_SPELLED(QP_RESULT_EVENTS_MAX) " events");
-    return reader->problem || (count_occurrence(block, &event) && QP_EXTEND(block->inputs, 1) &&
-                               QP_APPEND(block->events, event));
+    return reader->problem || qp_block_add_event(block, &event);
+}
+
+static bool parse_place(struct qp_block *block, struct qp_reader *reader)
+{
+    const uint64_t event = qp_field_number(reader, UINT32_MAX);
+    struct qp_place place;
+
+    place.scope = scope_called(qp_field_text(reader));
+    place.instance = qp_field_signed(reader, QUIPU_ALL, INT32_MAX);
+    if (reader->problem || event >= block->events.count)
+        return refuse(reader, "a place has no event");
+    block->events.items[event].place = place;
+    block->has_places = true;
+    return true;
 }
 
 static bool has_term(const char *sum, const char *term)
@@ -309,7 +333,7 @@ static bool parse_record(struct qp_block *block, struct qp_reader *reader)
         {"region", parse_region},       {"peer", parse_peer},     {"sample", parse_sample},
         {"encoding", parse_encoding},   {"event", parse_event},   {"thread", parse_thread},
         {"metric", parse_metric},       {"totals", parse_totals}, {"placement", parse_placement},
-        {"unmatched", parse_unmatched}, {"note", parse_note}};
+        {"unmatched", parse_unmatched}, {"note", parse_note},     {"place", parse_place}};
 
     for (size_t i = 0; i < sizeof records / sizeof *records; i++)
         if (qp_reader_is_at(reader, records[i].name))
@@ -317,13 +341,13 @@ static bool parse_record(struct qp_block *block, struct qp_reader *reader)
     return true;
 }
 
-static void clear(struct qp_block *block)
+void qp_block_clear(struct qp_block *block)
 {
     block->notes.count = block->events.count = block->metrics.count = block->threads.count = 0;
     block->rows.count = block->unmatched.count = block->peers.count = block->samples.count = 0;
     block->tallies.count = block->inputs.count = block->occurrences.count = 0;
     block->first_row_of_thread = 0;
-    block->has_totals = false;
+    block->has_totals = block->has_places = false;
     block->placement = (struct qp_placement_record){"", "", "", "", "", ""};
     qp_index_free(&block->names);
     qp_pool_free(&block->pool);
@@ -348,7 +372,7 @@ int qp_block_read(struct qp_block *block, struct qp_reader *reader)
 {
     bool whole = false;
 
-    clear(block);
+    qp_block_clear(block);
     qp_read_process(reader, &block->process);
     block->process.program = qp_pool_text(&block->pool, block->process.program);
     while (!whole && !reader->problem && qp_reader_next(reader)) {
@@ -366,7 +390,7 @@ int qp_block_read(struct qp_block *block, struct qp_reader *reader)
 
 void qp_block_free(struct qp_block *block)
 {
-    clear(block);
+    qp_block_clear(block);
     free(block->notes.items);
     free(block->events.items);
     free(block->metrics.items);

@@ -8,6 +8,7 @@
 struct qp_block_event {
     struct qp_event_record record;
     double scale;
+    struct qp_place place;
     uint32_t occurrence;   /* from 1, among the events of its name and instance */
     const char *encodings; /* for people */
 };
@@ -38,6 +39,7 @@ struct qp_block {
     struct qp_placement_record placement;
     bool damaged; /* it ends early */
     bool has_totals;
+    bool has_places; /* its events are to be added up by place */
     size_t totals;
     QP_ARRAY(const char *) notes;
     QP_ARRAY(struct qp_block_event) events;
@@ -59,6 +61,11 @@ struct qp_block {
 /* Reads from the process record that `reader` is at, to the block's end or its first bad line, and
  * leaves the reader there. Returns 0 or QUIPU_ENOMEM. */
 int qp_block_read(struct qp_block *block, struct qp_reader *reader);
+
+/* For a block that is made in memory. It copies the texts. False when there is no memory. */
+bool qp_block_add_event(struct qp_block *block, const struct qp_event_record *record);
+
+void qp_block_clear(struct qp_block *block);
 void qp_block_free(struct qp_block *block);
 
 /* Scales the tallies that start at index `tallies`. The answer lasts until the next call. */

@@ -123,7 +123,9 @@ static int make_room(struct qp_merge *merge)
 int qp_merge_prepare(struct qp_merge *merge)
 {
     static const struct qp_block_event time = {
-        {"time", "", "ns", "", QUIPU_COUNTER, QUIPU_SCOPE_THREAD, QUIPU_ALL, ""}, 1, 0, ""};
+        {"time", "", "ns", "", QUIPU_COUNTER, QUIPU_SCOPE_THREAD, QUIPU_ALL, ""},
+        1,
+        .encodings = ""};
 
     *merge = (struct qp_merge){0};
     if (add_measure(merge, &merge->texts.pool, &time) == QP_NO_ID ||

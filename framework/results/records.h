@@ -78,6 +78,12 @@ struct qp_event_record {
     const char *reason; /* why it is unavailable */
 };
 
+/* The CPU, core or package under which an event is shown, and added up. */
+struct qp_place {
+    uint32_t scope;   /* enum quipu_scope */
+    int32_t instance; /* or QUIPU_ALL */
+};
+
 struct qp_thread_record {
     uint32_t index; /* from 0, in the order of their first region */
     int32_t tid;

@@ -159,21 +159,41 @@ static int write_term(const struct quipu_encoding *encoding, void *writer)
     return 0;
 }
 
+struct qp_event_record qp_event_record_of(const struct quipu_event_info *info,
+                                          char reason[QUIPU_MESSAGE_MAX])
+{
+    return (struct qp_event_record){
+        info->name,
+        info->component,
+        info->unit,
+        info->scale,
+        info->kind,
+        info->scope,
+        info->instance,
+        quipu_value_reason(info, info->problem ? QUIPU_UNAVAILABLE : QUIPU_EXACT, reason,
+                           QUIPU_MESSAGE_MAX)};
+}
+
 void qp_write_events_of(struct qp_writer *writer, const struct quipu_set *set)
 {
     const struct quipu_event_info *info;
 
     for (size_t i = 0; (info = quipu_set_describe(set, i)); i++) {
-        char reason[QUIPU_MESSAGE_MAX] = "";
-        const struct qp_event_record event = {info->name,     info->component, info->unit,
-                                              info->scale,    info->kind,      info->scope,
-                                              info->instance, reason};
+        char reason[QUIPU_MESSAGE_MAX];
+        const struct qp_event_record event = qp_event_record_of(info, reason);
 
-        if (info->problem)
-            quipu_value_reason(info, QUIPU_UNAVAILABLE, reason, sizeof reason);
         qp_write_event(writer, &event);
         quipu_set_encodings(set, i, write_term, writer);
     }
+}
+
+void qp_write_place(struct qp_writer *writer, uint32_t event, struct qp_place place)
+{
+    fputs("place", writer->out);
+    put_number(writer, event);
+    put_text(writer, quipu_scope_name(place.scope));
+    put_signed(writer, place.instance);
+    end_line(writer);
 }
 
 void qp_write_metric(struct qp_writer *writer, const struct qp_metric *metric)

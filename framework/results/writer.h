@@ -63,8 +63,15 @@ void qp_write_event(struct qp_writer *writer, const struct qp_event_record *even
 /* One term of the event that was written last. */
 void qp_write_encoding(struct qp_writer *writer, const struct quipu_encoding *encoding);
 
+/* Its reason is kept in `reason`. */
+struct qp_event_record qp_event_record_of(const struct quipu_event_info *info,
+                                          char reason[QUIPU_MESSAGE_MAX]);
+
 /* Each event of the set, with its encodings. */
 void qp_write_events_of(struct qp_writer *writer, const struct quipu_set *set);
+
+/* For event number `event`, from 0. */
+void qp_write_place(struct qp_writer *writer, uint32_t event, struct qp_place place);
 
 void qp_write_metric(struct qp_writer *writer, const struct qp_metric *metric);
 

@@ -17,12 +17,27 @@ expect_near() { # GOT WANT: within 2 %
     expect_between "$1" $(($2 * 98 / 100)) $(($2 * 102 / 100))
 }
 
+# The kernel's own account of a command and its children, in $faults and $switches.
+with_usage() { # COMMAND...
+    python3 -ISc 'import os, sys
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw + usage.ru_nivcsw, file=open("usage", "w"))
+sys.exit(status != 0)' "$@"
+    read -r faults switches <usage
+}
+
+# Wide enough for another run of it, and too narrow for a double count.
+expect_faults_of() { # COMMAND...
+    with_usage "$@"
+    expect_between "$(value page-faults)" $((faults / 2)) $((faults * 3 / 2))
+}
+
 test_the_default_events_all_count() {
     stat_csv true
     expect_equal "$(csv_get stat.csv event | head -n 3 | xargs)" \
         "task-clock page-faults context-switches"
     expect_no_match stat.csv unavailable
-    expect_between "$(value page-faults)" 10 10000
+    expect_faults_of true
 }
 
 test_stdout_and_stdin_are_the_commands_and_nothing_is_left() {
@@ -76,7 +91,7 @@ test_an_event_that_is_lacking_does_not_stop_the_others() {
     without_perf quipu stat -e cycles,page-faults --format csv --summary stat.csv true
     expect_equal "$(value cycles),$(value cycles quality)" ,unavailable
     [ -n "$(value cycles reason)" ]
-    expect_between "$(value page-faults)" 10 10000
+    expect_faults_of true
 }
 
 test_counts_agree_with_perf() {
@@ -125,7 +140,7 @@ test_the_wait_for_release_adds_no_faults_without_perf_events() {
 
 test_an_ordinary_user_gets_switches_and_is_told_what_is_missing() {
     as_ordinary_user quipu stat --format csv --summary stat.csv -- sh -c 'marked sleeps; true'
-    expect_between "$(value context-switches)" 100 10000
+    expect_between "$(value context-switches)" 100 199
     as_ordinary_user quipu stat -e perf_event:::page-faults --format csv --summary user.csv true
     if [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ]; then
         expect_match user.csv ',(user-only|unavailable),'
@@ -151,6 +166,8 @@ test_repeats_give_the_mean_and_the_spread() {
         END { print n, sum / n, sqrt((squares - sum * sum / n) / (n - 1)) }' saved/* >want
     read -r runs mean deviation <want
     expect_equal "$runs $(value page-faults runs)" "3 3"
+    quipu report saved --list --format csv >runs.csv
+    expect_equal "$(csv_get runs.csv run | sed 's/-r[123]$//' | uniq -c | awk '{ print $1 }')" 3
     expect_near "$(value page-faults)" "${mean%.*}"
     expect_between "$(value page-faults stddev)" "${deviation%.*}" $((${deviation%.*} + 1))
 }
@@ -170,6 +187,23 @@ test_regions_follow_the_totals_and_are_saved() {
     expect_equal "$(grep -c '^process' quipu-out/*)" 4
     report quipu-out
     expect_no_match report.csv task-clock
+}
+
+test_a_summary_for_scripts_says_where_the_regions_are() {
+    use_own_scratch
+    quipu stat -e page-faults --format csv marked recursion 1 2>stat.csv
+    expect_equal "$(value page-faults regions_in) $(wc -l <stat.csv)" "quipu-out 2"
+    expect_status 0 stat_csv -o saved marked recursion 1
+    expect_match err 'regions: quipu report saved --format csv'
+    expect_status 0 stat_csv -o saved true
+    expect_equal "$(value page-faults regions_in)$(cat err)" ""
+}
+
+test_one_screen_has_one_style_of_number() {
+    use_own_scratch
+    expect_status 0 quipu stat -e page-faults marked threads_fault
+    expect_match err '^page-faults +[0-9]+,[0-9]{3} '
+    expect_no_match err ' [0-9]{4,}( |$)'
 }
 
 test_a_run_without_regions_has_a_valid_report() {
@@ -222,7 +256,8 @@ test_snapshots_come_while_it_runs() {
 test_the_whole_machine() {
     stat_csv -a -e cpu-clock sleep 0.1
     [ "$(value cpu-clock quality)" != unavailable ] || skip "$(value cpu-clock reason)"
-    expect_between "$(value cpu-clock)" $(($(nproc) * 90000000)) 1e15
+    local whole=$(($(getconf _NPROCESSORS_ONLN) * $(value cpu-clock wall_ns)))
+    expect_between "$(value cpu-clock)" $((whole * 2 / 3)) $((whole * 3 / 2))
 }
 
 as_slurm_task() { # RANK COMMAND...
@@ -265,7 +300,7 @@ make_shared_pmu() {
 }
 
 test_one_rank_and_one_thread_count_what_the_node_shares() {
-    local event=uncore_box/ticks/ first
+    local event=uncore_box/ticks/ first ns
     make_shared_pmu
     stat_csv -e $event true
     [ "$(value $event quality)" != unavailable ] || skip "$(value $event reason)"
@@ -276,7 +311,10 @@ test_one_rank_and_one_thread_count_what_the_node_shares() {
     kill "$(cat pid)"
     wait $first || true
     report saved
-    expect_between "$(cell value 'done' $event rank=0)" 1 1e12
+    quipu report saved --view totals --format csv >totals.csv
+    ns=$(csv_get totals.csv seconds rank=0 | awk '{ printf "%.0f", $1 * 1e9 }')
+    expect_between "$(csv_get totals.csv value rank=0)" $((ns / 2)) $((ns * 3 / 2))
+    expect_between "$(cell value 'done' $event rank=0)" 1 "$ns"
     expect_equal "$(cell value f $event rank=1 | tr -d '\n')" ""
     expect_equal "$(grep -c $'^totals\t[1-9]' saved/*)" 1
     quipu stat -o threads -e $event marked crowd 4 2>err
@@ -290,7 +328,7 @@ test_the_example_shows_what_it_says() {
     expect_status 0 quipu stat ./example
     expect_match err '^  smooth +80 '
     report quipu-out
-    expect_between "$(cell value solve/rest context-switches | total)" 80 8000
+    expect_between "$(cell value solve/rest context-switches | total)" 80 159
 }
 
 test_a_batch_script_is_no_launch() {
@@ -315,9 +353,10 @@ test_xz_as_root_and_as_an_ordinary_user() {
     for runner in env as_ordinary_user; do
         $runner quipu stat --format csv -- xz -T2 -1 --block-size=500KiB -c data 2>stat.csv >data.xz
         xz -dc data.xz | cmp - data
-        expect_between "$(value page-faults)" 500 1e6
-        expect_between "$(value context-switches)" 1 1e6
+        expect_faults_of xz -T2 -1 --block-size=500KiB -c data >data.xz
     done
+    with_usage quipu stat --format csv -- xz -T2 -1 --block-size=500KiB -c data 2>stat.csv >data.xz
+    expect_between "$(value context-switches)" 1 "$switches"
 }
 
 test_a_mistyped_setting_that_turns_perf_event_off_is_named() {

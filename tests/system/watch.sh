@@ -10,7 +10,7 @@ wait_for_lines() { # FILE COUNT
 }
 
 sum() {
-    awk '{ total += $1 } END { print total }'
+    awk '{ total += $1 } END { printf "%.0f\n", total }'
 }
 
 # Ten bursts of 1,000 fresh pages.
@@ -36,7 +36,7 @@ test_intervals_add_up_to_the_whole() {
     bursts
     expect_status 7 quipu watch -I 20 -e page-faults --format csv -- ./bursts
     expect_between "$(csv_get out value | sum)" 10000 10500
-    expect_between "$(csv_get out value | wc -l)" 2 10000
+    expect_between "$(csv_get out value | wc -l)" 2 "$(csv_get out time | awk 'END { print $1 / 0.02 + 1 }')"
     csv_get out timestamp >stamps
     expect_match stamps '^20[0-9-]{8}T[0-9:.]{12}Z$'
     expect_status 7 quipu watch -I 20 -e page-faults --format csv --cumulative -- ./bursts
@@ -55,15 +55,17 @@ test_samples_stay_on_their_grid() {
 }
 
 test_a_signal_takes_a_last_sample_and_is_no_failure() {
-    local signal watcher
+    local signal watcher started
     for signal in INT TERM; do
         : >out
+        started=$(date +%s%N)
         quipu watch -I 100000 -e duration_time --format csv -p $$ >out &
         watcher=$!
         wait_for_lines out 1
+        sleep 0.2
         kill -"$signal" "$watcher"
         wait "$watcher"
-        expect_between "$(csv_get out value event=duration_time)" 1 1e11
+        expect_between "$(csv_get out value event=duration_time)" 1e8 $(($(date +%s%N) - started))
     done
 }
 
@@ -105,8 +107,10 @@ test_the_machine_by_cpu_core_and_package() {
     quipu watch -a -n 1 -I 1 -e cpu-clock >/dev/null 2>err || skip "$(head -n 1 err)"
     quipu watch --by cpu -n 1 -I 50 -e cpu-clock --format csv >cpus.csv
     expect_equal "$(csv_get cpus.csv instance | grep -c '^cpu')" "$(getconf _NPROCESSORS_ONLN)"
-    quipu watch --by package -n 1 -I 50 -e cpu-clock --format csv >packages.csv
-    expect_between "$(csv_get packages.csv value | sum)" "$(($(getconf _NPROCESSORS_ONLN) * 45000000))" 1e14
+    quipu watch --by package -n 1 -I 200 -e cpu-clock --format csv >packages.csv
+    csv_get packages.csv value | sum >total
+    expect_between "$(awk -v cpus="$(getconf _NPROCESSORS_ONLN)" -v time="$(csv_get packages.csv time | tail -n 1)" \
+        '{ print $1 / 1e9 / cpus / time }' total)" 0.6 1.5
     quipu watch --by core -n 1 -I 1 -g OS --format csv >cores.csv
     csv_get cores.csv value instance=core0 event=switch-rate
 }
@@ -115,12 +119,6 @@ test_a_series_is_kept_for_report() {
     quipu watch -I 5 -n 4 -e duration_time -o results -p $$ >/dev/null
     quipu report --view series --format csv results >series.csv
     expect_equal "$(csv_get series.csv value event=duration_time | wc -l)" 4
-}
-
-test_the_default_events_are_those_of_stat() {
-    quipu stat --format csv --summary stat.csv -- true
-    quipu watch --format csv --totals -- true >watch.csv
-    expect_equal "$(csv_get watch.csv event)" "$(csv_get stat.csv event)"
 }
 
 # shellcheck disable=SC2016

@@ -1,0 +1,239 @@
+#include "framework/cli/measurement.h"
+
+#include "framework/recorder/events.h"
+#include "framework/results/writer.h"
+#include "hwloc_glue/topology.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define INTERVAL_MS_MAX (UINT64_C(24) * 3600 * 1000)
+
+bool qp_measurement_take_option(struct qp_measurement *measurement, int option)
+{
+    if ((option == 'e' || option == 'g') && !optarg[strspn(optarg, " \t,")])
+        qp_usage_error("-%c needs at least one name", option);
+    if (option == 'e' || option == 'g')
+        qp_add_to_list(option == 'e' ? &measurement->events : &measurement->groups, optarg);
+    else if (option == 'a')
+        measurement->target = (struct quipu_target){.kind = QUIPU_TARGET_CPU, .id = QUIPU_ALL};
+    else if (option == 'I')
+        measurement->ticker.interval_ns =
+            qp_parse_number("-I", optarg, 1, INTERVAL_MS_MAX) * QP_NS_PER_MS;
+    else if (option == 'n')
+        measurement->limit = qp_parse_number("-n", optarg, 1, UINT32_MAX);
+    else
+        return false;
+    return true;
+}
+
+int qp_measurement_open(struct qp_measurement *measurement)
+{
+    qp_ticker_take_signals(&measurement->ticker);
+    measurement->context = qp_open_context(&measurement->common);
+    return measurement->context ? 0 : QP_EXIT_USAGE;
+}
+
+int qp_measurement_choose(struct qp_measurement *measurement)
+{
+    const struct quipu_set_options options = {.size = sizeof options,
+                                              .target = measurement->target};
+    const char *const events = getenv("QUIPU_EVENTS"), *const groups = getenv("QUIPU_GROUPS");
+    struct quipu_error err;
+
+    if (!measurement->events && !measurement->groups) {
+        measurement->events = events ? qp_copy_text(events) : NULL;
+        measurement->groups = groups ? qp_copy_text(groups) : NULL;
+    }
+    return qp_choose_events(measurement->context, measurement->events, measurement->groups,
+                            &options, &measurement->selection, &err) < 0
+               ? qp_say_error(&err)
+               : 0;
+}
+
+int qp_measurement_hold(struct qp_measurement *measurement, qp_child_preparer *prepare, void *arg)
+{
+    const int status = measurement->command
+                           ? qp_child_hold(&measurement->child, measurement->command,
+                                           &measurement->ticker.original_mask, prepare, arg)
+                           : 0;
+
+    measurement->ticker.child = measurement->command && !status ? &measurement->child : NULL;
+    return status;
+}
+
+static struct quipu_target target_of(const struct qp_measurement *measurement)
+{
+    if (measurement->target.kind != QUIPU_TARGET_SELF || !measurement->command)
+        return measurement->target;
+    return (struct quipu_target){.kind = QUIPU_TARGET_PROCESS,
+                                 .flags = QUIPU_TARGET_CHILDREN | QUIPU_TARGET_FROM_EXEC,
+                                 .id = measurement->child.pid};
+}
+
+/* A CPU goes to the core or package that holds it, by the number that shared events use too. */
+static struct qp_place place_of(const struct quipu_event_info *event,
+                                const struct quipu_topology *topology, uint32_t by)
+{
+    for (size_t i = 0; topology && event->scope == QUIPU_SCOPE_CPU && i < topology->cpu_count;
+         i++) {
+        const struct quipu_cpu *const cpu = topology->cpus[i];
+
+        if (cpu->os_index == event->instance && by == QUIPU_SCOPE_CORE && cpu->core)
+            return (struct qp_place){by, cpu->core->index};
+        if (cpu->os_index == event->instance && by == QUIPU_SCOPE_PACKAGE && cpu->package)
+            return (struct qp_place){by, cpu->package->os_index};
+    }
+    return (struct qp_place){event->scope, event->instance};
+}
+
+int qp_measurement_count(struct qp_measurement *measurement, const char *events, uint32_t flags,
+                         struct quipu_error *err)
+{
+    const struct quipu_event_info *event;
+    struct quipu_topology *topology = NULL;
+    struct qp_span span;
+    int rc = qp_span_open(
+        &span, measurement->context, events ? events : measurement->selection.events,
+        flags | (measurement->by ? QUIPU_SET_BY_INSTANCE : 0), target_of(measurement), err);
+
+    if (rc < 0)
+        return rc;
+    qp_need_memory(QP_APPEND(measurement->sets, span));
+    measurement->block.has_places = measurement->by;
+    for (size_t i = 0; rc == 0 && (event = quipu_set_describe(span.set, i)); i++) {
+        char reason[QUIPU_MESSAGE_MAX];
+        const struct qp_event_record record = qp_event_record_of(event, reason);
+
+        if (!topology && event->scope == QUIPU_SCOPE_CPU && measurement->by > QUIPU_SCOPE_CPU)
+            rc = qp_topology_load_cpus(&topology, err);
+        qp_need_memory(qp_block_add_event(&measurement->block, &record));
+        QP_LAST(measurement->block.events).place = place_of(event, topology, measurement->by);
+    }
+    for (size_t i = 0; !events && i < measurement->selection.metric_count; i++)
+        qp_need_memory(QP_APPEND(measurement->block.metrics, measurement->selection.metrics[i]));
+    qp_topology_free(topology);
+    return rc;
+}
+
+static void lay_out_block(struct qp_measurement *measurement)
+{
+    struct qp_block *const block = &measurement->block;
+
+    qp_need_memory(
+        QP_EXTEND(block->tallies, 2 * block->events.count) &&
+        QP_APPEND(block->samples, (struct qp_block_sample){.tallies = block->events.count}));
+    block->has_totals = true;
+}
+
+int qp_measurement_start(struct qp_measurement *measurement)
+{
+    struct qp_span *const first = measurement->sets.items;
+    struct quipu_error err;
+    int status;
+
+    lay_out_block(measurement);
+    qp_loss_check_begin(&measurement->loss_check, measurement->context, first->set,
+                        target_of(measurement));
+    for (size_t i = 0; i < measurement->sets.count; i++)
+        if (qp_span_start(first + i, &err) < 0)
+            return qp_say_error(&err);
+    measurement->readings = 0;
+    qp_ticker_start(&measurement->ticker, first->first[0]);
+    if (measurement->command && (status = qp_child_release(&measurement->child)))
+        return status;
+    qp_loss_check_note_launch(&measurement->loss_check);
+    return 0;
+}
+
+static void take_reading(struct qp_measurement *measurement)
+{
+    struct qp_block *const block = &measurement->block;
+    const struct qp_span *const first = measurement->sets.items;
+    struct quipu_tally *const totals = block->tallies.items;
+    struct quipu_tally *const latest = totals + block->events.count;
+    const uint64_t cpu_ns = qp_loss_check_read(&measurement->loss_check);
+
+    for (size_t i = 0, at = 0; i < measurement->sets.count; i++) {
+        struct qp_span *const span = &measurement->sets.items[i];
+
+        qp_span_read(span);
+        memcpy(totals + at, span->tallies, quipu_set_size(span->set) * sizeof *totals);
+        quipu_delta(span->set, span->previous, span->last, latest + at);
+        at += quipu_set_size(span->set);
+    }
+    if (measurement->complete)
+        measurement->complete(measurement->arg, totals);
+    qp_loss_check_judge(&measurement->loss_check, first->set, totals, cpu_ns);
+    qp_loss_check_flag(&measurement->loss_check, first->set, totals);
+    qp_loss_check_flag(&measurement->loss_check, first->set, latest);
+    block->process.wall_ns = block->samples.items->time_ns = first->last[0] - first->first[0];
+    block->samples.items->interval_ns = first->last[0] - first->previous[0];
+    measurement->readings++;
+}
+
+enum qp_wake qp_measurement_next(struct qp_measurement *measurement)
+{
+    enum qp_wake wake;
+
+    do {
+        uint64_t nap_ns = UINT64_MAX;
+
+        for (size_t i = 0; i < measurement->sets.count; i++) {
+            struct quipu_set *const set = measurement->sets.items[i].set;
+            /* Half, because a nap can only run over. */
+            const uint64_t poll_ns = quipu_set_poll_interval(set) / 2;
+
+            quipu_set_poll(set);
+            nap_ns = poll_ns && poll_ns < nap_ns ? poll_ns : nap_ns;
+        }
+        wake = qp_ticker_wait(&measurement->ticker, nap_ns);
+        if (wake == QP_WAKE_REQUEST && measurement->serve)
+            measurement->serve(measurement->arg);
+    } while (wake == QP_WAKE_NOTHING || wake == QP_WAKE_REQUEST);
+    take_reading(measurement);
+    return wake == QP_WAKE_TICK && measurement->readings == measurement->limit ? QP_WAKE_LAST_TICK
+                                                                               : wake;
+}
+
+struct qp_value_rows *qp_measurement_rows(struct qp_measurement *measurement, bool totals)
+{
+    struct qp_block *const block = &measurement->block;
+    const struct qp_block_sample *const sample = block->samples.items;
+
+    /* Groups list an event again for each set of others that it must be counted with. */
+    measurement->rows.with_duplicates = !measurement->groups;
+    qp_make_rows(
+        &measurement->rows,
+        &(struct qp_row_source){.block = block,
+                                .tallies = totals ? block->totals : sample->tallies,
+                                .wall_ns = totals ? sample->time_ns : sample->interval_ns});
+    return &measurement->rows;
+}
+
+void qp_measurement_stop(struct qp_measurement *measurement)
+{
+    if (measurement->child.is_held)
+        qp_child_cancel(&measurement->child);
+    qp_loss_check_end(&measurement->loss_check);
+    while (measurement->sets.count > 0)
+        qp_span_close(&measurement->sets.items[--measurement->sets.count]);
+    qp_block_clear(&measurement->block);
+}
+
+int qp_measurement_close(struct qp_measurement *measurement, int status)
+{
+    const struct qp_child *const child = measurement->ticker.child;
+
+    qp_measurement_stop(measurement);
+    qp_rows_free(&measurement->rows);
+    qp_block_free(&measurement->block);
+    qp_selection_free(&measurement->selection);
+    quipu_close(measurement->context);
+    free(measurement->sets.items);
+    free(measurement->events);
+    free(measurement->groups);
+    if (child && !child->reaped && measurement->ticker.signal != SIGTERM)
+        kill(child->pid, SIGTERM);
+    return status || !child || !child->reaped ? status : qp_child_exit_likewise(child);
+}
