@@ -65,7 +65,7 @@ static void write_shell_word(FILE *out, const char *word)
 
 char *qp_command_text(const char *const *argv)
 {
-    char *text = NULL;
+    char *text = NULL, *masked;
     size_t size;
     FILE *out = open_memstream(&text, &size);
 
@@ -75,8 +75,9 @@ char *qp_command_text(const char *const *argv)
         fputs(i ? " " : "", out);
         write_shell_word(out, argv[i]);
     }
-    fclose(out);
-    return text;
+    masked = fclose(out) == 0 && text ? qp_mask_secrets(text) : NULL;
+    free(text);
+    return masked;
 }
 
 static int fail_to_write(struct quipu_error *err, const char *path, int os_error)

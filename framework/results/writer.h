@@ -32,8 +32,11 @@ void qp_new_run_id(char id[QP_RUN_ID_MAX]);
 /* Nanoseconds since 1970. */
 uint64_t qp_calendar_ns(void);
 
-/* The words quoted for a shell, for qp_run_record.command; the caller frees it. May be NULL. */
+/* The words quoted for a shell, for qp_run_record.command. The second is a step of the first: it
+ * masks the values of names such as --password, and passwords in URLs. The caller frees the text,
+ * which is NULL when memory is short. */
 char *qp_command_text(const char *const *argv);
+char *qp_mask_secrets(const char *command);
 
 /* Makes `folder` and its parents, if need be, and checks that files can be made in it. */
 int qp_make_result_folder(const char *folder, struct quipu_error *err);

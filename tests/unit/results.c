@@ -378,6 +378,51 @@ static void a_full_disk_is_an_error(void)
     fclose(out);
 }
 
+static void secrets_in_a_command_are_masked(void)
+{
+    static const struct {
+        const char *words[5], *text;
+    } commands[] = {
+        {{"app", "--password=it's a b", "x"}, "app '--password=***' x"},
+        {{"app", "--api-token", "it's a b", "x"}, "app --api-token '***' x"},
+        {{"app", "-Ddb.Password=a", "--apiKey", "-a"}, "app -Ddb.Password=*** --apiKey ***"},
+        {{"env", "PGPASSWORD=a", "AWS_SECRET_ACCESS_KEY=b"},
+         "env PGPASSWORD=*** AWS_SECRET_ACCESS_KEY=***"},
+        {{"app", "https://me:a@b@host/x:y@z"}, "app https://me:***@host/x:y@z"},
+        {{"app", "http://host/?token=a&n=1"}, "app 'http://host/?token=***&n=1'"},
+        {{"curl", "-H", "Authorization: Bearer a"}, "curl -H 'Authorization: ***'"},
+        {{"app", "{\"secret\": \"a b\"}"}, "app '{\"secret\": \"***\"}'"},
+        {{"sh", "-c", "app --pass 'a b'; app --token c"},
+         "sh -c 'app --pass '\\''***'\\''; app --token ***'"},
+        {{"app", "--max-tokens", "5", "--password-file=f"}, "app --max-tokens 5 --password-file=f"},
+        {{"app", "--no-password", "in", "--bypass=1"}, "app --no-password in --bypass=1"},
+        {{"app", "http://host:80/a@b", "token", "--token"}, "app http://host:80/a@b token --token"},
+    };
+
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        char *const text = qp_command_text(commands[i].words);
+
+        CHECK_TEXT(text, commands[i].text);
+        free(text);
+    }
+}
+
+static void any_password_is_masked_whole(void)
+{
+    static const char letters[] = "Z '\"\\=:;&|@/-";
+
+    for (int round = 0; round < 2000; round++) {
+        char joined[32] = "--password=Z", *const value = strchr(joined, 'Z'), *text;
+
+        for (size_t i = 1, length = random_below(12); i < length; i++)
+            value[i] = letters[random_below(sizeof letters - 1)];
+        REQUIRE(text = qp_command_text((const char *[]){joined, "--token", value, "end", NULL}));
+        CHECK(!strchr(text, 'Z'));
+        CHECK_CONTAINS(text, " end");
+        free(text);
+    }
+}
+
 CU_TestInfo unit_tests[] = {TEST(random_jobs_merge_to_their_sums),
                             TEST(a_regions_time_is_how_long_any_thread_was_in_it),
                             TEST(a_cut_at_any_byte_is_noticed_and_adds_nothing),
@@ -387,4 +432,6 @@ CU_TestInfo unit_tests[] = {TEST(random_jobs_merge_to_their_sums),
                             TEST(spelled_descriptions_cannot_reach_past_their_block),
                             TEST(a_planted_link_is_never_written_through),
                             TEST(a_full_disk_is_an_error),
+                            TEST(secrets_in_a_command_are_masked),
+                            TEST(any_password_is_masked_whole),
                             CU_TEST_INFO_NULL};
