@@ -37,7 +37,7 @@ TESTS += bin/unit/places
 check_PROGRAMS += bin/unit/places
 bin_unit_places_SOURCES = tests/unit/places.c
 bin_unit_places_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=calloc
-bin_unit_places_LDADD = lib/libqp_hwloc.la $(UNIT_LIBS)
+bin_unit_places_LDADD = lib/libqp_hwloc.la lib/libqp_util.la $(UNIT_LIBS)
 endif
 endif
 
@@ -46,5 +46,5 @@ TESTS += bin/unit/without_hwloc
 check_PROGRAMS += bin/unit/without_hwloc
 bin_unit_without_hwloc_SOURCES = tests/unit/without_hwloc.c %D%/no_hwloc.c
 bin_unit_without_hwloc_CFLAGS = $(AM_CFLAGS)
-bin_unit_without_hwloc_LDADD = lib/libqp_hwloc.la $(UNIT_LIBS)
+bin_unit_without_hwloc_LDADD = lib/libqp_hwloc.la lib/libqp_util.la $(UNIT_LIBS)
 endif

@@ -74,22 +74,16 @@ void qp_cpuset_intersect(struct qp_cpuset *set, const struct qp_cpuset *other)
 
 const char *qp_cpuset_parse(struct qp_cpuset *set, const char *text)
 {
-    *set = (struct qp_cpuset){0};
-    for (;; text++) {
-        uint64_t first;
-        uint64_t last;
+    const char *const start = text;
 
-        text = quipu_text_number(text, 10, &first);
-        last = first;
-        if (text && *text == '-')
-            text = quipu_text_number(text + 1, 10, &last);
-        if (!text || first > last || last >= QP_CPUS_MAX)
+    *set = (struct qp_cpuset){0};
+    for (uint32_t cpu, last; quipu_text_range(&text, &cpu, &last);) {
+        if (last >= QP_CPUS_MAX)
             return NULL;
-        while (first <= last)
-            qp_cpuset_add(set, (int32_t)first++);
-        if (*text != ',')
-            return text;
+        while (cpu <= last)
+            qp_cpuset_add(set, (int32_t)cpu++);
     }
+    return text == start || text[-1] == ',' ? NULL : text;
 }
 
 char *qp_cpuset_text(const struct qp_cpuset *set)

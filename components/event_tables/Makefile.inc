@@ -2,7 +2,7 @@ dist_doc_DATA += doc/event-tables.md
 
 if HAVE_JANSSON
 noinst_LTLIBRARIES += lib/libqp_event_tables.la
-lib_libqp_event_tables_la_SOURCES = %D%/cores.c %D%/cores.h %D%/entry.c %D%/entry.h \
+lib_libqp_event_tables_la_SOURCES = %D%/entry.c %D%/entry.h \
 	%D%/event_tables.c %D%/files.c %D%/files.h %D%/json_list.c %D%/json_list.h %D%/mapfile.c \
 	%D%/mapfile.h %D%/table.c %D%/table.h
 lib_libqp_event_tables_la_CPPFLAGS = $(BUILTIN_CPPFLAGS) $(JANSSON_CFLAGS)

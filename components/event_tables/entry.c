@@ -263,7 +263,7 @@ static bool is_name(const char *name)
     return length > 0 && length <= NAME_MAX_BYTES && !name[length + strspn(name + length, SPACES)];
 }
 
-bool qp_tables_decode(enum qp_tables_arch arch, json_t *object, json_t *standard,
+bool qp_tables_decode(enum quipu_architecture arch, json_t *object, json_t *standard,
                       struct qp_tables_entry *entry)
 {
     struct fields fields = {0};
@@ -291,7 +291,7 @@ bool qp_tables_decode(enum qp_tables_arch arch, json_t *object, json_t *standard
         return encode_uncore(&fields, unit, entry);
     if (!fields.value[EVENT_CODE] && !fields.value[CONFIG_CODE] && !is_fixed(fields.value[COUNTER]))
         return refuse(entry, EVENT_CODE, "is missing");
-    if (arch == QP_TABLES_X86)
+    if (arch == QUIPU_ARCH_X86)
         return encode_x86(&fields, entry);
     entry->config = fields.number[fields.value[CONFIG_CODE] ? CONFIG_CODE : EVENT_CODE];
     return true;

@@ -2,7 +2,7 @@
 #ifndef QP_TABLES_ENTRY_H
 #define QP_TABLES_ENTRY_H
 
-#include "components/event_tables/cores.h"
+#include <quipu/component.h>
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -28,7 +28,7 @@ struct qp_tables_entry {
 const char *qp_tables_text_of(json_t *object, const char *key);
 
 /* `standard` gives the fields that `object` lacks, and may be NULL. */
-bool qp_tables_decode(enum qp_tables_arch arch, json_t *object, json_t *standard,
+bool qp_tables_decode(enum quipu_architecture arch, json_t *object, json_t *standard,
                       struct qp_tables_entry *entry);
 
 #endif

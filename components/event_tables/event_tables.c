@@ -1,6 +1,7 @@
 /* Names from the JSON tables that vendors publish for Linux perf. */
 #include "components/event_tables/table.h"
 
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,9 +9,9 @@
 struct tables {
     struct qp_tables_reader reader;
     size_t count;
-    struct qp_tables_core cores[QP_TABLES_CORES_MAX];
-    struct qp_tables_table *of_core[QP_TABLES_CORES_MAX]; /* NULL where there is none */
-    struct quipu_error absence;                           /* why a core has none */
+    const struct quipu_core_kind *kinds;
+    struct qp_tables_table *of_core[QUIPU_CORE_KINDS_MAX]; /* NULL where there is none */
+    struct quipu_error absence;                            /* why a core has none */
 };
 
 /* A name as typed: [KIND::]EVENT[:MODIFIERS]. */
@@ -30,20 +31,31 @@ static int out_of_memory(struct tables *tables, struct quipu_error *err)
 static bool locate_tables(struct tables *tables, const char *search_path)
 {
     const struct quipu_host *host = tables->reader.host;
+    static const struct quipu_core_kind only = {"cpu", NULL, PERF_TYPE_RAW};
+    struct quipu_processor core = {.size = sizeof core};
     bool any = false;
 
-    tables->count = qp_tables_find_cores(host, tables->cores);
+    /* Only Arm has a table for each kind of core: an x86 hybrid has one for all. */
+    host->identify(host, NULL, 0, &core);
+    if (core.architecture != QUIPU_ARCH_ARM ||
+        (tables->count = host->core_kinds(host, &tables->kinds)) < 2) {
+        tables->kinds = &only;
+        tables->count = core.id[0] != '\0';
+    }
     quipu_fail(&tables->absence, 0, NULL, tables->count ? NULL : "this CPU does not say what it is",
                NULL);
     for (size_t i = 0; i < tables->count; i++) {
         struct qp_tables_table *table = qp_tables_allocate(&tables->reader, sizeof *table);
+        const char *cpus = tables->kinds[i].cpus;
         struct quipu_error why;
+        uint32_t first, last;
 
         if (!table)
             break;
+        if (tables->count > 1 && quipu_text_range(&cpus, &first, &last))
+            host->identify(host, NULL, first, &core);
         table->reader = &tables->reader;
-        if (qp_tables_locate(&tables->reader, search_path, &tables->cores[i], &table->place,
-                             &why)) {
+        if (qp_tables_locate(&tables->reader, search_path, &core, &table->place, &why)) {
             tables->of_core[i] = table;
             any = true;
         } else {
@@ -179,8 +191,8 @@ static int add_raw(const struct tables *tables, size_t core, const struct qp_tab
         .flags = (tables->count > 1 ? QUIPU_COUNTER_SOME_CPUS : 0U) |
                  (alternate ? QUIPU_COUNTER_ALTERNATE : 0U),
         .counted_by = "perf_event",
-        .pmu_name = tables->cores[core].pmu_name,
-        .pmu = tables->cores[core].type,
+        .pmu_name = tables->kinds[core].name,
+        .pmu = tables->kinds[core].type,
         .config = {event->config},
     };
 
@@ -213,12 +225,12 @@ static int tables_resolve(void *state, struct quipu_query *query, struct quipu_e
         if (!event)
             continue;
         answer->summary = event->summary;
-        if (*typed.modifiers && (*event->uncore || table->place.arch != QP_TABLES_X86))
+        if (*typed.modifiers && (*event->uncore || table->place.arch != QUIPU_ARCH_X86))
             return quipu_fail(err, QUIPU_EINVAL, NULL, "only x86 core events take this modifier",
                               NULL);
         if (*event->uncore)
             return add_uncore(event, query, err);
-        if (table->place.arch == QP_TABLES_X86)
+        if (table->place.arch == QUIPU_ARCH_X86)
             return event->kind ? add_for_each_kind(table, &typed, query, err)
                                : add_x86(event, typed.modifiers, false, query, err);
         rc = add_raw(tables, i, event, rc == 0, query, err);

@@ -8,12 +8,13 @@
 #include <sys/stat.h>
 
 #define SPACES " \t\r\n"
-#define NESTING_MAX 8
 
 void qp_tables_skip(struct qp_tables_walk *walk, const char *name, const char *why)
 {
-    qp_tables_warn(walk->reader, walk->path, walk->line, "entry %zu%s%.100s%s is skipped: %s",
-                   walk->entry, name ? " (" : "", name ? name : "", name ? ")" : "", why);
+    walk->needs_numbers = true;
+    if (walk->entry)
+        qp_tables_warn(walk->reader, walk->path, walk->line, "entry %zu%s%.100s%s is skipped: %s",
+                       walk->entry, name ? " (" : "", name ? name : "", name ? ")" : "", why);
 }
 
 static const char *advance(struct qp_tables_walk *walk, const char *from, const char *to)
@@ -65,43 +66,27 @@ static const char *walk_entry(struct qp_tables_walk *walk, const char *text, con
     return advance(walk, text, rest);
 }
 
-/* What follows the string that opens at `text`; NULL when its line ends first. */
-static const char *end_of_string(const char *text)
+/* Visits the entries that have a place which `find` finds. An entry is taken to start at the brace
+ * before that place; false when it does not, or has a fault to report. */
+static bool search_list(struct qp_tables_walk *walk, const char *text, const char *end)
 {
-    for (text++; *(text += strcspn(text, "\"\\\n")) == '\\' && text[1];)
-        text += 2;
-    return *text == '"' ? text + 1 : NULL;
-}
+    walk->needs_numbers = false;
+    for (const char *found; !walk->needs_numbers && (found = walk->find(walk, text));) {
+        const char *brace = memrchr(text, '{', (size_t)(found - text));
+        json_error_t error;
+        json_t *object =
+            brace ? json_loadb(brace, (size_t)(end - brace), JSON_DISABLE_EOF_CHECK, &error) : NULL;
 
-/* What follows the object that opens at `text`; NULL when it may be damaged. */
-static const char *end_of_object(const char *text)
-{
-    int depth = 0;
-
-    do {
-        text += strcspn(text, "\"{}");
-        if (*text == '"')
-            text = end_of_string(text);
-        else if (*text)
-            depth += *text++ == '{' ? 1 : -1;
-        else
-            return NULL;
-    } while (text && depth > 0 && depth <= NESTING_MAX);
-    return depth == 0 ? text : NULL;
-}
-
-/* Passes over the entries that do not matter, without parsing them. */
-static const char *next_that_matters(struct qp_tables_walk *walk, const char *text)
-{
-    while (walk->matters && *text == '{') {
-        const char *rest = end_of_object(text);
-
-        if (!rest || walk->matters(walk, text, rest))
-            break;
-        walk->entry++;
-        text = advance(walk, text, rest + strspn(rest, SPACES ","));
+        if (!object)
+            return false;
+        text = brace + error.position;
+        if (text > found)
+            walk->visit(walk, object);
+        json_decref(object);
+        if (text <= found)
+            return false;
     }
-    return text;
+    return !walk->needs_numbers;
 }
 
 static void walk_list(struct qp_tables_walk *walk, const struct qp_tables_file *file)
@@ -118,15 +103,14 @@ static void walk_list(struct qp_tables_walk *walk, const struct qp_tables_file *
                        "the file is skipped: it is not a JSON list of events");
         return;
     }
-    if (walk->matters && !walk->matters(walk, text, end))
+    if (walk->find && search_list(walk, text, end))
         return;
     for (text++; !walk->reader->out_of_memory; text = walk_entry(walk, text, end)) {
         text = advance(walk, text, text + strspn(text, SPACES ","));
-        text = next_that_matters(walk, text);
         if (*text == ']' && !text[1 + strspn(text + 1, SPACES)])
             return;
         if (text == end) {
-            if (faults == walk->reader->faults && !walk->matters)
+            if (faults == walk->reader->faults && !walk->find)
                 qp_tables_warn(walk->reader, file->path, walk->line,
                                "the file is cut short after entry %zu", walk->entry);
             return;

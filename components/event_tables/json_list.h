@@ -10,15 +10,16 @@ struct qp_tables_walk {
     struct qp_tables_reader *reader;
     bool (*wants)(const char *file_name, size_t size); /* NULL: every *.json */
 
-    /* Whether this text, a whole file or one entry, is worth parsing. NULL: all is. */
-    bool (*matters)(const struct qp_tables_walk *walk, const char *text, const char *end);
+    /* The next place whose entry is worth parsing, or NULL. Without it, all are. */
+    const char *(*find)(const struct qp_tables_walk *walk, const char *text);
 
     void (*visit)(struct qp_tables_walk *walk, json_t *object);
     void *arg;
 
     /* Where the walk is. */
     const char *path;
-    size_t line, entry;
+    size_t line, entry; /* a search counts no entries, */
+    bool needs_numbers; /* and so must leave a fault to a walk from the start */
 };
 
 /* Takes the files in the order of their names. */

@@ -11,11 +11,11 @@
 #define PADDING " \t\""
 
 static const char *const arch_folders[] = {
-    [QP_TABLES_X86] = "x86", [QP_TABLES_RISCV] = "riscv", [QP_TABLES_ARM] = "arm64"};
+    [QUIPU_ARCH_X86] = "x86", [QUIPU_ARCH_RISCV] = "riscv", [QUIPU_ARCH_ARM] = "arm64"};
 
 struct search {
     struct qp_tables_reader *reader;
-    const struct qp_tables_core *core;
+    const struct quipu_processor *core;
     struct qp_tables_place *place;
     struct quipu_error *why;
     bool saw_mapfile;
@@ -48,7 +48,7 @@ static bool is_tame(const char *pattern)
 /* An x86 row may leave out the stepping. */
 static enum match match_regex(struct search *search, const char *pattern)
 {
-    char shorter[QP_TABLES_ID_MAX];
+    char shorter[sizeof search->core->id];
     regex_t regex;
     bool matched;
     int rc;
@@ -63,7 +63,7 @@ static enum match match_regex(struct search *search, const char *pattern)
     *strrchr(shorter, '-') = '\0';
     errno = 0;
     matched = matches_whole(&regex, search->core->id) ||
-              (search->core->arch == QP_TABLES_X86 && matches_whole(&regex, shorter));
+              (search->core->architecture == QUIPU_ARCH_X86 && matches_whole(&regex, shorter));
     /* glibc reports a failed allocation as no match. */
     search->reader->out_of_memory |= !matched && errno == ENOMEM;
     regfree(&regex);
@@ -86,9 +86,9 @@ static enum match match_row(struct search *search, const char *pattern, const ch
     const char *id = search->core->id;
     const char *slash = strrchr(table, '/');
 
-    if (search->core->arch == QP_TABLES_ARM)
+    if (search->core->architecture == QUIPU_ARCH_ARM)
         return match_midr(id, pattern);
-    if (search->core->arch != QP_TABLES_BY_FOLDER)
+    if (search->core->architecture != QUIPU_ARCH_OTHER)
         return match_regex(search, pattern);
     return quipu_text_equal(id, table) || (slash && quipu_text_equal(id, slash + 1)) ? MATCH
                                                                                      : NO_MATCH;
@@ -175,7 +175,7 @@ static bool accept_table(struct search *search, const char *mapfile, size_t line
     return false;
 }
 
-static bool search_folder(struct search *search, enum qp_tables_arch arch)
+static bool search_folder(struct search *search, enum quipu_architecture arch)
 {
     struct qp_tables_file file;
     const char *table = NULL;
@@ -206,23 +206,23 @@ static bool search_folder(struct search *search, enum qp_tables_arch arch)
 /* A root holds a folder for each architecture, or is one of those itself. */
 static bool search_root(struct search *search, const char *root, int length)
 {
-    const enum qp_tables_arch wanted = search->core->arch;
+    const enum quipu_architecture wanted = search->core->architecture;
     char *folder = search->place->arch_folder;
 
-    for (enum qp_tables_arch arch = QP_TABLES_X86; arch <= QP_TABLES_ARM; arch++) {
+    for (enum quipu_architecture arch = QUIPU_ARCH_X86; arch <= QUIPU_ARCH_ARM; arch++) {
         /* x86_pmc has to know an x86 CPU too, and a folder's name would not tell it. */
-        if (wanted == QP_TABLES_BY_FOLDER ? arch == QP_TABLES_X86 : arch != wanted)
+        if (wanted == QUIPU_ARCH_OTHER ? arch == QUIPU_ARCH_X86 : arch != wanted)
             continue;
         snprintf(folder, PATH_MAX, "%.*s/%s", length, root, arch_folders[arch]);
         if (search_folder(search, arch))
             return true;
     }
     snprintf(folder, PATH_MAX, "%.*s", length, root);
-    return wanted != QP_TABLES_BY_FOLDER && search_folder(search, wanted);
+    return wanted != QUIPU_ARCH_OTHER && search_folder(search, wanted);
 }
 
 bool qp_tables_locate(struct qp_tables_reader *reader, const char *search_path,
-                      const struct qp_tables_core *core, struct qp_tables_place *place,
+                      const struct quipu_processor *core, struct qp_tables_place *place,
                       struct quipu_error *why)
 {
     struct search search = {reader, core, place, why, false};

@@ -165,16 +165,12 @@ static bool is_small(const char *file_name, size_t size)
 }
 
 /* An escape, as in "\u0041", can hide the name. */
-static bool may_have_sought_name(const struct qp_tables_walk *walk, const char *text,
-                                 const char *end)
+static const char *find_sought_name(const struct qp_tables_walk *walk, const char *text)
 {
-    for (const char *at = text; (at = memchr(at, '"', (size_t)(end - at)));)
-        if (spells_sought_name(walk->arg, ++at))
-            return true;
-    for (const char *at = text; (at = memchr(at, '\\', (size_t)(end - at)));)
-        if (*++at == 'u' || *at == 't')
-            return true;
-    return false;
+    while ((text = strpbrk(text, "\"\\")))
+        if (*text++ == '"' ? spells_sought_name(walk->arg, text) : *text == 'u' || *text == 't')
+            return text;
+    return NULL;
 }
 
 /* False when memory ran out. Reading the same files again adds only what is missing. */
@@ -182,7 +178,7 @@ static bool read_files(struct qp_tables_table *table, bool bulky)
 {
     struct qp_tables_walk walk = {.reader = table->reader,
                                   .wants = bulky ? is_bulky : is_small,
-                                  .matters = table->sought ? may_have_sought_name : NULL,
+                                  .find = table->sought ? find_sought_name : NULL,
                                   .visit = visit_entry,
                                   .arg = table};
 

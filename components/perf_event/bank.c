@@ -6,8 +6,6 @@
 #include <stdatomic.h>
 #include <string.h>
 
-_Thread_local uint64_t qp_perf_thread;
-
 static uint64_t name_this_thread(void)
 {
     static atomic_ulong named;
@@ -20,7 +18,7 @@ static uint64_t name_this_thread(void)
 /* On a hybrid CPU, counting everywhere offers each kind's counters to the other kind too. */
 static bool is_for_other_cpus(struct qp_perf *perf, const struct quipu_request *request)
 {
-    const struct qp_perf_kind *kind = qp_perf_kind_of(perf, request->counters[0]);
+    const struct quipu_core_kind *kind = qp_perf_kind_of(perf, request->counters[0]);
 
     return qp_perf_cpu_of(&request->target) != QUIPU_ALL &&
            request->counters[0]->flags & QUIPU_COUNTER_SOME_CPUS && kind && kind->cpus &&
@@ -92,7 +90,7 @@ static int contend(struct qp_perf *perf, struct qp_perf_bank *bank, struct quipu
                    const struct qp_perf_layout *layout, struct quipu_bank *opened,
                    struct quipu_error *err)
 {
-    const struct qp_perf_kind *kind = qp_perf_kind_of(perf, request->counters[0]);
+    const struct quipu_core_kind *kind = qp_perf_kind_of(perf, request->counters[0]);
 
     bank->contends = true;
     bank->kind = kind ? (uint32_t)(kind - perf->kinds) : 0;
@@ -113,7 +111,6 @@ static int fill_bank(struct qp_perf *perf, struct quipu_request *request,
     if (rc)
         return rc;
     bank->members = layout->count;
-    bank->own = layout->own;
     bank->owner = layout->own ? name_this_thread() : 0;
     bank->waits_for_exec = layout->attrs[0].enable_on_exec;
     memcpy(bank->counter, layout->counter, sizeof bank->counter);
@@ -154,7 +151,7 @@ int qp_perf_bank_open(void *state, struct quipu_request *request, struct quipu_b
     bank->words = QUIPU_READING_COUNTS + request->count;
     opened->self = bank;
     opened->read = qp_perf_read_kernel;
-    perf->sysfs_failure = 0;
+    host->take_sysfs_failure(host);
     if (is_for_other_cpus(perf, request))
         opened->read = read_nothing;
     else
@@ -164,25 +161,6 @@ int qp_perf_bank_open(void *state, struct quipu_request *request, struct quipu_b
     if (rc)
         qp_perf_bank_close(bank);
     return rc;
-}
-
-static int switch_group(const struct qp_perf_descriptor *group, bool on)
-{
-    if (!qp_perf_descriptor_is_ours(group))
-        return -EBADF;
-    return qp_perf_port_control(group->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-}
-
-int qp_perf_switch_groups(struct qp_perf_bank *bank, bool on)
-{
-    int failure = 0;
-
-    for (size_t i = 0; i < bank->groups; i++) {
-        const int rc = switch_group(bank->descriptors + i * bank->members, on);
-
-        failure = failure ? failure : rc;
-    }
-    return failure;
 }
 
 int qp_perf_bank_enable(void *self, int on, struct quipu_error *err)
@@ -206,7 +184,7 @@ int qp_perf_bank_enable(void *self, int on, struct quipu_error *err)
     if (!comes_later)
         failure = qp_perf_switch_groups(bank, on);
     if (!on && bank->pinned)
-        qp_perf_reschedule(&bank->model, QUIPU_ALL);
+        qp_perf_reschedule(&bank->model);
     bank->enabled = on && !failure;
     if (!failure)
         return 0;

@@ -105,7 +105,7 @@ struct qp_perf_interrupts {
 };
 
 struct qp_perf_bank {
-    uint64_t owner; /* the thread that may use the pages */
+    uint64_t owner; /* the thread that may use the pages; 0 unless the bank is that thread's own */
     struct qp_perf_view view;
     qp_perf_page *pages[QP_PERF_MEMBERS_MAX]; /* by member; NULL when not mapped, and after them */
 
@@ -133,7 +133,7 @@ struct qp_perf_bank {
     qp_perf_page *switches;
 
     /* For a bank on a core's PMU. */
-    bool contends, own, pinned;
+    bool contends, pinned;
     uint32_t kind;
     struct perf_event_attr model; /* one of its events */
     struct qp_perf_space *space;  /* where it can be parked; may be NULL */
@@ -176,7 +176,7 @@ int qp_perf_try_group(struct qp_perf *perf, struct quipu_request *request,
                       struct quipu_error *err);
 
 /* Has the kernel hand out the registers of `event`'s PMU anew, as it would at its next tick. */
-void qp_perf_reschedule(const struct perf_event_attr *event, int cpu);
+void qp_perf_reschedule(const struct perf_event_attr *event);
 
 /* interrupts.c */
 int qp_perf_arrange_interrupts(struct qp_perf_bank *bank, struct quipu_request *request,
@@ -192,14 +192,17 @@ void qp_perf_leave_space(struct qp_perf_bank *bank, bool forked);
 void qp_perf_make_way(struct qp_perf_bank *bank);
 void qp_perf_note_enable(struct qp_perf_bank *bank);
 
-/* group.c */
+/* descriptors.c: a failure is a negated errno. */
 int qp_perf_descriptor_open(struct qp_perf_descriptor *descriptor,
                             const struct perf_event_attr *attr, int thread, int cpu, int leader);
 bool qp_perf_descriptor_is_ours(const struct qp_perf_descriptor *descriptor);
 void qp_perf_descriptors_close(const struct qp_perf_descriptor *descriptors, size_t count);
+int qp_perf_descriptor_control(const struct qp_perf_descriptor *descriptor, unsigned long request,
+                               uintptr_t argument);
+int qp_perf_switch_groups(struct qp_perf_bank *bank, bool on);
 
-/* Opens every member or none. It gives up what the kernel will not grant, where the counts stay
- * true, and changes `layout` to match. */
+/* group.c: opens every member or none. It gives up what the kernel will not grant, where the counts
+ * stay true, and changes `layout` to match. */
 int qp_perf_group_open(struct qp_perf *perf, struct quipu_request *request,
                        struct qp_perf_layout *layout, int thread, struct qp_perf_descriptor *group,
                        struct quipu_error *err);
@@ -216,6 +219,9 @@ int qp_perf_explain(struct qp_perf *perf, const struct perf_event_attr *attr,
 int qp_perf_explain_no_access(int os_error, struct quipu_error *err);
 int qp_perf_out_of_memory(struct quipu_error *err);
 
+/* Fails when a file was hidden: a scale, a cpumask or a box may have been missed. */
+int qp_perf_check_sysfs(const struct qp_perf *perf, struct quipu_error *err);
+
 /* threads.c: opens a group for each thread of the target. */
 int qp_perf_open_groups(struct qp_perf *perf, struct quipu_request *request,
                         struct qp_perf_layout *layout, struct qp_perf_bank *bank,
@@ -226,7 +232,6 @@ void qp_perf_close_groups(struct qp_perf_bank *bank);
 int qp_perf_bank_open(void *state, struct quipu_request *request, struct quipu_bank *opened,
                       struct quipu_error *err);
 int qp_perf_bank_enable(void *self, int on, struct quipu_error *err);
-int qp_perf_switch_groups(struct qp_perf_bank *bank, bool on); /* 0, or a negated errno */
 void qp_perf_bank_close(void *self);
 void qp_perf_bank_abandon(void *self);
 

@@ -165,7 +165,7 @@ static int add_for_each_kind(struct qp_perf *perf, struct quipu_query *query,
     const bool one_cpu = qp_perf_cpu_of(target) != QUIPU_ALL;
     uint32_t flags = one_cpu ? 0 : QUIPU_COUNTER_SOME_CPUS;
 
-    for (const struct qp_perf_kind *kind = perf->kinds; kind < perf->kinds + perf->kind_count;
+    for (const struct quipu_core_kind *kind = perf->kinds; kind < perf->kinds + perf->kind_count;
          kind++) {
         struct quipu_counter counter = *generic;
         int rc;

@@ -68,13 +68,6 @@ static bool is_spent(const struct qp_perf_interrupts *all, uint32_t member, stru
     return all->members[member].spent + news.overflows >= all->credit;
 }
 
-static void control(const struct qp_perf_bank *bank, uint32_t member, unsigned long request,
-                    uintptr_t argument)
-{
-    if (qp_perf_descriptor_is_ours(&bank->descriptors[member]))
-        qp_perf_port_control(bank->descriptors[member].fd, request, argument);
-}
-
 /* A handler that has left by longjmp never resumes the counters. */
 static bool handler_has_left(const struct qp_perf_bank *bank)
 {
@@ -98,7 +91,7 @@ static uint32_t read_guarded(void *self, uint64_t *reading, uint64_t now)
     if (handler_has_left(bank)) {
         all->handler_frame = all->suspensions = 0;
         all->lost = true;
-        control(bank, 0, PERF_EVENT_IOC_ENABLE, 0);
+        qp_perf_descriptor_control(bank->descriptors, PERF_EVENT_IOC_ENABLE, 0);
     }
     quality = all->read(bank, reading, now);
     lost = all->lost;
@@ -144,11 +137,13 @@ static uint64_t take_news(struct qp_perf_bank *bank, uint32_t member, bool slow_
     all->members[member].spent = spent < all->credit ? (uint32_t)spent : all->credit;
     if (slow_down && news.overflows) {
         all->members[member].period *= 2;
-        control(bank, member, PERF_EVENT_IOC_PERIOD, (uintptr_t)&all->members[member].period);
+        qp_perf_descriptor_control(bank->descriptors + member, PERF_EVENT_IOC_PERIOD,
+                                   (uintptr_t)&all->members[member].period);
     }
     if (spent > all->credit / 2) {
-        control(bank, member, PERF_EVENT_IOC_REFRESH, all->members[member].spent);
-        control(bank, 0, PERF_EVENT_IOC_DISABLE, 0);
+        qp_perf_descriptor_control(bank->descriptors + member, PERF_EVENT_IOC_REFRESH,
+                                   all->members[member].spent);
+        qp_perf_descriptor_control(bank->descriptors, PERF_EVENT_IOC_DISABLE, 0);
         all->members[member].spent = 0;
     }
     return news.overflows;

@@ -67,12 +67,12 @@ struct perf_event_attr qp_perf_make_attr(const struct quipu_counter *counter,
 
 static bool has_slots(struct qp_perf *perf, const struct quipu_counter *counter)
 {
-    const struct qp_perf_kind *kind = qp_perf_kind_of(perf, counter);
+    const struct quipu_core_kind *kind = qp_perf_kind_of(perf, counter);
     char line[QP_PERF_NAME_MAX];
 
     return kind &&
            qp_perf_sysfs_line(perf, line, sizeof line,
-                              QP_PERF_DEVICES "/%s/events/topdown-retiring", kind->name) == 0;
+                              QUIPU_SYSFS_PMUS "/%s/events/topdown-retiring", kind->name) == 0;
 }
 
 /* Event 0 with a mask of 0x80 to 0x8f, on a PMU that has the packed register. */

@@ -23,7 +23,7 @@ static atomic_size_t spaces_used;
 
 /* How many banks have been enabled: for this thread by itself, and for anyone else. */
 static _Thread_local __attribute__((tls_model("initial-exec")))
-uint64_t own_enables[QP_PERF_KINDS_MAX];
+uint64_t own_enables[QUIPU_CORE_KINDS_MAX];
 static _Atomic uint64_t other_enables;
 
 static bool change(struct qp_perf_space *space, unsigned from, unsigned to)
@@ -33,7 +33,7 @@ static bool change(struct qp_perf_space *space, unsigned from, unsigned to)
 
 static bool is_in_its_thread(const struct qp_perf_bank *bank)
 {
-    return bank->own && bank->owner == qp_perf_thread;
+    return bank->owner && bank->owner == qp_perf_thread;
 }
 
 static uint64_t count_rivals(const struct qp_perf_bank *bank)

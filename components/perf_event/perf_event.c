@@ -115,7 +115,7 @@ static int resolve(void *state, struct quipu_query *query, struct quipu_event *e
     struct qp_perf *perf = state;
     int rc = QUIPU_ENOEVENT;
 
-    perf->sysfs_failure = 0;
+    perf->host->take_sysfs_failure(perf->host);
     for (size_t i = 0; rc == QUIPU_ENOEVENT && i < FAMILIES; i++)
         rc = families[i].resolve(perf, query, event, err);
     if (qp_perf_check_sysfs(perf, err) != 0)
@@ -131,7 +131,7 @@ static int resolve(void *state, struct quipu_query *query, struct quipu_event *e
 static uint32_t physical_pmu(void *state, const struct quipu_counter *counter)
 {
     struct qp_perf *perf = state;
-    const struct qp_perf_kind *kind = qp_perf_kind_of(perf, counter);
+    const struct quipu_core_kind *kind = qp_perf_kind_of(perf, counter);
 
     if (kind && perf->kind_count > 1)
         return kind->type;

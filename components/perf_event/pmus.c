@@ -81,11 +81,11 @@ static int describe(struct lookup *lookup, const char *pmu, const char *alias)
     struct quipu_event *event = lookup->event;
     char line[QP_PERF_NAME_MAX];
 
-    if (!qp_perf_sysfs_line(perf, line, sizeof line, QP_PERF_DEVICES "/%s/events/%s.unit", pmu,
+    if (!qp_perf_sysfs_line(perf, line, sizeof line, QUIPU_SYSFS_PMUS "/%s/events/%s.unit", pmu,
                             alias) &&
         !(event->unit = qp_perf_keep_text(perf, line)))
         return QUIPU_ENOMEM;
-    if (qp_perf_sysfs_line(perf, line, sizeof line, QP_PERF_DEVICES "/%s/events/%s.scale", pmu,
+    if (qp_perf_sysfs_line(perf, line, sizeof line, QUIPU_SYSFS_PMUS "/%s/events/%s.scale", pmu,
                            alias) != -ENOENT) {
         if (!is_decimal(line))
             return quipu_fail(lookup->err, QUIPU_EUNAVAILABLE, NULL,
@@ -93,7 +93,7 @@ static int describe(struct lookup *lookup, const char *pmu, const char *alias)
         if (!(event->scale = qp_perf_keep_text(perf, line)))
             return QUIPU_ENOMEM;
     }
-    if (!qp_perf_sysfs_line(perf, line, sizeof line, QP_PERF_DEVICES "/%s/events/%s.snapshot", pmu,
+    if (!qp_perf_sysfs_line(perf, line, sizeof line, QUIPU_SYSFS_PMUS "/%s/events/%s.snapshot", pmu,
                             alias) &&
         line[0] == '1')
         event->kind = QUIPU_GAUGE;
@@ -140,7 +140,7 @@ static int add_shared(struct lookup *lookup, struct quipu_counter *counter, cons
     lookup->event->scope = scope;
     lookup->event->quality = QUIPU_SHARED;
     counter->flags = QUIPU_COUNTER_SHARED;
-    while (qp_perf_next_range(&mask, &first, &last)) {
+    while (quipu_text_range(&mask, &first, &last)) {
         for (uint32_t cpu = first; cpu <= last; cpu++, count++) {
             int rc;
 
@@ -163,7 +163,7 @@ static int add_shared(struct lookup *lookup, struct quipu_counter *counter, cons
 static int add_unshared(struct lookup *lookup, struct quipu_counter *counter)
 {
     const struct quipu_target *target = lookup->query->target;
-    const struct qp_perf_kind *kind = qp_perf_kind_of(lookup->perf, counter);
+    const struct quipu_core_kind *kind = qp_perf_kind_of(lookup->perf, counter);
 
     if (kind && lookup->perf->kind_count > 1) {
         if (qp_perf_cpu_of(target) == QUIPU_ALL)
@@ -202,10 +202,13 @@ static int add_from_pmu(struct lookup *lookup, const char *pmu)
 {
     struct quipu_counter counter = {.size = sizeof counter};
     char alias[QP_PERF_NAME_MAX], mask[QP_PERF_LINE_MAX];
+    uint64_t type;
     int rc;
 
-    if (!qp_perf_pmu_type(lookup->perf, pmu, &counter.pmu))
+    qp_perf_sysfs_line(lookup->perf, mask, sizeof mask, QUIPU_SYSFS_PMUS "/%s/type", pmu);
+    if (!quipu_text_number(mask, 10, &type) || type > UINT32_MAX)
         return quipu_fail(lookup->err, QUIPU_EUNAVAILABLE, NULL, "its PMU has no type", NULL);
+    counter.pmu = (uint32_t)type;
     counter.pmu_name = qp_perf_keep_text(lookup->perf, pmu);
     if (!counter.pmu_name)
         return QUIPU_ENOMEM;
@@ -216,7 +219,7 @@ static int add_from_pmu(struct lookup *lookup, const char *pmu)
         rc = describe(lookup, pmu, alias);
     if (rc)
         return rc;
-    if (qp_perf_sysfs_line(lookup->perf, mask, sizeof mask, QP_PERF_DEVICES "/%s/cpumask", pmu) ==
+    if (qp_perf_sysfs_line(lookup->perf, mask, sizeof mask, QUIPU_SYSFS_PMUS "/%s/cpumask", pmu) ==
         -ENOENT)
         rc = add_unshared(lookup, &counter);
     else
@@ -255,12 +258,12 @@ static int resolve_terms(struct lookup *lookup)
 {
     int rc;
 
-    if (qp_perf_sysfs_find(lookup->perf, lookup->pmu, QP_PERF_DEVICES)) {
+    if (qp_perf_sysfs_find(lookup->perf, lookup->pmu, QUIPU_SYSFS_PMUS)) {
         rc = add_from_pmu(lookup, lookup->pmu);
         return rc == QUIPU_ENOEVENT && familiar_summary(lookup->query->name) ? missing(lookup, true)
                                                                              : rc;
     }
-    rc = qp_perf_sysfs_walk(lookup->perf, add_if_box, lookup, QP_PERF_DEVICES);
+    rc = qp_perf_sysfs_walk(lookup->perf, add_if_box, lookup, QUIPU_SYSFS_PMUS);
     if (rc || lookup->matches)
         return rc;
     if (is_familiar_pmu(lookup->pmu) || familiar_summary(lookup->query->name))
@@ -277,7 +280,7 @@ static int resolve_bare(struct lookup *lookup)
     if (!qp_perf_copy_word(lookup->terms, name, strlen(name)))
         return QUIPU_ENOEVENT;
     for (size_t i = 0; i < qp_perf_count_kinds(perf); i++) {
-        if (qp_perf_sysfs_find(perf, lookup->terms, QP_PERF_DEVICES "/%s/events",
+        if (qp_perf_sysfs_find(perf, lookup->terms, QUIPU_SYSFS_PMUS "/%s/events",
                                perf->kinds[i].name)) {
             const int rc = add_from_pmu(lookup, perf->kinds[i].name);
 
@@ -302,7 +305,7 @@ int qp_perf_resolve_pmu(struct qp_perf *perf, struct quipu_query *query, struct 
                strchr(lookup.pmu, ':')) {
         rc = QUIPU_ENOEVENT;
     } else if (!closing || closing[1] || opening + 1 + strspn(opening + 1, ",") == closing) {
-        rc = !qp_perf_sysfs_find(perf, lookup.pmu, QP_PERF_DEVICES)
+        rc = !qp_perf_sysfs_find(perf, lookup.pmu, QUIPU_SYSFS_PMUS)
                  ? QUIPU_ENOEVENT
                  : quipu_fail(err, QUIPU_EINVAL, NULL, "this is not of the form pmu/terms/",
                               "write it as msr/tsc/ or cpu/event=0x3c,umask=1/");
@@ -332,7 +335,7 @@ static int list_event(void *arg, const char *alias)
     if (strchr(alias, '.') || familiar_summary(name))
         return 0;
     qp_perf_sysfs_line(listing->perf, definition, sizeof definition,
-                       QP_PERF_DEVICES "/%s/events/%s", listing->pmu, alias);
+                       QUIPU_SYSFS_PMUS "/%s/events/%s", listing->pmu, alias);
     return listing->visit(listing->arg, name, definition,
                           strchr(definition, '?') ? QUIPU_EVENT_PATTERN : 0);
 }
@@ -342,7 +345,7 @@ static int list_pmu(void *arg, const char *pmu)
     struct listing *listing = arg;
 
     listing->pmu = pmu;
-    return qp_perf_sysfs_walk(listing->perf, list_event, listing, QP_PERF_DEVICES "/%s/events",
+    return qp_perf_sysfs_walk(listing->perf, list_event, listing, QUIPU_SYSFS_PMUS "/%s/events",
                               pmu);
 }
 
@@ -354,7 +357,7 @@ int qp_perf_list_pmus(struct qp_perf *perf, quipu_name_visitor *visit, void *arg
     for (size_t i = 0; !rc && i < COUNT(familiar_events); i++)
         rc = visit(arg, familiar_events[i].name, familiar_events[i].summary, 0);
     if (!rc)
-        rc = qp_perf_sysfs_walk(perf, list_pmu, &listing, QP_PERF_DEVICES);
+        rc = qp_perf_sysfs_walk(perf, list_pmu, &listing, QUIPU_SYSFS_PMUS);
     return rc ? rc
               : visit(arg, "PMU/TERM=VALUE,.../", "An event by the fields in a PMU's format folder",
                       QUIPU_EVENT_PATTERN);

@@ -11,14 +11,14 @@
 bool qp_perf_counts_only_samples(struct qp_perf *perf, const struct quipu_counter *counter)
 {
     const uint64_t code = counter->config[0] & INTEL_CODE;
-    const struct qp_perf_kind *kind;
+    const struct quipu_core_kind *kind;
     char format[QP_PERF_NAME_MAX];
 
     if (code != INTEL_LOAD_LATENCY && code != INTEL_ATOM_LOAD_LATENCY)
         return false;
     kind = qp_perf_kind_of(perf, counter);
     return kind && qp_perf_sysfs_line(perf, format, sizeof format,
-                                      QP_PERF_DEVICES "/%s/format/ldlat", kind->name) == 0;
+                                      QUIPU_SYSFS_PMUS "/%s/format/ldlat", kind->name) == 0;
 }
 
 static bool in_legacy_mode(void)

@@ -28,8 +28,8 @@ static void arm_if_worthwhile(struct qp_perf_fault_ring *ring)
 
     if (head < ring->end || ring->credit < CREDIT_TO_ARM)
         return;
-    if (qp_perf_descriptor_is_ours(&ring->descriptor) &&
-        qp_perf_port_control(ring->descriptor.fd, PERF_EVENT_IOC_REFRESH, FAULTS_PER_ARMING) == 0)
+    if (qp_perf_descriptor_control(&ring->descriptor, PERF_EVENT_IOC_REFRESH, FAULTS_PER_ARMING) ==
+        0)
         ring->end = head + FAULTS_PER_ARMING * QP_PERF_RECORD_SIZE;
     else
         ring->credit = 0;

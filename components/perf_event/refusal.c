@@ -58,7 +58,9 @@ static int call_failed(const char *call, int os_error, struct quipu_error *err)
 
 int qp_perf_check_sysfs(const struct qp_perf *perf, struct quipu_error *err)
 {
-    return perf->sysfs_failure ? call_failed("reading sysfs", perf->sysfs_failure, err) : 0;
+    const int failure = perf->host->take_sysfs_failure(perf->host);
+
+    return failure ? call_failed("reading sysfs", failure, err) : 0;
 }
 
 int qp_perf_explain_no_access(int os_error, struct quipu_error *err)

@@ -48,7 +48,7 @@ static int refuse(const struct encoder *encoder, int code, const char *key, cons
     char cause[2 * QP_PERF_NAME_MAX], remedy[2 * QP_PERF_NAME_MAX];
 
     snprintf(cause, sizeof cause, "the term '%s' %s", key, fault);
-    snprintf(remedy, sizeof remedy, "see /sys/" QP_PERF_DEVICES "/%s/format", encoder->pmu);
+    snprintf(remedy, sizeof remedy, "see /sys/" QUIPU_SYSFS_PMUS "/%s/format", encoder->pmu);
     return quipu_fail(encoder->err, code, NULL, cause, remedy);
 }
 
@@ -73,7 +73,7 @@ static int deposit(const struct encoder *encoder, const char *key, const char *f
     if (word < 0 || word >= CONFIG_WORDS || *format++ != ':' || !*format)
         return refuse(encoder, QUIPU_EUNAVAILABLE, key, "has a format that quipu cannot encode");
     while (*format) {
-        if (!qp_perf_next_range(&format, &first, &last) || last > 63)
+        if (!quipu_text_range(&format, &first, &last) || last > 63)
             return refuse(encoder, QUIPU_EUNAVAILABLE, key, "has a malformed format");
         for (uint32_t bit = first; bit <= last; bit++, value >>= 1) {
             encoder->counter->config[word] &= ~(UINT64_C(1) << bit);
@@ -92,9 +92,9 @@ static int apply_field(const struct encoder *encoder, struct term *term)
 
     if (take_word(&after_word) >= 0 && !*after_word)
         snprintf(format, sizeof format, "%s:0-63", term->key);
-    else if (qp_perf_sysfs_find(encoder->perf, term->key, QP_PERF_DEVICES "/%s/format",
+    else if (qp_perf_sysfs_find(encoder->perf, term->key, QUIPU_SYSFS_PMUS "/%s/format",
                                 encoder->pmu))
-        qp_perf_sysfs_line(encoder->perf, format, sizeof format, QP_PERF_DEVICES "/%s/format/%s",
+        qp_perf_sysfs_line(encoder->perf, format, sizeof format, QUIPU_SYSFS_PMUS "/%s/format/%s",
                            encoder->pmu, term->key);
     else
         return QUIPU_ENOEVENT;
@@ -119,7 +119,7 @@ static int apply_alias(const struct encoder *encoder, const char *alias)
     char line[QP_PERF_LINE_MAX];
     const char *terms = line;
 
-    if (qp_perf_sysfs_line(encoder->perf, line, sizeof line, QP_PERF_DEVICES "/%s/events/%s",
+    if (qp_perf_sysfs_line(encoder->perf, line, sizeof line, QUIPU_SYSFS_PMUS "/%s/events/%s",
                            encoder->pmu, alias) != 0 ||
         !line[0])
         return refuse(encoder, QUIPU_EUNAVAILABLE, alias, "has no definition that can be read");
@@ -137,7 +137,8 @@ static int apply_alias(const struct encoder *encoder, const char *alias)
 static bool names_alias(const struct encoder *encoder, struct term *term)
 {
     return !term->value && !strchr(term->key, '.') &&
-           qp_perf_sysfs_find(encoder->perf, term->key, QP_PERF_DEVICES "/%s/events", encoder->pmu);
+           qp_perf_sysfs_find(encoder->perf, term->key, QUIPU_SYSFS_PMUS "/%s/events",
+                              encoder->pmu);
 }
 
 /* The event goes first wherever it stands, so that the other terms override its fields. */

@@ -12,6 +12,7 @@ enum outcome {
     REFUSED, /* it would not fit an empty PMU */
     WAITS,   /* it got no registers, or the CPU is of another kind */
     BLOCKED, /* it got none though it was pinned */
+    WATCHED, /* the same, and the watchdog's counter is the one that it lacks */
     UNKNOWN
 };
 
@@ -19,7 +20,8 @@ struct trial {
     struct qp_perf *perf;
     const struct quipu_request *request;
     const struct qp_perf_layout *layout;
-    int cpu; /* QUIPU_ALL: the calling thread */
+    int cpu;      /* QUIPU_ALL: the calling thread */
+    int watchdog; /* its setting; negative until that matters */
 };
 
 static uint32_t open_copy(const struct perf_event_attr *attrs, uint32_t count, int cpu,
@@ -44,14 +46,14 @@ static uint32_t open_copy(const struct perf_event_attr *attrs, uint32_t count, i
     return opened;
 }
 
-void qp_perf_reschedule(const struct perf_event_attr *event, int cpu)
+void qp_perf_reschedule(const struct perf_event_attr *event)
 {
     struct qp_perf_descriptor group[2];
     struct perf_event_attr attrs[2];
     uint32_t opened;
 
     qp_perf_lay_out_clock(*event, attrs);
-    if ((opened = open_copy(attrs, 2, cpu, group)) == 2)
+    if ((opened = open_copy(attrs, 2, QUIPU_ALL, group)) == 2)
         qp_perf_port_control(group[0].fd, PERF_EVENT_IOC_ENABLE, 0);
     qp_perf_descriptors_close(group, opened);
 }
@@ -61,7 +63,7 @@ static uint32_t lay_out_copy(const struct trial *trial, uint32_t count, bool wit
                              struct perf_event_attr attrs[TRIAL_MAX])
 {
     const struct quipu_request *request = trial->request;
-    const struct qp_perf_kind *kind = qp_perf_kind_of(trial->perf, request->counters[0]);
+    const struct quipu_core_kind *kind = qp_perf_kind_of(trial->perf, request->counters[0]);
 
     memcpy(attrs, trial->layout->attrs, count * sizeof *attrs);
     attrs[0].pinned = 0;
@@ -101,17 +103,19 @@ static enum outcome run_copy(const struct trial *trial, uint32_t count, bool pin
         outcome = got == 0 ? BLOCKED : words[2] || !words[1] ? RUNS : WAITS;
     qp_perf_descriptors_close(group, opened);
     if (pinned)
-        qp_perf_reschedule(attrs, trial->cpu);
+        qp_perf_reschedule(attrs);
     return outcome;
 }
 
-static bool watchdog_is_in_the_way(const struct trial *trial, uint32_t count)
+static bool watchdog_is_in_the_way(struct trial *trial, uint32_t count)
 {
     struct perf_event_attr attrs[TRIAL_MAX];
     struct qp_perf_descriptor group[TRIAL_MAX];
     uint32_t wanted, opened;
 
-    if (qp_perf_port_watchdog() <= 0)
+    if (trial->watchdog < 0)
+        trial->watchdog = qp_perf_port_watchdog();
+    if (trial->watchdog <= 0)
         return false;
     wanted = lay_out_copy(trial, count, true, attrs);
     opened = open_copy(attrs, wanted, trial->cpu, group);
@@ -122,26 +126,28 @@ static bool watchdog_is_in_the_way(const struct trial *trial, uint32_t count)
 /* Pinning pushes others off their registers for a moment, so it comes second. On a CPU it would end
  * other processes' pinned groups for good. A kind of core that the thread is not on cannot be tried
  * at all. Both are known to have the watchdog. */
-static enum outcome try_members(const struct trial *trial, uint32_t count)
+static enum outcome try_members(struct trial *trial, uint32_t count)
 {
     enum outcome outcome = run_copy(trial, count, false);
 
     if (outcome == WAITS && trial->cpu == QUIPU_ALL)
         outcome = run_copy(trial, count, true);
-    return outcome == WAITS && watchdog_is_in_the_way(trial, count) ? BLOCKED : outcome;
+    return (outcome == WAITS || outcome == BLOCKED) && watchdog_is_in_the_way(trial, count)
+               ? WATCHED
+               : outcome;
 }
 
 static bool fails(enum outcome outcome)
 {
-    return outcome == REFUSED || outcome == BLOCKED;
+    return outcome == REFUSED || outcome == BLOCKED || outcome == WATCHED;
 }
 
-static int blame(const struct trial *trial, enum outcome outcome, struct quipu_error *err)
+static int blame(enum outcome outcome, struct quipu_error *err)
 {
     if (outcome == REFUSED)
         quipu_fail(err, QUIPU_EFULL, NULL, "the events with :D hold the others",
                    "leave out :D, or count fewer events together");
-    else if (watchdog_is_in_the_way(trial, trial->layout->count))
+    else if (outcome == WATCHED)
         quipu_fail(err, QUIPU_EFULL, NULL, "the NMI watchdog holds one",
                    "run `sudo sysctl kernel.nmi_watchdog=0`");
     else
@@ -155,9 +161,9 @@ int qp_perf_try_group(struct qp_perf *perf, struct quipu_request *request,
                       const struct qp_perf_layout *layout, struct quipu_bank *opened,
                       struct quipu_error *err)
 {
-    const struct trial trial = {perf, request, layout,
-                                request->target.kind == QUIPU_TARGET_CPU ? request->target.id
-                                                                         : QUIPU_ALL};
+    struct trial trial = {perf, request, layout,
+                          request->target.kind == QUIPU_TARGET_CPU ? request->target.id : QUIPU_ALL,
+                          -1};
     const enum outcome outcome = try_members(&trial, layout->count);
     uint32_t fitting = layout->count;
 
@@ -166,16 +172,16 @@ int qp_perf_try_group(struct qp_perf *perf, struct quipu_request *request,
     while (--fitting > 0 && fails(try_members(&trial, fitting)))
         continue;
     request->culprit = qp_perf_counter_of(layout, fitting);
-    if (fitting == 0 && outcome == BLOCKED && qp_perf_accepts_any_event())
+    if (fitting == 0 && outcome != REFUSED && qp_perf_accepts_any_event())
         return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, "the firmware has no counter for it",
                           "run `quipu avail` for the events that count");
     /* What cannot be split waits: its rival may go. */
-    if (request->count == 1 && outcome == BLOCKED &&
-        !(request->pinned_count && watchdog_is_in_the_way(&trial, layout->count))) {
+    if (request->count == 1 &&
+        (outcome == BLOCKED || (outcome == WATCHED && !request->pinned_count))) {
         opened->flags |= QUIPU_BANK_BLOCKED;
         return 0;
     }
     if (request->culprit == 0 && request->count > 1 && !request->pinned_count)
         request->culprit = 1;
-    return blame(&trial, outcome, err);
+    return blame(outcome, err);
 }

@@ -1,7 +1,7 @@
 RISCV_HPM_SOURCES = %D%/cores.c %D%/cores.h %D%/names.c %D%/names.h %D%/port.h %D%/problems.c \
 	%D%/problems.h %D%/readers.h %D%/trial.c
 RISCV_HPM_BARE_SOURCES = %D%/bank.c %D%/bank.h %D%/bare.c %D%/discover.c %D%/hart.c %D%/hart.h
-RISCV_HPM_LINUX_SOURCES = %D%/cpuinfo.c %D%/cpuinfo.h %D%/direct.c %D%/direct.h %D%/linux.c
+RISCV_HPM_LINUX_SOURCES = %D%/direct.c %D%/direct.h %D%/linux.c
 
 noinst_LTLIBRARIES += lib/libqp_riscv_hpm.la
 LIBQUIPU_PARTS += lib/libqp_riscv_hpm.la

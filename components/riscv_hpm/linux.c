@@ -1,12 +1,10 @@
 /* The component as Linux gets it. The kernel owns the counters, so events are named here and
  * counted by perf_event. On any machine it can describe a RISC-V core, for plans. */
-#include "cpuinfo.h"
 #include "direct.h"
 #include "names.h"
 #include "port.h"
 
 #include <linux/perf_event.h>
-#include <stdio.h>
 
 struct state {
     struct hpm_direct direct;
@@ -53,12 +51,16 @@ static int fail_other_machine(const char *name, struct quipu_error *err)
 #ifdef HPM_XLEN
 static int probe_machine(struct state *state, struct quipu_error *err)
 {
-    FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
+    struct quipu_processor hart = {.size = sizeof hart};
     int rc;
 
-    state->core = qp_hpm_core_in_cpuinfo(cpuinfo);
-    if (cpuinfo)
-        fclose(cpuinfo);
+    state->direct.host->identify(state->direct.host, NULL, 0, &hart);
+    state->core =
+        qp_hpm_core_identified((unsigned long)hart.registers[0], (unsigned long)hart.registers[1]);
+    /* The firmware maps the SBI's events for any core, and the kernel refuses those that it lacks.
+     */
+    if (state->core == &qp_hpm_cores[HPM_CORE_UNKNOWN] || state->core->flags & HPM_QEMU)
+        state->core = &qp_hpm_cores[HPM_CORE_SBI];
     rc = qp_hpm_core_setting(state->direct.host, &state->core, err);
     state->direct.width = state->core->width;
     return rc ? rc : qp_hpm_mask_setting(state->direct.host, "idle", &state->direct.idle, err);

@@ -125,7 +125,7 @@ static int64_t kernel_bus(const struct qp_pcie *pcie, const struct qp_pcie_box *
     int64_t bus = QP_PCIE_ANY;
 
     if (!pcie->host->cpu &&
-        qp_pcie_read_line(pcie, line, QP_PCIE_PMUS "/%s/die%zu", box->name, die))
+        qp_pcie_read_line(pcie, line, QUIPU_SYSFS_PMUS "/%s/die%zu", box->name, die) == 0)
         read_bus(line, &bus);
     return bus;
 }

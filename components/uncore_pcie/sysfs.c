@@ -3,40 +3,13 @@
 
 #include <quipu/topology.h>
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define BOXES_MAX 1024
 #define PLANNED_SLICE_TYPE 1000
 #define PLANNED_STACK_TYPE 1001
-
-bool qp_pcie_read_line(const struct qp_pcie *pcie, char line[QP_PCIE_LINE_MAX], const char *format,
-                       ...)
-{
-    char path[PATH_MAX];
-    ssize_t length = -1;
-    va_list args;
-    int fd;
-
-    va_start(args, format);
-    vsnprintf(line, QP_PCIE_LINE_MAX, format, args);
-    va_end(args);
-    snprintf(path, sizeof path, "%s/%s", pcie->host->sysfs_root, line);
-    if ((fd = open(path, O_RDONLY | O_CLOEXEC)) >= 0) {
-        length = read(fd, line, QP_PCIE_LINE_MAX - 1);
-        close(fd);
-    }
-    line[length > 0 ? length : 0] = '\0';
-    line[strcspn(line, "\n")] = '\0';
-    return length > 0;
-}
 
 static bool whole_number(const char *text, int32_t *number)
 {
@@ -60,47 +33,41 @@ static bool name_box(const char *family, const char *name, struct qp_pcie_box *b
            (!*rest || (*rest == '_' && whole_number(rest + 1, &box->number)));
 }
 
+struct search {
+    const struct qp_pcie *pcie;
+    const char *family;
+    struct qp_pcie_boxes *boxes;
+    struct quipu_error *err;
+};
+
 /* A box that was passed over would be missing from every sum. */
-static int read_type(const struct qp_pcie *pcie, struct qp_pcie_box *box, struct quipu_error *err)
+static int take_box(void *arg, const char *name)
 {
+    const struct search *search = arg;
+    struct qp_pcie_box *box = &search->boxes->list[search->boxes->count];
     char line[QP_PCIE_LINE_MAX];
     int32_t type;
 
-    qp_pcie_read_line(pcie, line, QP_PCIE_PMUS "/%s/type", box->name);
+    if (!name_box(search->family, name, box))
+        return 0;
+    if (search->boxes->count == BOXES_MAX)
+        return quipu_fail(search->err, QUIPU_ELIMIT, search->family,
+                          "there are more than 1024 boxes", NULL);
+    qp_pcie_read_line(search->pcie, line, QUIPU_SYSFS_PMUS "/%s/type", name);
     if (!whole_number(line, &type)) {
         snprintf(line, sizeof line, "the type of %s cannot be read", box->name);
-        return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, line,
+        return quipu_fail(search->err, QUIPU_EUNAVAILABLE, NULL, line,
                           "see whether all of /sys is mounted");
     }
     box->type = (uint32_t)type;
+    search->boxes->count++;
     return 0;
-}
-
-static int list_boxes(const struct qp_pcie *pcie, DIR *folder, const char *family,
-                      struct qp_pcie_boxes *boxes, struct quipu_error *err)
-{
-    for (const struct dirent *entry; (errno = 0, entry = readdir(folder));) {
-        if (!name_box(family, entry->d_name, &boxes->list[boxes->count]))
-            continue;
-        if (boxes->count == BOXES_MAX)
-            return quipu_fail(err, QUIPU_ELIMIT, family, "there are more than 1024 boxes", NULL);
-        if (read_type(pcie, &boxes->list[boxes->count++], err) != 0)
-            return err->code;
-    }
-    return errno ? quipu_fail(err, QUIPU_ESYSTEM, NULL, "the PMUs cannot be listed", NULL) : 0;
-}
-
-static int by_number(const void *a, const void *b)
-{
-    return ((const struct qp_pcie_box *)a)->number - ((const struct qp_pcie_box *)b)->number;
 }
 
 int qp_pcie_find_boxes(struct qp_pcie *pcie, const char *family, struct qp_pcie_boxes *boxes,
                        struct quipu_error *err)
 {
-    char path[PATH_MAX];
-    DIR *folder;
-    int rc;
+    struct search search = {pcie, family, boxes, err};
 
     boxes->list = pcie->host->allocate(pcie->host, (BOXES_MAX + 1) * sizeof *boxes->list);
     if (!boxes->list)
@@ -111,13 +78,7 @@ int qp_pcie_find_boxes(struct qp_pcie *pcie, const char *family, struct qp_pcie_
         boxes->count = 1;
         return 0;
     }
-    snprintf(path, sizeof path, "%s/" QP_PCIE_PMUS, pcie->host->sysfs_root);
-    if (!(folder = opendir(path)))
-        return 0;
-    rc = list_boxes(pcie, folder, family, boxes, err);
-    closedir(folder);
-    qsort(boxes->list, boxes->count, sizeof *boxes->list, by_number);
-    return rc;
+    return pcie->host->walk_sysfs(pcie->host, take_box, &search, QUIPU_SYSFS_PMUS);
 }
 
 /* A recorded tree may hold only the PMUs, and leave the CPUs to a replayed topology. */
@@ -168,22 +129,14 @@ static int by_socket(const void *left, const void *right)
 
 static bool read_cpu_list(const char *at, struct qp_pcie_dies *dies)
 {
-    for (dies->count = 0;; at++) {
-        uint64_t first;
-        uint64_t last;
-
-        at = quipu_text_number(at, 10, &first);
-        last = first;
-        if (at && *at == '-')
-            at = quipu_text_number(at + 1, 10, &last);
-        if (!at || first > last || last >= QP_PCIE_CPUS_MAX ||
-            dies->count + last - first >= QP_PCIE_DIES_MAX)
+    dies->count = 0;
+    for (uint32_t cpu, last; quipu_text_range(&at, &cpu, &last);) {
+        if (last >= QP_PCIE_CPUS_MAX || dies->count + last - cpu >= QP_PCIE_DIES_MAX)
             return false;
-        while (first <= last)
-            dies->list[dies->count++] = (struct qp_pcie_die){.cpu = (int32_t)first++};
-        if (*at != ',')
-            return !*at;
+        while (cpu <= last)
+            dies->list[dies->count++] = (struct qp_pcie_die){.cpu = (int32_t)cpu++};
     }
+    return dies->count && !*at && at[-1] != ',';
 }
 
 int qp_pcie_find_dies(struct qp_pcie *pcie, const struct qp_pcie_box *box,
@@ -195,7 +148,7 @@ int qp_pcie_find_dies(struct qp_pcie *pcie, const struct qp_pcie_box *box,
         *dies = (struct qp_pcie_dies){.count = 1};
         return 0;
     }
-    qp_pcie_read_line(pcie, line, QP_PCIE_PMUS "/%s/cpumask", box->name);
+    qp_pcie_read_line(pcie, line, QUIPU_SYSFS_PMUS "/%s/cpumask", box->name);
     if (!read_cpu_list(line, dies)) {
         snprintf(line, sizeof line, "the cpumask of %s is not a list of CPUs", box->name);
         return quipu_fail(err, QUIPU_EFORMAT, NULL, line, "see whether all of /sys is mounted");

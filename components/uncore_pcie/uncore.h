@@ -7,7 +7,6 @@
 #include <quipu/component.h>
 
 #define QP_PCIE_NAME "uncore_pcie"
-#define QP_PCIE_PMUS "bus/event_source/devices"
 #define QP_PCIE_CPUS_MAX 8192
 #define QP_PCIE_DIES_MAX 256
 #define QP_PCIE_LINE_MAX 2048
@@ -57,11 +56,11 @@ struct qp_pcie {
     struct qp_pcie_port *ports;     /* found when first needed */
 };
 
-/* sysfs.c */
+/* The first line of a file in sysfs, into an array: 0, or a negated errno. */
+#define qp_pcie_read_line(pcie, line, ...)                                                         \
+    (pcie)->host->read_sysfs((pcie)->host, line, sizeof(line), __VA_ARGS__)
 
-/* The first line of a file under the sysfs root; false when there is none. */
-__attribute__((format(printf, 3, 4))) bool
-qp_pcie_read_line(const struct qp_pcie *pcie, char line[QP_PCIE_LINE_MAX], const char *format, ...);
+/* sysfs.c */
 int qp_pcie_find_boxes(struct qp_pcie *pcie, const char *family, struct qp_pcie_boxes *boxes,
                        struct quipu_error *err);
 

@@ -5,7 +5,7 @@ CLEANFILES += generated/x86_catalog.h generated/x86_cpu_names.h
 generated/x86_catalog.h: %D%/data/compile.awk $(X86_DATA_FILES)
 	$(AM_V_GEN)$(MKDIR_P) generated && $(AWK) -f $^ >$@.new && mv $@.new $@
 
-# The vendors' tables are picked by CPUID string, so event_tables needs the names of --cpu too.
+# The names that --cpu takes, for framework/util/processor.c.
 generated/x86_cpu_names.h: %D%/data/compile.awk %D%/data/cpus.txt
 	$(AM_V_GEN)$(MKDIR_P) generated && $(AWK) -v names_only=1 -f $^ >$@.new && mv $@.new $@
 
@@ -39,7 +39,7 @@ X86_MODEL_LIBS = lib/libx86_model.la lib/libqp_x86_pmc.la $(UNIT_LIBS) lib/libqu
 check_PROGRAMS += bin/unit/x86_cpuid bin/unit/x86_device bin/unit/x86_direct
 TESTS += bin/unit/x86_cpuid bin/unit/x86_device bin/unit/x86_direct
 bin_unit_x86_cpuid_SOURCES = tests/unit/x86_cpuid.c
-bin_unit_x86_cpuid_LDADD = $(X86_MODEL_LIBS)
+bin_unit_x86_cpuid_LDADD = lib/libqp_util.la $(X86_MODEL_LIBS)
 bin_unit_x86_device_SOURCES = tests/unit/x86_device.c
 bin_unit_x86_device_LDADD = lib/libqp_x86_port.la $(UNIT_LIBS)
 bin_unit_x86_direct_SOURCES = tests/unit/x86_direct.c

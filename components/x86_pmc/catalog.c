@@ -1,22 +1,12 @@
 #include "components/x86_pmc/catalog.h"
 
-#include <quipu/text.h>
-
 #include <string.h>
 
 #include "generated/x86_catalog.h"
 
 #define END_OF(table) ((table) + sizeof(table) / sizeof *(table))
 
-const char *qp_x86_id_of_name(const char *name)
-{
-    for (const struct qp_x86_cpu_name *row = names; row < END_OF(names); row++)
-        if (quipu_text_equal(row->name, name))
-            return row->id;
-    return NULL;
-}
-
-const struct qp_x86_cpu *qp_x86_find_cpu(const struct qp_x86_identity *identity)
+const struct qp_x86_cpu *qp_x86_find_cpu(const struct quipu_processor *identity)
 {
     for (const struct qp_x86_cpu *cpu = cpus; cpu < END_OF(cpus); cpu++)
         if (strcmp(cpu->vendor, identity->vendor) == 0 && cpu->family == identity->family &&

@@ -4,7 +4,7 @@
 
 #include "components/x86_pmc/cpuid.h"
 
-#include <stddef.h>
+#include <quipu/component.h>
 
 struct qp_x86_core {
     const char *name;
@@ -20,11 +20,6 @@ struct qp_x86_cpu {
     uint32_t kind_count;
     uint32_t core[2];      /* for qp_x86_core; the big kind first */
     const char *libpfm[2]; /* "a/b": table a, or else b */
-};
-
-struct qp_x86_cpu_name {
-    const char *name;
-    const char *id;
 };
 
 struct qp_x86_event {
@@ -67,8 +62,7 @@ struct qp_x86_mapping {
 };
 
 /* Each of these gives NULL when there is none. */
-const char *qp_x86_id_of_name(const char *name);
-const struct qp_x86_cpu *qp_x86_find_cpu(const struct qp_x86_identity *identity);
+const struct qp_x86_cpu *qp_x86_find_cpu(const struct quipu_processor *identity);
 const struct qp_x86_preset *qp_x86_preset_at(size_t index);
 const struct qp_x86_preset *qp_x86_find_preset(const char *name);
 const struct qp_x86_mapping *qp_x86_find_mapping(const struct qp_x86_preset *preset,

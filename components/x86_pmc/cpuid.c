@@ -3,11 +3,6 @@
 
 #include "components/x86_pmc/port.h"
 
-#include <quipu/text.h>
-
-#include <stdio.h>
-#include <string.h>
-
 #define LEAF_FEATURES 0x7
 #define LEAF_PERFMON 0xa
 #define LEAF_CORE_KIND 0x1a
@@ -18,8 +13,6 @@
 
 #define SMALL_CORE 0x20
 #define ARCHITECTURAL_EVENTS 7
-
-static const char *const vendors[] = {"GenuineIntel", "AuthenticAMD", "HygonGenuine"};
 
 uint32_t qp_x86_low_bits(uint32_t count)
 {
@@ -37,27 +30,6 @@ static struct qp_x86_leaf leaf_or_zero(uint32_t leaf, uint32_t subleaf)
     if (qp_x86_cpuid(leaf & LEAF_EXTENDED, 0).eax < leaf)
         return (struct qp_x86_leaf){0};
     return qp_x86_cpuid(leaf, subleaf);
-}
-
-bool qp_x86_read_identity(struct qp_x86_identity *identity)
-{
-    const struct qp_x86_leaf first = qp_x86_cpuid(0, 0);
-    const uint32_t vendor[] = {first.ebx, first.edx, first.ecx};
-    uint32_t signature;
-
-    *identity = (struct qp_x86_identity){0};
-    if (first.eax == 0)
-        return false;
-    memcpy(identity->vendor, vendor, sizeof vendor);
-    signature = qp_x86_cpuid(1, 0).eax;
-    identity->stepping = field(signature, 0, 4);
-    identity->model = field(signature, 4, 4);
-    identity->family = field(signature, 8, 4);
-    if (identity->family >= 6)
-        identity->model |= field(signature, 16, 4) << 4;
-    if (identity->family == 15)
-        identity->family += field(signature, 20, 8);
-    return true;
 }
 
 /* Each version only adds to the one before, so a newer one is read as the newest known. */
@@ -107,43 +79,4 @@ static struct qp_x86_geometry amd_geometry(void)
 struct qp_x86_geometry qp_x86_read_geometry(bool amd)
 {
     return amd ? amd_geometry() : intel_geometry();
-}
-
-/* Reads "-NUMBER". */
-static const char *parse_part(const char *text, uint32_t base, uint32_t most, uint32_t *part)
-{
-    uint64_t number;
-
-    if (!text || *text != '-' || !(text = quipu_text_number(text + 1, base, &number)) ||
-        number > most)
-        return NULL;
-    *part = (uint32_t)number;
-    return text;
-}
-
-bool qp_x86_parse_identity(const char *text, struct qp_x86_identity *identity)
-{
-    const char *rest = NULL;
-
-    *identity = (struct qp_x86_identity){0};
-    for (size_t i = 0; !rest && i < sizeof vendors / sizeof *vendors; i++)
-        if ((rest = quipu_text_after(text, vendors[i])))
-            quipu_text_append(identity->vendor, sizeof identity->vendor, vendors[i]);
-    rest = parse_part(rest, 10, 15 + 255, &identity->family);
-    rest = parse_part(rest, 16, 255, &identity->model);
-    if (rest && *rest)
-        rest = parse_part(rest, 16, 15, &identity->stepping);
-    return rest && !*rest;
-}
-
-void qp_x86_identity_text(const struct qp_x86_identity *identity, char text[QP_X86_ID_MAX])
-{
-    snprintf(text, QP_X86_ID_MAX, "%s-%u-%X-%X", identity->vendor, identity->family,
-             identity->model, identity->stepping);
-}
-
-bool qp_x86_is_amd(const struct qp_x86_identity *identity)
-{
-    return strcmp(identity->vendor, "AuthenticAMD") == 0 ||
-           strcmp(identity->vendor, "HygonGenuine") == 0;
 }

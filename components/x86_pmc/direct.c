@@ -360,8 +360,11 @@ static int add_counter(struct bank *bank, uint32_t index, struct quipu_error *er
 
 static bool kernel_allows_rdpmc(const struct quipu_host *host)
 {
-    return qp_x86_pmu_number(host, "cpu", "rdpmc") == RDPMC_FOR_ALL ||
-           qp_x86_pmu_number(host, "cpu_core", "rdpmc") == RDPMC_FOR_ALL;
+    char level[8];
+
+    if (host->read_sysfs(host, level, sizeof level, QUIPU_SYSFS_PMUS "/cpu/rdpmc") != 0)
+        host->read_sysfs(host, level, sizeof level, QUIPU_SYSFS_PMUS "/cpu_core/rdpmc");
+    return level[0] == '0' + RDPMC_FOR_ALL;
 }
 
 static int prepare(struct qp_x86_machine *machine, struct bank *bank, struct quipu_request *request,

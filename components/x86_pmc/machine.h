@@ -24,7 +24,7 @@ struct qp_x86_kind {
 
 struct qp_x86_machine {
     const struct quipu_host *host;
-    char id[QP_X86_PMU_NAME_MAX];
+    struct quipu_processor cpu;
     bool amd;
     bool direct; /* the MSR driver counts, and not perf_event */
     bool kernel_has_pmu;
@@ -37,9 +37,6 @@ struct qp_x86_machine {
 
 /* Fills in all but `host` and `direct`, which it reads. */
 void qp_x86_machine_identify(struct qp_x86_machine *machine);
-
-/* The first number in /sys/bus/event_source/devices/PMU/FILE; -1 when it cannot be read. */
-long qp_x86_pmu_number(const struct quipu_host *host, const char *pmu, const char *file);
 
 uint64_t qp_x86_slots_of(const struct qp_x86_geometry *geometry);
 

@@ -103,7 +103,7 @@ static int resolve_preset(const struct qp_x86_machine *machine, const struct qp_
     event->flags = has_last_word(machine, mapping) ? QUIPU_EVENT_FINAL : 0;
     if (!mapping) {
         snprintf(text, sizeof text, "no event of %s is known to count this",
-                 machine->kind_count ? machine->id : "this CPU");
+                 machine->kind_count ? machine->cpu.id : "this CPU");
         return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, text,
                           "pick a native event from `quipu avail`");
     }
@@ -150,12 +150,12 @@ static int lack_table(const struct qp_x86_machine *machine, const struct qp_x86_
 
     if (!qp_libpfm_loads()) {
         snprintf(cause, sizeof cause, "libpfm4, which names the events of %s, is missing",
-                 machine->id);
+                 machine->cpu.id);
         return quipu_fail(err, QUIPU_ENOEVENT, NULL, cause,
                           "install it, or set QUIPU_EVENT_PATH to the vendor's tables");
     }
     snprintf(cause, sizeof cause, "libpfm4 has no table %s%sfor %s", kind->libpfm,
-             kind->libpfm[0] ? " " : "", machine->id);
+             kind->libpfm[0] ? " " : "", machine->cpu.id);
     return quipu_fail(err, QUIPU_ENOEVENT, NULL, cause,
                       "set QUIPU_EVENT_PATH to the vendor's tables");
 }
@@ -275,7 +275,8 @@ static int resolve_prefixed(const struct qp_x86_machine *machine, const char *pr
         event->summary = found.summary;
         return query->add_event(query, cause, 1, err);
     }
-    snprintf(cause, sizeof cause, "it is an event of %s, and this CPU is %s", prefix, machine->id);
+    snprintf(cause, sizeof cause, "it is an event of %s, and this CPU is %s", prefix,
+             machine->cpu.id);
     return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, cause, "leave out the prefix");
 }
 

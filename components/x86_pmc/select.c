@@ -123,10 +123,8 @@ static bool choose_slots(const struct qp_x86_machine *machine, const struct qp_x
 /* From Zen on, the count of operations can rise by more than 15 a cycle, and takes two counters. */
 static bool needs_pair(const struct qp_x86_machine *machine, uint64_t config)
 {
-    struct qp_x86_identity identity;
-
     return machine->amd && (config & (QP_X86_AMD_EVENT_HIGH | 0xff)) == AMD_FLOPS &&
-           qp_x86_parse_identity(machine->id, &identity) && identity.family >= 0x17;
+           machine->cpu.family >= 0x17;
 }
 
 int qp_x86_select_add(const struct qp_x86_machine *machine, const struct qp_x86_kind *kind,

@@ -22,13 +22,13 @@ static int check(const struct qp_x86_machine *machine, struct quipu_error *err)
     if (machine->direct)
         return qp_x86_direct_check(machine, err);
     if (!machine->kernel_has_pmu) {
-        snprintf(cause, sizeof cause, "the kernel has no PMU for this CPU (%s)", machine->id);
+        snprintf(cause, sizeof cause, "the kernel has no PMU for this CPU (%s)", machine->cpu.id);
         return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, cause,
                           "a virtual machine needs its PMU passed through");
     }
     if (!machine->kinds[0].core->general) {
         snprintf(cause, sizeof cause, "%s has no presets but the kernel's generic events",
-                 machine->id);
+                 machine->cpu.id);
         quipu_fail(err, 0, NULL, cause, "set QUIPU_EVENT_PATH to the vendor's tables for more");
     }
     return 0;

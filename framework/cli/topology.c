@@ -1,6 +1,7 @@
 /* quipu topology: the parts of the node, its PMUs and its PCI devices. */
 #include "hwloc_glue/topology.h"
 #include "framework/cli/cli.h"
+#include "framework/util/sysfs.h"
 
 #include <quipu/text.h>
 
@@ -109,20 +110,6 @@ static void list_hardware_threads(struct listing *listing)
     }
 }
 
-static bool read_pmu_file(const char *folder, const char *pmu, const char *name,
-                          char text[PATH_MAX])
-{
-    FILE *file = NULL;
-    bool got;
-
-    if (snprintf(text, PATH_MAX, "%s/%s/%s", folder, pmu, name) < PATH_MAX)
-        file = fopen(text, "re");
-    got = file && fgets(text, PATH_MAX, file);
-    if (file)
-        fclose(file);
-    return got;
-}
-
 /* The length of uncore_cha_ in uncore_cha_12; 0 for a PMU that is not one of many boxes. */
 static size_t box_stem(const char *name)
 {
@@ -167,12 +154,12 @@ static void list_pmus(struct listing *listing, const char *sysfs_root)
         if (boxes > 1) {
             snprintf(row.name, CELL_MAX, "%.*s*", (int)box_stem(name), name);
             snprintf(row.description, CELL_MAX, "%d boxes", boxes);
-        } else if (read_pmu_file(folder, name, "type", text) &&
+        } else if (!qp_sysfs_line(folder, text, sizeof text, "%s/type", name) &&
                    quipu_text_number(text, 10, &type)) {
             row.os_index = (int64_t)type;
         }
-        if (read_pmu_file(folder, name, "cpumask", text) ||
-            read_pmu_file(folder, name, "cpus", text))
+        if (!qp_sysfs_line(folder, text, sizeof text, "%s/cpumask", name) ||
+            !qp_sysfs_line(folder, text, sizeof text, "%s/cpus", name))
             qp_cpuset_parse(&row.cpus, text);
         add_row(listing, &row);
     }

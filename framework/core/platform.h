@@ -76,7 +76,6 @@ void qp_registry_clear(struct quipu *context);
 /* In a forked child: lets go of every set's counters, without touching the parent's. */
 void qp_sets_abandon(struct quipu *context);
 
-struct quipu *qp_set_context(const struct quipu_set *set);
 const struct quipu_target *qp_set_target(const struct quipu_set *set);
 
 /* Copies a struct that starts with its uint32_t size, and zeroes what the source lacks. */

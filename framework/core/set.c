@@ -218,11 +218,6 @@ void qp_sets_abandon(struct quipu *context)
     }
 }
 
-struct quipu *qp_set_context(const struct quipu_set *set)
-{
-    return set->context;
-}
-
 const struct quipu_target *qp_set_target(const struct quipu_set *set)
 {
     return &set->options.target;

@@ -230,6 +230,7 @@ int quipu_open(const struct quipu_config *config, struct quipu **context, struct
                                           .topology = topology,
                                           .warn = warn,
                                           .check_library = check_library};
+    qp_offer_machine(&made->core.host);
     lock(&made->core);
     rc = configure(made, &whole, err);
     unlock(&made->core);

@@ -24,6 +24,10 @@ struct qp_linux {
     struct quipu_topology *topology;
     bool topology_tried;
     int32_t *cpus;
+    bool kinds_known;
+    size_t kind_count;
+    struct quipu_core_kind kinds[QUIPU_CORE_KINDS_MAX];
+    int sysfs_failure;
 };
 
 /* The core's pointers are to the start of a struct qp_linux. */
@@ -49,7 +53,8 @@ uid_t qp_installer(void);
 /* trust.c: quipu_fail, with the words for `os_error` as the cause. */
 int qp_fail_on_file(struct quipu_error *err, const char *path, int os_error, const char *remedy);
 
-/* cpus.c */
+/* machine.c */
+void qp_offer_machine(struct quipu_host *host);
 size_t qp_online_cpus(struct quipu *context, const int32_t **cpus);
 size_t qp_count_cpus(struct quipu *context);
 

@@ -3,13 +3,14 @@
 #include "framework/papi/machine.h"
 
 #include "framework/papi/events.h"
+#include "framework/util/processor.h"
+#include "framework/util/sysfs.h"
 #include "hwloc_glue/topology.h"
 
 #include <quipu/text.h>
 
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,40 +18,17 @@
 #include <cpuid.h>
 #endif
 
-#define CPUINFO "/proc/cpuinfo"
-#define CPUFREQ "/sys/devices/system/cpu/cpu0/cpufreq/"
 #define CALIBRATION_NS 1000000
 
-bool qp_papi_proc_field(const char *path, const char *key, char *text, size_t size)
+/* `limit` is "min" or "max". */
+static int read_mhz(const char *limit)
 {
-    FILE *file = fopen(path, "re");
-    char *line = NULL;
-    size_t capacity = 0;
-    bool found = false;
+    char line[32];
+    uint64_t khz;
 
-    while (file && !found && getline(&line, &capacity, file) > 0) {
-        char *rest = strncmp(line, key, strlen(key)) == 0 ? line + strlen(key) : NULL;
-
-        found = rest && (!*key || rest[strspn(rest, " \t")] == ':');
-        if (found) {
-            rest[strcspn(rest, "\n")] = '\0';
-            qp_papi_copy_text(text, size, rest + strspn(rest, " \t:"));
-        }
-    }
-    free(line);
-    if (file)
-        fclose(file);
-    return found;
-}
-
-long long qp_papi_proc_number(const char *path, const char *key)
-{
-    char text[PAPI_MIN_STR_LEN];
-    uint64_t number;
-
-    if (!qp_papi_proc_field(path, key, text, sizeof text) || !quipu_text_number(text, 10, &number))
-        return 0;
-    return (long long)number;
+    qp_sysfs_line("/sys", line, sizeof line, "devices/system/cpu/cpu0/cpufreq/cpuinfo_%s_freq",
+                  limit);
+    return quipu_text_number(line, 10, &khz) ? (int)(khz / 1000) : 0;
 }
 
 /* For a kernel that does not tell: the cycles of a short spin, over its CPU time. */
@@ -83,11 +61,11 @@ int qp_papi_cpu_mhz(void)
 
     if (mhz >= 0)
         return mhz;
-    mhz = (int)(qp_papi_proc_number(CPUFREQ "cpuinfo_max_freq", "") / 1000);
+    mhz = read_mhz("max");
     if (!mhz)
-        mhz = (int)qp_papi_proc_number(CPUINFO, "cpu MHz");
+        mhz = (int)qp_proc_number(QP_CPUINFO, "cpu MHz");
     if (!mhz)
-        mhz = (int)qp_papi_proc_number(CPUINFO, "clock");
+        mhz = (int)qp_proc_number(QP_CPUINFO, "clock");
     if (!mhz)
         mhz = measure_mhz();
 
@@ -124,60 +102,45 @@ static void name_arm_vendor(PAPI_hw_info_t *info)
         info->vendor = PAPI_VENDOR_ARM;
 }
 
-static void identify_arm(PAPI_hw_info_t *info)
+static void identify_arm(PAPI_hw_info_t *info, uint64_t midr)
 {
+    info->vendor = (int)(midr >> 24 & 0xff);
     name_arm_vendor(info);
-    info->cpuid_family = (int)qp_papi_proc_number(CPUINFO, "CPU architecture");
-    info->cpuid_model = (int)qp_papi_proc_number(CPUINFO, "CPU part");
-    info->cpuid_stepping = (int)qp_papi_proc_number(CPUINFO, "CPU variant");
-    info->revision = (float)qp_papi_proc_number(CPUINFO, "CPU revision");
+    info->cpuid_family = (int)qp_proc_number(QP_CPUINFO, "CPU architecture");
+    info->cpuid_model = (int)(midr >> 4 & 0xfff);
+    info->cpuid_stepping = (int)(midr >> 20 & 0xf);
+    info->revision = (float)(midr & 0xf);
     snprintf(info->model_string, sizeof info->model_string, "ARMv%d part %#x", info->cpuid_family,
              (unsigned)info->cpuid_model);
 }
 
-static void identify_x86(PAPI_hw_info_t *info)
-{
-    if (strcmp(info->vendor_string, "GenuineIntel") == 0)
-        info->vendor = PAPI_VENDOR_INTEL;
-    else if (strcmp(info->vendor_string, "AuthenticAMD") == 0)
-        info->vendor = PAPI_VENDOR_AMD;
-    info->cpuid_family = (int)qp_papi_proc_number(CPUINFO, "cpu family");
-    info->cpuid_model = (int)qp_papi_proc_number(CPUINFO, "model");
-    info->cpuid_stepping = (int)qp_papi_proc_number(CPUINFO, "stepping");
-    info->revision = (float)info->cpuid_stepping;
-}
-
 static void identify(PAPI_hw_info_t *info)
 {
-    static const char *const model_keys[] = {"model name", "uarch", "cpu", "isa"};
+    const struct quipu_processor cpu = qp_processor_here("/sys", 0);
 
-    if (qp_papi_proc_field(CPUINFO, "vendor_id", info->vendor_string, sizeof info->vendor_string))
-        identify_x86(info);
-    else if ((info->vendor = (int)qp_papi_proc_number(CPUINFO, "CPU implementer")))
-        identify_arm(info);
-    else
-        QP_SET_TEXT(info->vendor_string, "unknown");
+    QP_SET_TEXT(info->vendor_string, *cpu.vendor ? cpu.vendor : "unknown");
+    if (strcmp(cpu.vendor, "GenuineIntel") == 0)
+        info->vendor = PAPI_VENDOR_INTEL;
+    else if (strcmp(cpu.vendor, "AuthenticAMD") == 0)
+        info->vendor = PAPI_VENDOR_AMD;
+    info->cpuid_family = (int)cpu.family;
+    info->cpuid_model = (int)cpu.model;
+    info->cpuid_stepping = (int)cpu.stepping;
+    info->revision = (float)cpu.stepping;
+    if (cpu.architecture == QUIPU_ARCH_ARM)
+        identify_arm(info, cpu.registers[0]);
     info->model = info->cpuid_model;
-    for (size_t i = 0; i < QP_LENGTH(model_keys); i++)
-        if (qp_papi_proc_field(CPUINFO, model_keys[i], info->model_string,
-                               sizeof info->model_string))
-            break;
-}
-
-static void find_hypervisor(PAPI_hw_info_t *info)
-{
+    qp_processor_brand(info->model_string, sizeof info->model_string);
 #if defined(__x86_64__) || defined(__i386__)
-    unsigned unused, name[3];
+    if ((info->virtualized = (int)cpu.is_virtual)) {
+        unsigned unused, name[3];
 
-    __cpuid(1, unused, name[0], name[1], name[2]);
-    info->virtualized = name[1] >> 31 != 0;
-    if (info->virtualized) {
         __cpuid(0x40000000, unused, name[0], name[1], name[2]);
         memcpy(info->virtual_vendor_string, name, sizeof name);
     }
 #else
-    info->virtualized = qp_papi_proc_field("/sys/hypervisor/type", "", info->virtual_vendor_string,
-                                           sizeof info->virtual_vendor_string);
+    info->virtualized = qp_sysfs_line("/sys", info->virtual_vendor_string,
+                                      sizeof info->virtual_vendor_string, "hypervisor/type") == 0;
 #endif
 }
 
@@ -235,11 +198,10 @@ const PAPI_hw_info_t *qp_papi_hardware(void)
     if (info.totalcpus)
         return &info;
     identify(&info);
-    find_hypervisor(&info);
     describe_shape(&info);
     info.clock_mhz = info.cpu_max_mhz = qp_papi_cpu_mhz();
     info.mhz = (float)info.cpu_max_mhz;
-    info.cpu_min_mhz = (int)(qp_papi_proc_number(CPUFREQ "cpuinfo_min_freq", "") / 1000);
+    info.cpu_min_mhz = read_mhz("min");
     if (!info.cpu_min_mhz)
         info.cpu_min_mhz = info.cpu_max_mhz;
     return &info;

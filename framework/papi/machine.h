@@ -14,10 +14,4 @@ int qp_papi_cpu_mhz(void);
 /* Without devices; NULL when there is none. */
 const struct quipu_topology *qp_papi_topology(void);
 
-/* Finds the first line "KEY : text" of a file in /proc. False when there is none. */
-bool qp_papi_proc_field(const char *path, const char *key, char *text, size_t size);
-
-/* The whole number that such a text starts with, or 0. */
-long long qp_papi_proc_number(const char *path, const char *key);
-
 #endif

@@ -1,5 +1,6 @@
 /* Where the program and its libraries lie in memory, and how much of it they use. */
-#include "framework/papi/machine.h"
+#include "framework/papi/library.h"
+#include "framework/util/sysfs.h"
 
 #include <link.h>
 #include <stdlib.h>
@@ -88,7 +89,7 @@ const PAPI_shlib_info_t *PAPI_get_shared_lib_info(void)
 
 static long long kilobytes(const char *key)
 {
-    return qp_papi_proc_number("/proc/self/status", key);
+    return (long long)qp_proc_number("/proc/self/status", key);
 }
 
 int PAPI_get_dmem_info(PAPI_dmem_info_t *dest)

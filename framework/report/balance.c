@@ -33,12 +33,9 @@ static uint32_t occupy(struct occupancy *occupancy, const struct qp_rank *rank, 
 {
     const char *list = *rank->placement.cores ? rank->placement.cores : rank->placement.cpus;
     uint32_t count = 0;
-    uint64_t first, last;
+    uint32_t first, last;
 
-    for (*crowd = 0; list && (list = quipu_text_number(list + (*list == ','), 10, &first));) {
-        last = first;
-        if (*list == '-')
-            list = quipu_text_number(list + 1, 10, &last);
+    for (*crowd = 0; quipu_text_range(&list, &first, &last);) {
         for (; first <= last && first < QP_CPUS_MAX && count < QP_CPUS_MAX; first++, count++) {
             const uint32_t id = qp_index_add(&occupancy->cores, first, rank->origin->host);
 

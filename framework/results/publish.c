@@ -2,6 +2,8 @@
 #include "framework/results/writer.h"
 
 #include "framework/util/c_locale.h"
+#include "framework/util/processor.h"
+#include "framework/util/sysfs.h"
 
 #include <quipu/text.h>
 
@@ -113,23 +115,6 @@ int qp_make_result_folder(const char *folder, struct quipu_error *err)
     return access(path, W_OK | X_OK) == 0 ? 0 : fail_to_write(err, folder, errno);
 }
 
-/* The first line of /proc/cpuinfo that names the model; architectures differ in its key. */
-static void read_cpu_model(char *model, size_t size)
-{
-    static const char *const keys[] = {"model name", "uarch", "cpu\t", "CPU part"};
-    FILE *in = fopen("/proc/cpuinfo", "re");
-    char line[256];
-
-    while (in && !*model && fgets(line, sizeof line, in) && line[0] != '\n')
-        for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
-            if (quipu_text_after(line, keys[i]) && strstr(line, ": ")) {
-                line[strcspn(line, "\n")] = '\0';
-                quipu_text_append(model, size, strstr(line, ": ") + 2);
-            }
-    if (in)
-        fclose(in);
-}
-
 void qp_writer_begin(struct qp_writer *writer, FILE *out, const struct qp_run_record *run)
 {
     struct qp_run_record full = *run;
@@ -138,8 +123,8 @@ void qp_writer_begin(struct qp_writer *writer, FILE *out, const struct qp_run_re
 
     uname(&system);
     snprintf(kernel, sizeof kernel, "%s %s %s", system.sysname, system.release, system.machine);
-    if (!run->cpu)
-        read_cpu_model(cpu, sizeof cpu);
+    if (!run->cpu && !qp_processor_brand(cpu, sizeof cpu))
+        qp_proc_field(QP_CPUINFO, "CPU part", cpu, sizeof cpu);
     full.written_ns = run->written_ns ? run->written_ns : qp_calendar_ns();
     full.started_ns = run->started_ns ? run->started_ns : full.written_ns;
     full.version = run->version ? run->version : PACKAGE_VERSION;

@@ -302,11 +302,3 @@ int qp_write_processes_of(struct qp_writer *writer, FILE *in)
     free(line);
     return whole ? 0 : QUIPU_EFORMAT;
 }
-
-struct quipu_tally qp_tally_of_value(const struct quipu_value *value)
-{
-    return (struct quipu_tally){.count = value->quality & QUIPU_UNAVAILABLE ? 0 : value->count,
-                                .enabled = 1,
-                                .running = 1,
-                                .quality = value->quality};
-}

@@ -95,9 +95,6 @@ void qp_write_descriptions(struct qp_writer *writer, const char *lines);
  * or QUIPU_EFORMAT when that file is not whole; its whole lines are copied even so. */
 int qp_write_processes_of(struct qp_writer *writer, FILE *in);
 
-/* A tally that scales back to `value`, for callers that hold no snapshots. */
-struct quipu_tally qp_tally_of_value(const struct quipu_value *value);
-
 /* The first and last lines, for publish.c. */
 void qp_write_heading(struct qp_writer *writer, const struct qp_run_record *run);
 void qp_write_trailer(struct qp_writer *writer);

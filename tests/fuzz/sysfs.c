@@ -2,8 +2,8 @@
  *
  * An input is a list of events, and then records "@KEY TEXT". Most keys name a file in machine.c,
  * which gets that text while the events are planned. The others are in take_record. */
+#include "framework/util/sysfs.h"
 #include "components/os/os.h"
-#include "components/riscv_hpm/cpuinfo.h"
 #include "hwloc_glue/binding.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/machine.h"
@@ -63,16 +63,16 @@ static void try_procfs(const char *text)
             check_stands_in(text, values[i]);
 }
 
-static void try_cpuinfo(char *text)
+static void try_cpuinfo(const char *text)
 {
-    FILE *file = fmemopen(text, strlen(text), "r");
-    const struct hpm_core *core;
+    char path[64], value[16];
+    uint64_t number;
 
-    FUZZ_CHECK(file);
-    core = qp_hpm_core_in_cpuinfo(file);
-    FUZZ_CHECK(core != &qp_hpm_cores[HPM_CORE_U74] || strstr(text, "489"));
-    FUZZ_CHECK(core->name && !(core->flags & HPM_QEMU));
-    fclose(file);
+    snprintf(path, sizeof path, "/proc/self/%s", proc_file(text).name);
+    if (qp_proc_field(path, "marchid", value, sizeof value))
+        FUZZ_CHECK(strstr(text, "marchid") && strstr(text, value) && !strchr(value, '\n'));
+    if ((number = qp_proc_number(path, "mvendorid")))
+        check_stands_in(text, number);
 }
 
 static void try_cpu_list(const char *text)

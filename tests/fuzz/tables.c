@@ -1,8 +1,8 @@
 /* Vendors' event tables, through the component's own operations.
  *
- * An input has five parts between form feeds: the name of a CPU, mapfile.csv, a list of events,
- * the architecture's standard events, and a RISC-V machine's /proc/cpuinfo. */
-#include "components/event_tables/cores.h"
+ * An input has four parts between form feeds: the name of a CPU, mapfile.csv, a list of events,
+ * and the architecture's standard events. */
+#include "framework/util/processor.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <jansson.h>
@@ -18,7 +18,7 @@
 
 const struct quipu_component *quipu_component_event_tables(void);
 
-enum part { CPU, MAPFILE, EVENTS, STANDARD, CPUINFO, PARTS };
+enum part { CPU, MAPFILE, EVENTS, STANDARD, PARTS };
 
 struct outcome {
     size_t warnings, count;
@@ -46,6 +46,19 @@ static void release(const struct quipu_host *host, void *memory)
 {
     (void)host;
     free(memory);
+}
+
+static void identify(const struct quipu_host *host, const char *name, uint32_t number,
+                     struct quipu_processor *processor)
+{
+    (void)name, (void)number;
+    *processor = qp_processor_named(host->cpu);
+}
+
+static size_t core_kinds(const struct quipu_host *host, const struct quipu_core_kind **kinds)
+{
+    (void)host, (void)kinds;
+    return 0;
 }
 
 /* The files are all there and hold text, so each fault has a line. */
@@ -114,7 +127,9 @@ static void read_tables(const char *cpu, bool list, struct outcome *outcome)
                                      .cpu = cpu,
                                      .allocate = allocate,
                                      .release = release,
-                                     .warn = warn},
+                                     .warn = warn,
+                                     .identify = identify,
+                                     .core_kinds = core_kinds},
                                     outcome};
     struct quipu_error err = {0};
     void *state = NULL;
@@ -172,18 +187,6 @@ static void try_tables(char *const parts[PARTS])
     FUZZ_CHECK(memcmp(other.answers, whole.answers, sizeof whole.answers) == 0);
 }
 
-static void try_cpuinfo(char *text)
-{
-    FILE *file = fmemopen(text, strlen(text), "r");
-    struct qp_tables_core core = {0};
-
-    FUZZ_CHECK(file);
-    if (qp_tables_core_in_cpuinfo(file, &core))
-        FUZZ_CHECK(core.arch == QP_TABLES_RISCV && strcasestr(text, "mimpid") &&
-                   strchr(core.id, '-') < strrchr(core.id, '-'));
-    fclose(file);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static char nothing[1];
@@ -201,7 +204,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     begun = true;
     for (enum part part = CPU; part < PARTS; part++)
         parts[part] = rest ? strsep(&rest, "\f") : nothing;
-    try_cpuinfo(parts[CPUINFO]);
     /* A row must not lead out of the scratch folder. */
     if (!strstr(parts[MAPFILE], ".."))
         try_tables(parts);

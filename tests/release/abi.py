@@ -19,7 +19,7 @@ from pathlib import Path
 MAY_GROW = {
     "quipu_" + name
     for name in """bank bench_figure bench_options bench_result component component_info config
-    counter cpu device encoding event event_info host overflow part profile_row query
+    counter cpu device encoding event event_info host overflow part processor profile_row query
     regions_config request set_options topology""".split()
 }
 

@@ -33,7 +33,7 @@ framework/papi framework/util framework/output framework/metrics framework/resul
 framework/sde
 framework/fortran
 framework/adapters/mpi
-hwloc_glue
+hwloc_glue framework/util
 END
     for folder in "$SRCDIR"/components/*/; do
         expect_equal "$(trespasses "$SRCDIR" "components/$(basename "$folder")")" ''

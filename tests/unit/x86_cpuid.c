@@ -1,5 +1,6 @@
 /* What x86_pmc makes of CPUID and sysfs. */
 #include "components/x86_pmc/cpuid.h"
+#include "framework/util/processor.h"
 #include "tests/models/x86/rig.h"
 #include "tests/unit/harness.h"
 
@@ -73,20 +74,20 @@ static void identities_survive_their_text(void)
                                       "Intel-6-55",
                                       "GenuineIntel-6-55-4-1",
                                       "GenuineIntel-A-55"};
-    struct qp_x86_identity read, parsed;
-    char text[QP_X86_ID_MAX];
+    char text[80];
 
-    rig_reset(MODEL_ZEN4);
     for (int round = 0; round < 1000; round++) {
-        model_set_leaf(1, 0, (struct qp_x86_leaf){.eax = (uint32_t)random_bits()});
-        REQUIRE(qp_x86_read_identity(&read));
-        qp_x86_identity_text(&read, text);
-        REQUIRE(qp_x86_parse_identity(text, &parsed));
-        CHECK(!strcmp(read.vendor, parsed.vendor) && read.family == parsed.family &&
-              read.model == parsed.model && read.stepping == parsed.stepping);
+        const uint32_t family = (uint32_t)(random_bits() % 271), number = random_bits() & 0xff,
+                       stepping = random_bits() & 0xf;
+        struct quipu_processor parsed;
+
+        snprintf(text, sizeof text, "authenticamd-%u-%x-%x", family, number, stepping);
+        parsed = qp_processor_named(text);
+        CHECK(!strcmp(parsed.vendor, "AuthenticAMD") && quipu_text_equal(parsed.id, text));
+        CHECK(parsed.family == family && parsed.model == number && parsed.stepping == stepping);
     }
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
-        CHECK(!qp_x86_parse_identity(bad[i], &parsed));
+        CHECK_EQUAL(qp_processor_named(bad[i]).architecture, QUIPU_ARCH_OTHER);
 }
 
 /* Stands in for perf_event: a thread that spends 3 parts of its time on the big kind of core and 1
@@ -161,6 +162,8 @@ static void a_hybrid_adds_both_kinds_without_scaling(void)
     rig_reset(MODEL_ALDER_LAKE);
     rig_pmu_file("cpu_core", "type", "4");
     rig_pmu_file("cpu_atom", "type", "8");
+    rig_pmu_file("cpu_core", "cpus", "0");
+    rig_pmu_file("cpu_atom", "cpus", "1");
     set = rig_set(rig_open(NULL, &kernel), "PAPI_BR_CN,PAPI_BR_NTK,PAPI_L2_ICM,cpu_atom::r71",
                   QUIPU_SET_STRICT);
     elapsed = 0;

@@ -144,7 +144,6 @@ END {
     }
     print_table("core", "cores")
     print_table("cpu", "cpus")
-    print_table("cpu_name", "names")
     print_table("event", "events")
     print_table("limit", "limits")
     print_table("correction", "corrections")

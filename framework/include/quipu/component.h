@@ -15,7 +15,37 @@
 
 #define QUIPU_COMPONENT_ABI 1 /* changes only on a break */
 
+#define QUIPU_SYSFS_PMUS "bus/event_source/devices"
+#define QUIPU_CORE_KINDS_MAX 8
+
 struct quipu_topology;
+
+enum quipu_architecture { QUIPU_ARCH_OTHER, QUIPU_ARCH_X86, QUIPU_ARCH_RISCV, QUIPU_ARCH_ARM };
+
+/* Which processor it is. The caller sets `size`. */
+struct quipu_processor {
+    uint32_t size;
+    uint32_t architecture; /* enum quipu_architecture */
+
+    /* As perf's tables have it: GenuineIntel-6-55-4, 0x489-0x8000000000000007-0x0, or a MIDR. With
+     * QUIPU_ARCH_OTHER, the name that was given. */
+    char id[80];
+
+    char vendor[16]; /* x86, like the next four */
+    uint32_t family, model, stepping;
+    uint32_t is_virtual;
+    uint64_t registers[3]; /* mvendorid, marchid and mimpid; or the MIDR */
+};
+
+/* The kernel's PMU for one kind of core. Its size is fixed. */
+struct quipu_core_kind {
+    const char *name;
+    const char *cpus; /* a list for quipu_text_range; NULL for all */
+    uint32_t type;    /* perf_event_attr.type */
+};
+
+/* A non-zero result ends the walk, and is passed on. */
+typedef int quipu_entry_visitor(void *arg, const char *name);
 
 /* All that a component may ask of the framework. It lasts until shutdown. Only calls that take
  * `state` may ask for the topology. */
@@ -43,6 +73,30 @@ struct quipu_host {
 
     /* quipu_library_check: ask before loading a library by its path. Absent on bare metal. */
     int (*check_library)(const struct quipu_host *host, const char *path, struct quipu_error *err);
+
+    /* After 1.0, and absent on bare metal. Only calls that take `state` may use them. */
+
+    /* The processor that `name` stands for; with NULL, the one in `cpu` above, or else this
+     * machine's CPU `number`. */
+    void (*identify)(const struct quipu_host *host, const char *name, uint32_t number,
+                     struct quipu_processor *processor);
+
+    /* Gives how many kinds of core have a PMU: 0 in most virtual machines and
+     * for a model that is described, 2 or more on a hybrid. The list lasts until shutdown. */
+    size_t (*core_kinds)(const struct quipu_host *host, const struct quipu_core_kind **kinds);
+
+    /* The first line of a file below `sysfs_root`. 0, or a negated errno and an empty line. */
+    __attribute__((format(printf, 4, 5))) int (*read_sysfs)(const struct quipu_host *host,
+                                                            char *line, size_t size,
+                                                            const char *format, ...);
+
+    /* Visits a folder's entries, with numbers in their order; a missing folder has none. */
+    __attribute__((format(printf, 4, 5))) int (*walk_sysfs)(const struct quipu_host *host,
+                                                            quipu_entry_visitor *visit, void *arg,
+                                                            const char *format, ...);
+
+    /* The errno, such as EMFILE, that has hidden a file from those since the last call; or 0. */
+    int (*take_sysfs_failure)(const struct quipu_host *host);
 };
 
 enum quipu_counter_flags {

@@ -82,6 +82,24 @@ QUIPU_TEXT_INLINE const char *quipu_text_number(const char *text, uint32_t base,
     }
 }
 
+/* Takes the next range off a list such as "0-3,8", of numbers below 65536. 0 where none is left, or
+ * the list is malformed: `*list` is then not at its end, or is just behind a comma. */
+static inline int quipu_text_range(const char **list, uint32_t *first, uint32_t *last)
+{
+    uint64_t from, to;
+    const char *rest = quipu_text_number(*list, 10, &from);
+
+    to = from;
+    if (rest && *rest == '-')
+        rest = quipu_text_number(rest + 1, 10, &to);
+    if (!rest || from > to || to > UINT16_MAX)
+        return 0;
+    *first = (uint32_t)from;
+    *last = (uint32_t)to;
+    *list = rest + (*rest == ',');
+    return 1;
+}
+
 /* Fills in `err`, which may be NULL, and returns `code`. Any of the texts may be NULL. A cause
  * reads "what is so", and a remedy "do this", in lower case and without a full stop. */
 QUIPU_TEXT_INLINE int quipu_fail(struct quipu_error *err, int code, const char *subject,

@@ -42,6 +42,32 @@ static void pin(int cpu)
     REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
 }
 
+static void put(const char *name, const char *text)
+{
+    char path[PATH_MAX];
+    FILE *out;
+
+    snprintf(path, sizeof path, "%s/%s", sysfs, name);
+    for (char *slash = path + strlen(sysfs); (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, 0700);
+    }
+    REQUIRE((out = fopen(path, "w")));
+    fprintf(out, "%s\n", text);
+    fclose(out);
+}
+
+/* The host knows a recorded machine's CPU by this file. */
+static void put_modalias(void)
+{
+    const uint32_t signature = qp_x86_cpuid(1, 0).eax, more = signature >> 20;
+    char text[64];
+
+    snprintf(text, sizeof text, "cpu:type:x86,ven%04Xfam%04Xmod%04X:feature:", more ? 2U : 0U,
+             (signature >> 8 & 0xf) + more, (signature >> 4 & 0xf) | (signature >> 12 & 0xf0));
+    put("devices/system/cpu/modalias", text);
+}
+
 void rig_reset(enum model_cpu cpu)
 {
     const char *scratch = getenv("TMPDIR");
@@ -56,6 +82,7 @@ void rig_reset(enum model_cpu cpu)
     setenv("QUIPU_SYSFS_ROOT", sysfs, 1);
     unsetenv("QUIPU_EVENT_PATH");
     model_reset(cpu);
+    put_modalias();
     snprintf(model->notes_folder, sizeof model->notes_folder, "%.200s/notes", sysfs);
     REQUIRE(mkdir(model->notes_folder, 0700) == 0);
     pin(sched_getcpu());
@@ -63,17 +90,10 @@ void rig_reset(enum model_cpu cpu)
 
 void rig_pmu_file(const char *pmu, const char *file, const char *text)
 {
-    char path[PATH_MAX];
-    FILE *out;
+    char name[PATH_MAX / 4];
 
-    snprintf(path, sizeof path, "%s/bus/event_source/devices/%s/%s", sysfs, pmu, file);
-    for (char *slash = path + strlen(sysfs); (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(path, 0700);
-    }
-    REQUIRE((out = fopen(path, "w")));
-    fprintf(out, "%s\n", text);
-    fclose(out);
+    snprintf(name, sizeof name, "bus/event_source/devices/%s/%s", pmu, file);
+    put(name, text);
 }
 
 struct quipu *rig_open(const char *setting, const struct quipu_component *other)
