@@ -3,8 +3,6 @@
 #include "framework/report/compare.h"
 #include "framework/util/c_locale.h"
 
-#include <quipu/text.h>
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,15 +18,10 @@ enum {
 };
 
 /* Returns whether the run is fit to be judged. */
-static bool say_findings(struct qp_analysis *analysis, const char *name)
+static bool say_notes(struct qp_analysis *analysis, const char *lead)
 {
-    struct qp_findings findings = {0};
-
     analysis->run_was_named = true;
-    qp_find(&findings, analysis, QP_ABOUT_FILES | QP_ABOUT_RUN);
-    for (size_t i = 0; i < findings.sentences.count; i++)
-        qp_say("%s: %s", name, findings.sentences.items[i]);
-    qp_findings_free(&findings);
+    qp_say_notes(analysis, QP_ABOUT_FILES | QP_ABOUT_RUN, lead);
     return !analysis->unfinished && !analysis->merge.incomplete;
 }
 
@@ -45,14 +38,13 @@ static void say_if_sizes_differ(const struct qp_comparison *comparison)
 /* A gate that cannot see must not pass. */
 static int give_verdict(struct qp_comparison *comparison)
 {
-    const bool a_is_whole = say_findings(&comparison->runs[QP_BEFORE], "A");
-    const bool b_is_whole = say_findings(&comparison->runs[QP_AFTER], "B");
-    const struct qp_event_record *const uncounted = qp_asked_but_uncounted(comparison);
+    const bool a_is_whole = say_notes(&comparison->runs[QP_BEFORE], "A: ");
+    const bool b_is_whole = say_notes(&comparison->runs[QP_AFTER], "B: ");
+    const char *const uncounted = comparison->uncounted.name;
 
     say_if_sizes_differ(comparison);
     if (uncounted)
-        qp_say("neither run counted %s%s%s", uncounted->name, *uncounted->reason ? ": " : "",
-               uncounted->reason);
+        qp_say("neither run counted %s: %s", uncounted, comparison->uncounted.reason);
     if (!comparison->limit)
         return QP_EXIT_OK;
     for (size_t i = 0; i < comparison->failures.sentences.count; i++)
@@ -65,7 +57,7 @@ static int give_verdict(struct qp_comparison *comparison)
     else if (comparison->runs[QP_BEFORE].failed || comparison->runs[QP_AFTER].failed)
         qp_say("cannot judge a run that failed: it may have done only a part of its work");
     else if (uncounted)
-        qp_say("cannot judge %s; leave it out of -e", uncounted->name);
+        qp_say("cannot judge %s; leave it out of -e", uncounted);
     else if (comparison->judged == 0)
         qp_say("cannot judge: the runs have no value in common; metrics are not judged");
     else if (comparison->lost > 0)
@@ -74,36 +66,6 @@ static int give_verdict(struct qp_comparison *comparison)
     else
         return QP_EXIT_OK;
     return QP_EXIT_FAILED;
-}
-
-static bool knows_name(const struct qp_merge *merge, const char *list, size_t *length)
-{
-    for (size_t i = 0; i < merge->measures.count + merge->metrics.count; i++) {
-        const char *rest = quipu_text_after(
-            list, i < merge->measures.count ? merge->measures.items[i].event.record.name
-                                            : merge->metrics.items[i - merge->measures.count].name);
-
-        if (rest && rest > list && strchr(",", rest[strspn(rest, " ")])) {
-            *length = (size_t)(rest - list);
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool check_events(const struct qp_comparison *comparison)
-{
-    size_t length;
-
-    for (const char *list = comparison->events; list && *(list += strspn(list, ", "));
-         list += length)
-        if (!knows_name(&comparison->runs[QP_BEFORE].merge, list, &length) &&
-            !knows_name(&comparison->runs[QP_AFTER].merge, list, &length)) {
-            qp_say("neither run has '%.*s'; 'quipu report --view events' lists what a run has",
-                   (int)strcspn(list, ","), list);
-            return false;
-        }
-    return true;
 }
 
 static void parse_limit(struct qp_comparison *comparison, const char *text)
@@ -170,18 +132,22 @@ static int run_diff(int argc, char **argv)
     struct qp_comparison comparison = {.noise_ms = NOISE_MS, .noise_count = NOISE_COUNT};
     const enum qp_format format = parse_request(argc, argv, &comparison);
     int status = open_runs(&comparison);
+    const char *unknown;
 
     for (size_t run = 0; run < QP_RUNS && status == QP_EXIT_OK; run++)
         qp_analysis_merge(&comparison.runs[run], NULL, NULL, NULL);
-    if (status == QP_EXIT_OK && !check_events(&comparison))
+    if (status == QP_EXIT_OK && (unknown = qp_unknown_name(&comparison))) {
+        qp_say("neither run has '%.*s'; 'quipu report --view events' lists what a run has",
+               (int)strcspn(unknown, ","), unknown);
         status = QP_EXIT_USAGE;
+    }
     if (status == QP_EXIT_OK) {
         qp_print_comparison(&comparison, format);
         status = give_verdict(&comparison);
     }
     for (size_t run = 0; run < QP_RUNS; run++)
         qp_analysis_close(&comparison.runs[run]);
-    qp_findings_free(&comparison.failures);
+    qp_notes_free(&comparison.failures);
     free(comparison.events);
     return status;
 }

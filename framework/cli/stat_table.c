@@ -83,7 +83,9 @@ static void print_heading(const struct qp_stat *stat, FILE *out)
 /* Other ranks may still be running, and rank 0 does not wait for them. */
 static void print_regions(const struct qp_stat *stat, FILE *out)
 {
-    const struct qp_source source = {stat->run.folder, stat->run.id, stat->unsaved};
+    const struct qp_word held =
+        qp_word("/proc/self/fd/%d", stat->unsaved ? fileno(stat->unsaved) : -1);
+    const struct qp_source source = {stat->unsaved ? held.text : stat->run.folder, stat->run.id};
     const bool parallel = qp_launch_is_parallel(&stat->launch);
 
     if (stat->has_regions && !parallel && (stat->saved || stat->unsaved)) {

@@ -161,15 +161,17 @@ static void judge_metrics(const struct qp_group_info *group, struct quipu_set *s
          metric < group->metrics + group->metric_count; metric++) {
         char name[QUIPU_NAME_MAX], quality[QUIPU_MESSAGE_MAX];
         struct qp_metric_value value;
-        struct qp_check check = {name, "", value.text, QP_PASS, quality};
+        struct qp_word number;
+        struct qp_check check = {name, "", number.text, QP_PASS, quality};
 
         snprintf(name, sizeof name, "%s.%s", group->name, metric->name);
         qp_metric_of_set(metric, set, values, length, QUIPU_ALL, &value);
+        number = qp_exact_metric(value.value);
         quipu_quality_text(value.quality, quality, sizeof quality);
         if (value.quality & QUIPU_UNAVAILABLE)
             check = (struct qp_check){name, "", "", QP_UNAVAILABLE, value.reason};
         else if (value.impossible && !(value.quality & (QUIPU_SCALED | QUIPU_PARTIAL)))
-            check = (struct qp_check){name, "", value.text, QP_FAIL,
+            check = (struct qp_check){name, "", number.text, QP_FAIL,
                                       "a share is out of bounds, or the shares do not add up"};
         print_check(&check, score);
     }

@@ -25,10 +25,6 @@ void qp_selection_free(struct qp_selection *selection);
 /* Whether the event lacks only a free counter. */
 bool qp_is_crowded_out(const struct quipu_event_info *event);
 
-/* An event that two groups each need beside other events is counted twice. True for all but the
- * first: show those to nobody, but write them to result files. */
-bool qp_event_repeats(const struct quipu_set *set, size_t index);
-
 /* Evaluates a metric on one reading of `set` that took `wall_ns`. With QUIPU_SET_BY_INSTANCE,
  * `instance` picks one, and QUIPU_ALL adds them up; otherwise pass QUIPU_ALL. */
 void qp_metric_of_set(const struct qp_metric *metric, const struct quipu_set *set,

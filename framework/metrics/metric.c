@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DIGITS_SHOWN 9
-
 struct compiler {
     struct qp_parser parser; /* first, so that a pointer to it is one to this */
     const char *text;
@@ -232,7 +230,6 @@ void qp_formula_value(const struct qp_formula *formula, const struct qp_inputs *
         result->impossible = faults & QP_IMPOSSIBLE_SHARE;
         result->quality |= result->impossible ? QUIPU_ESTIMATE : 0;
         result->reason[0] = '\0';
-        qp_spell_decimal(result->text, sizeof result->text, DIGITS_SHOWN, result->value);
         if (!isfinite(result->value))
             lack(result,
                  faults & QP_DIVIDED_BY_ZERO ? "its divisor is 0" : "the result is too large",

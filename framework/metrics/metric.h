@@ -8,8 +8,6 @@
 
 #include <quipu/set.h>
 
-#define QP_METRIC_TEXT_MAX 48
-
 /* One mention of an event. */
 struct qp_formula_term {
     const char *name;
@@ -77,7 +75,6 @@ struct qp_metric_value {
     uint32_t quality;               /* the inputs' flags, ORed */
     uint32_t coverage;              /* the least of the inputs' */
     bool impossible;                /* a share is out of bounds, or does not add up */
-    char text[QP_METRIC_TEXT_MAX];  /* for a number cell; "" when unavailable */
     char reason[QUIPU_MESSAGE_MAX]; /* why it is unavailable */
 };
 

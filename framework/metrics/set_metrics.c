@@ -20,11 +20,6 @@ static uint32_t occurrence_of(const struct quipu_set *set, size_t index)
     return occurrence;
 }
 
-bool qp_event_repeats(const struct quipu_set *set, size_t index)
-{
-    return occurrence_of(set, index) > 1;
-}
-
 static bool mentions(const struct qp_formula *formula, const char *event)
 {
     for (size_t i = 0; i < formula->terms.count; i++)

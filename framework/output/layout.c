@@ -62,7 +62,7 @@ void qp_layout_begin(struct qp_layout *layout, FILE *out, enum qp_format format,
 struct qp_word qp_row_exact(const struct qp_value_row *row)
 {
     if (qp_row_has_value(row) && (row->spread || row->kind == QP_VALUE_METRIC))
-        return qp_word("%.*g", row->spread ? 15 : 9, row->amount);
+        return row->spread ? qp_word("%.15g", row->amount) : qp_exact_metric(row->amount);
     return qp_exact_value(row->value, row->scale);
 }
 
@@ -70,8 +70,7 @@ struct qp_word qp_row_human(const struct qp_value_row *row)
 {
     if (row->kind != QP_VALUE_METRIC)
         return qp_human_value(row->value, row->scale, row->unit);
-    return qp_human_metric(
-        &(struct qp_metric_value){.value = row->amount, .quality = row->value.quality});
+    return qp_human_metric(row->amount, row->value.quality);
 }
 
 struct qp_word qp_row_number(const struct qp_value_row *row)

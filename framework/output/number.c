@@ -42,6 +42,11 @@ struct qp_word qp_exact_value(struct quipu_value value, double scale)
     return scale == 1 ? qp_exact_count(value.count) : qp_word("%.15g", (double)value.count * scale);
 }
 
+struct qp_word qp_exact_metric(double value)
+{
+    return qp_word("%.9g", value);
+}
+
 struct qp_word qp_exact_quality(uint32_t quality)
 {
     struct qp_word word;
@@ -143,6 +148,11 @@ struct qp_word qp_human_amount(double amount, const char *unit)
     return qp_word("%s%s%.24s", qp_human_number(amount).text, *unit ? " " : "", unit);
 }
 
+struct qp_word qp_human_quality(uint32_t quality)
+{
+    return quality ? qp_exact_quality(quality) : (struct qp_word){""};
+}
+
 struct qp_word qp_human_date(uint64_t ns)
 {
     const time_t seconds = (time_t)(ns / NS_A_SECOND);
@@ -168,17 +178,14 @@ struct qp_word qp_human_value(struct quipu_value value, double scale, const char
                   value.quality);
 }
 
-struct qp_word qp_human_metric(const struct qp_metric_value *value)
+struct qp_word qp_human_metric(double value, uint32_t quality)
 {
-    return marked(qp_human_number(value->quality & QUIPU_UNAVAILABLE ? 0 : value->value),
-                  value->quality);
+    return marked(qp_human_number(quality & QUIPU_UNAVAILABLE ? 0 : value), quality);
 }
 
-struct qp_word qp_metric_lack(const struct qp_metric_value *value)
+struct qp_word qp_metric_lack(const char *reason)
 {
-    const char *colon = strstr(value->reason, ": ");
+    const char *colon = strstr(reason, ": ");
 
-    if (!colon)
-        return qp_word("%s", value->reason);
-    return qp_word("it needs %.*s", (int)(colon - value->reason), value->reason);
+    return colon ? qp_word("it needs %.*s", (int)(colon - reason), reason) : qp_word("%s", reason);
 }

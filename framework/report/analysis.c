@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #define NAME_WIDTH 48
-#define INDENT_LEVELS_MAX 12
 #define QUIET_NS 300000000
 
 struct visit {
@@ -69,14 +68,12 @@ int qp_analysis_open(struct qp_analysis *analysis, const struct qp_source *sourc
     /* Rows that go to the terminal as they are merged are progress enough. */
     const bool shows_progress =
         isatty(STDERR_FILENO) && !analysis->inside_stat &&
-        (analysis->format == QP_FORMAT_TEXT || !analysis->out || !isatty(fileno(analysis->out)));
+        (qp_formats[analysis->format].human || !analysis->out || !isatty(fileno(analysis->out)));
     const struct qp_run_entry *entry;
     struct quipu_error err;
     int rc = 0;
 
-    if (source->stream)
-        rc = qp_folder_of_stream(&analysis->folder, source->stream, &err);
-    else if (analysis->inside_stat)
+    if (analysis->inside_stat)
         rc = qp_folder_open(&analysis->folder, source->folder, &err);
     else if (qp_find_results(&analysis->folder, source->folder) != QP_EXIT_OK)
         return QP_EXIT_FAILED;
@@ -150,6 +147,7 @@ void qp_analysis_close(struct qp_analysis *analysis)
 {
     free(analysis->order);
     free(analysis->path.items);
+    qp_rows_free(&analysis->rows);
     qp_merge_free(&analysis->merge);
     qp_walk_close(&analysis->walk);
     qp_folder_close(&analysis->folder);
@@ -200,13 +198,27 @@ const char *qp_exact_path(struct qp_analysis *analysis, uint32_t node)
     return spell_path(analysis, node, true);
 }
 
-struct qp_word qp_tree_label(const char *name, uint32_t depth)
+const struct qp_value_row *qp_node_rows(struct qp_analysis *analysis, size_t node)
 {
-    const struct qp_word shown = qp_short_name(*name ? name : "\"\"", NAME_WIDTH);
+    analysis->rows.with_time = true;
+    qp_make_rows(&analysis->rows, &(struct qp_row_source){&analysis->merge, .node = node});
+    return analysis->rows.all.items;
+}
 
-    if (depth > INDENT_LEVELS_MAX)
-        return qp_word("%*s[%u] %s", 2 * INDENT_LEVELS_MAX, "", depth + 1, shown.text);
-    return qp_word("%*s%s", 2 * (int)depth, "", shown.text);
+struct qp_value_row qp_self_row(const struct qp_merge *merge, size_t node, struct qp_value_row row)
+{
+    row.value = qp_merge_value(merge, node, row.index, QP_EXCLUSIVE);
+    row.amount = (double)row.value.count * row.scale;
+    return row;
+}
+
+struct qp_value_row qp_row_for_scripts(struct qp_value_row row)
+{
+    if (row.kind == QP_VALUE_TIME) {
+        row.unit = "s";
+        row.scale = 1e-9;
+    }
+    return row;
 }
 
 struct qp_word qp_event_label(const struct qp_event_record *event)
@@ -225,9 +237,22 @@ struct qp_word qp_metric_label(const struct qp_metric *metric)
     return *metric->unit ? qp_word("%s (%.24s)", name.text, metric->unit) : name;
 }
 
-struct qp_word qp_rank_text(int32_t rank)
+struct qp_word qp_merged_label(const struct qp_merge *merge, const struct qp_value_row *row)
 {
-    return rank == QP_NO_RANK ? (struct qp_word){""} : qp_word("%d", rank);
+    return row->kind == QP_VALUE_METRIC
+               ? qp_metric_label(&merge->metrics.items[row->index])
+               : qp_event_label(&merge->measures.items[row->index].event.record);
+}
+
+struct qp_range_words qp_human_range(const struct qp_range *range, const struct qp_value_row *row)
+{
+    if (range->count <= 1)
+        return (struct qp_range_words){0};
+    return (struct qp_range_words){
+        qp_human_value((struct quipu_value){.count = range->least}, row->scale, row->unit),
+        qp_human_amount(qp_range_mean(range) * row->scale, row->unit),
+        qp_human_value((struct quipu_value){.count = range->most}, row->scale, row->unit),
+        qp_word("%.0f%%", 100 * qp_range_imbalance(range)), qp_exact_index(range->most_at)};
 }
 
 uint32_t qp_join_flags(uint32_t flags, uint32_t quality)
@@ -235,24 +260,18 @@ uint32_t qp_join_flags(uint32_t flags, uint32_t quality)
     return quality & QUIPU_UNAVAILABLE ? flags : (flags & ~(uint32_t)QUIPU_UNAVAILABLE) | quality;
 }
 
-uint32_t qp_flags_in_regions(const struct qp_analysis *analysis, size_t measure)
-{
-    uint32_t flags = QUIPU_UNAVAILABLE;
-
-    for (size_t i = 0; i < analysis->region_count; i++)
-        flags = qp_join_flags(
-            flags,
-            qp_merge_value(&analysis->merge, analysis->order[i], measure, QP_INCLUSIVE).quality);
-    return flags;
-}
-
-uint32_t qp_metric_flags_in_regions(const struct qp_analysis *analysis, size_t metric)
+uint32_t qp_flags_in_regions(const struct qp_analysis *analysis, const struct qp_value_row *row)
 {
     uint32_t flags = QUIPU_UNAVAILABLE;
     struct qp_metric_value value;
 
     for (size_t i = 0; i < analysis->region_count; i++) {
-        qp_merge_metric(&analysis->merge, analysis->order[i], metric, &value);
+        if (row->kind == QP_VALUE_METRIC)
+            qp_merge_metric(&analysis->merge, analysis->order[i], row->index, &value);
+        else
+            value.quality =
+                qp_merge_value(&analysis->merge, analysis->order[i], row->index, QP_INCLUSIVE)
+                    .quality;
         flags = qp_join_flags(flags, value.quality);
     }
     return flags;
@@ -290,31 +309,4 @@ size_t qp_keep_longest(struct qp_analysis *analysis, size_t most)
     free(kept);
     free(longest);
     return all - analysis->region_count;
-}
-
-bool qp_find_efficiency(const struct qp_analysis *analysis, struct qp_efficiency *efficiency)
-{
-    const struct qp_merge *merge = &analysis->merge;
-    const struct qp_figure *outside =
-        &qp_figures_of(merge, QP_WHOLE_PROGRAM, QP_TIME)->sides[QP_EXCLUSIVE];
-    double span = 0, mpi = 0, longest = 0;
-
-    for (size_t i = 0; i < merge->ranks.count; i++) {
-        const struct qp_rank *rank = &merge->ranks.items[i];
-
-        if (rank->rank == QP_NO_RANK)
-            continue;
-        span += (double)rank->span_ns;
-        mpi += (double)rank->mpi_ns;
-        longest = (double)rank->span_ns > longest ? (double)rank->span_ns : longest;
-    }
-    if (span == 0)
-        return false;
-    efficiency->mpi_share = mpi / span;
-    efficiency->load_balance = 1 / (1 + qp_range_imbalance(&outside->ranks));
-    efficiency->communication = (double)outside->ranks.most / longest;
-    efficiency->quality = outside->quality;
-    if (merge->incomplete || outside->ranks.count < analysis->rank_count)
-        efficiency->quality |= QUIPU_PARTIAL;
-    return true;
 }

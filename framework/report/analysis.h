@@ -2,11 +2,10 @@
 #ifndef QP_ANALYSIS_H
 #define QP_ANALYSIS_H
 
+#include "framework/output/layout.h"
 #include "framework/output/message.h"
-#include "framework/output/table.h"
 #include "framework/output/text.h"
 #include "framework/report/summary.h"
-#include "framework/results/merge.h"
 #include "framework/results/walk.h"
 
 struct qp_analysis {
@@ -31,6 +30,7 @@ struct qp_analysis {
     struct qp_number_list missing;
 
     QP_ARRAY(char) path;
+    struct qp_value_rows rows;
 };
 
 /* Finds a folder's results, after bringing in what killed or running programs have left in this
@@ -50,35 +50,35 @@ void qp_analysis_close(struct qp_analysis *analysis);
 const char *qp_path_text(struct qp_analysis *analysis, uint32_t node);
 const char *qp_exact_path(struct qp_analysis *analysis, uint32_t node);
 
-/* Indented by its depth, and cut to fit a column. */
-struct qp_word qp_tree_label(const char *name, uint32_t depth);
+/* The time, events and metrics of a node, in the same order for each. They last until the next
+ * call, and there are rows.all.count of them. */
+const struct qp_value_row *qp_node_rows(struct qp_analysis *analysis, size_t node);
 
-/* With its instance, if it has one. */
+/* The time's or an event's row again, without the inner regions. */
+struct qp_value_row qp_self_row(const struct qp_merge *merge, size_t node, struct qp_value_row row);
+
+/* Scripts get the time in seconds. */
+struct qp_value_row qp_row_for_scripts(struct qp_value_row row);
+
+/* With an event's instance or a metric's unit, and cut to fit a column. */
 struct qp_word qp_event_label(const struct qp_event_record *event);
 struct qp_word qp_metric_label(const struct qp_metric *metric);
+struct qp_word qp_merged_label(const struct qp_merge *merge, const struct qp_value_row *row);
 
-/* "" outside the ranks of a job. */
-struct qp_word qp_rank_text(int32_t rank);
+/* How a row's value differs over ranks or threads. All are empty unless there are several. */
+struct qp_range_words {
+    struct qp_word least, mean, most, imbalance, most_at;
+};
+
+struct qp_range_words qp_human_range(const struct qp_range *range, const struct qp_value_row *row);
 
 /* ORs the flags of the values that are there. Start from QUIPU_UNAVAILABLE. */
 uint32_t qp_join_flags(uint32_t flags, uint32_t quality);
 
-/* The flags that the values of a measure have in the regions, ORed. QUIPU_UNAVAILABLE only if
- * no region has a value. */
-uint32_t qp_flags_in_regions(const struct qp_analysis *analysis, size_t measure);
-uint32_t qp_metric_flags_in_regions(const struct qp_analysis *analysis, size_t metric);
+/* The flags that this event or metric has in the regions, joined. */
+uint32_t qp_flags_in_regions(const struct qp_analysis *analysis, const struct qp_value_row *row);
 
 /* Drops all but the `most` longest call paths from `order`, and returns how many went. */
 size_t qp_keep_longest(struct qp_analysis *analysis, size_t most);
-
-struct qp_efficiency {
-    double mpi_share;
-    double load_balance;
-    double communication;
-    uint32_t quality;
-};
-
-/* False for a run without MPI calls. */
-bool qp_find_efficiency(const struct qp_analysis *analysis, struct qp_efficiency *efficiency);
 
 #endif

@@ -8,260 +8,203 @@
 
 #define FAILURES_NAMED 5
 
-/* One measure or metric of one region, in each run. */
-struct line {
-    const char *path;
-    const struct qp_pair *pair;
-    bool present[QP_RUNS]; /* the run has this region */
-    double amounts[QP_RUNS];
-    uint32_t qualities[QP_RUNS];
-    struct qp_word texts[QP_RUNS];
-};
+/* What follows `name` at the start of a list, or NULL. A name may have commas of its own. */
+static const char *after_name(const char *list, const char *name)
+{
+    const char *rest = quipu_text_after(list, name);
+
+    return rest && rest > list && strchr(",", rest[strspn(rest, " ")]) ? rest : NULL;
+}
 
 static bool is_listed(const char *list, const char *name)
 {
-    for (const char *rest; list; list = strchr(list, ',')) {
-        list += strspn(list, ", ");
-        if ((rest = quipu_text_after(list, name)) && strchr(",", rest[strspn(rest, " ")]))
+    for (; list; list = strchr(list, ','))
+        if (after_name(list += strspn(list, ", "), name))
             return true;
-    }
     return false;
 }
 
-static bool is_noise(const struct qp_comparison *comparison, const struct line *line)
+const char *qp_unknown_name(struct qp_comparison *comparison)
 {
-    const double growth = line->amounts[QP_AFTER] - line->amounts[QP_BEFORE];
+    const char *list = comparison->events, *rest;
 
-    if (strcmp(line->pair->unit, "ns") == 0)
-        return growth < (double)comparison->noise_ms * 1e6;
-    return !*line->pair->unit && growth < (double)comparison->noise_count;
-}
+    for (; list && *(list += strspn(list, ", ")); list = rest) {
+        rest = NULL;
+        for (struct qp_analysis *run = comparison->runs; run < comparison->runs + QP_RUNS; run++) {
+            const struct qp_value_row *rows = qp_node_rows(run, QP_WHOLE_PROGRAM);
 
-static const char *judge(struct qp_comparison *comparison, const struct line *line,
-                         const char *change)
-{
-    const double before = line->amounts[QP_BEFORE], growth = line->amounts[QP_AFTER] - before;
-    const uint32_t differences = line->qualities[QP_BEFORE] ^ line->qualities[QP_AFTER];
-
-    if (!line->present[QP_BEFORE] || !line->present[QP_AFTER])
-        return line->present[QP_AFTER] ? "new" : "gone";
-    if (differences & (QUIPU_UNAVAILABLE | QP_SCOPE_FLAGS)) {
-        comparison->lost += !line->pair->is_metric;
-        return differences & QUIPU_UNAVAILABLE ? "unavailable" : "not-comparable";
+            for (size_t i = 0; i < run->rows.all.count && !rest; i++)
+                rest = after_name(list, rows[i].name);
+        }
+        if (!rest)
+            return list;
     }
-    if (!comparison->limit || line->pair->is_metric)
-        return "";
-    comparison->judged++;
-    /* The margin keeps growth of exactly the limit from failing through rounding. */
-    if (growth <= before * comparison->limit_share * (1 + 1e-12))
-        return "ok";
-    if (is_noise(comparison, line))
-        return "noise";
-    if (comparison->failed++ < FAILURES_NAMED)
-        qp_add_finding(&comparison->failures, "%s in %s: %s", line->pair->name,
-                       *line->path ? line->path : "the whole program", change);
-    return "FAIL";
+    return NULL;
 }
 
-static struct qp_word change_text(const struct line *line, bool human)
+static bool is_noise(const struct qp_comparison *comparison, const char *unit, double growth)
 {
-    const double before = line->amounts[QP_BEFORE], after = line->amounts[QP_AFTER];
+    if (strcmp(unit, "ns") == 0)
+        return growth < (double)comparison->noise_ms * 1e6;
+    return !*unit && growth < (double)comparison->noise_count;
+}
 
-    if ((line->qualities[QP_BEFORE] | line->qualities[QP_AFTER]) & QUIPU_UNAVAILABLE)
+static struct qp_word change_text(const struct qp_value_row *values, bool human)
+{
+    const double before = values[QP_BEFORE].amount, after = values[QP_AFTER].amount;
+
+    if (!qp_row_has_value(&values[QP_BEFORE]) || !qp_row_has_value(&values[QP_AFTER]))
         return (struct qp_word){""};
     if (before == after)
         return qp_word("%s", human ? "same" : "0");
     if (before == 0)
         return qp_word("%s", human ? "from 0" : "");
-    return human ? qp_word("%+.1f%%", 100 * (after - before) / fabs(before))
-                 : qp_word("%.6g", 100 * (after - before) / fabs(before));
+    return qp_word(human ? "%+.1f%%" : "%.6g", 100 * (after - before) / fabs(before));
 }
 
-static void write_line(struct qp_comparison *comparison, const struct line *line)
+/* For a region that both runs have. */
+static const char *judge(struct qp_comparison *comparison, const char *path,
+                         const struct qp_value_row *like, const struct qp_value_row *values)
+{
+    const double before = values[QP_BEFORE].amount, growth = values[QP_AFTER].amount - before;
+    const uint32_t differences = values[QP_BEFORE].value.quality ^ values[QP_AFTER].value.quality;
+
+    if (differences & (QUIPU_UNAVAILABLE | QP_SCOPE_FLAGS)) {
+        comparison->lost += like->kind != QP_VALUE_METRIC;
+        return differences & QUIPU_UNAVAILABLE ? "unavailable" : "not-comparable";
+    }
+    if (!comparison->limit || like->kind == QP_VALUE_METRIC)
+        return "";
+    comparison->judged++;
+    /* The margin keeps growth of exactly the limit from failing through rounding. */
+    if (growth <= before * comparison->limit_share * (1 + 1e-12))
+        return "ok";
+    if (is_noise(comparison, like->unit, growth))
+        return "noise";
+    if (comparison->failed++ < FAILURES_NAMED)
+        qp_add_note(&comparison->failures, "%s in %s: %s", like->name,
+                    *path ? path : "the whole program", change_text(values, true).text);
+    return "FAIL";
+}
+
+/* Of the node whose rows were made last. */
+static struct qp_value_row value_in(const struct qp_analysis *run, uint32_t node, uint32_t row)
+{
+    struct qp_value_row value = {.unit = "", .value.quality = QUIPU_UNAVAILABLE};
+
+    if (node != QP_NO_ID && row != QP_NO_ID)
+        value = run->rows.all.items[row];
+    /* A job is as slow as its slowest rank. */
+    if (node != QP_NO_ID && row == QP_TIME)
+        value.amount = (double)(value.value.count = run->merge.nodes.items[node].longest_ns);
+    return value;
+}
+
+/* Returns whether there is a line to show. */
+static bool compare_pair(struct qp_comparison *comparison, struct qp_pair *pair, const char *path,
+                         const char *label, const uint32_t *nodes)
 {
     const bool human = comparison->table.human;
-    const bool is_time = !line->pair->is_metric && line->pair->ids[QP_AFTER] == QP_TIME;
-    const char *verdict;
+    struct qp_value_row values[QP_RUNS];
+    struct qp_word texts[QP_RUNS] = {{""}};
 
-    if (line->qualities[QP_BEFORE] & line->qualities[QP_AFTER] & QUIPU_UNAVAILABLE)
-        return;
-    verdict = judge(comparison, line, change_text(line, true).text);
-    qp_table_row(&comparison->table,
-                 (const char *[]){human ? comparison->label : line->path, line->pair->name,
-                                  line->present[QP_BEFORE] ? line->texts[QP_BEFORE].text : "",
-                                  line->present[QP_AFTER] ? line->texts[QP_AFTER].text : "",
-                                  change_text(line, human).text, is_time ? "s" : line->pair->unit,
-                                  qp_exact_quality(line->qualities[QP_BEFORE]).text,
-                                  qp_exact_quality(line->qualities[QP_AFTER]).text, verdict,
-                                  qp_rank_text(line->pair->instance).text});
-    comparison->label = "";
-}
-
-static void read_measure(const struct qp_comparison *comparison, struct line *line, size_t run,
-                         uint32_t node)
-{
-    const struct qp_merge *merge = &comparison->runs[run].merge;
-    const uint32_t measure = line->pair->ids[run];
-    struct quipu_value value = {QUIPU_NO_COUNT, QUIPU_UNAVAILABLE, 0};
-    double scale = 1;
-
-    if (node != QP_NO_ID && measure != QP_NO_ID) {
-        value = qp_merge_value(merge, node, measure, QP_INCLUSIVE);
-        scale = merge->measures.items[measure].event.scale;
-        /* A job is as slow as its slowest rank. */
-        if (measure == QP_TIME)
-            value.count = merge->nodes.items[node].longest_ns;
-    }
-    line->amounts[run] = (double)value.count * scale;
-    line->qualities[run] = value.quality;
-    line->texts[run] = comparison->table.human
-                           ? qp_human_value(value, scale, line->pair->unit)
-                           : qp_exact_value(value, measure == QP_TIME ? 1e-9 : scale);
-}
-
-static void read_metric(const struct qp_comparison *comparison, struct line *line, size_t run,
-                        uint32_t node)
-{
-    const struct qp_merge *merge = &comparison->runs[run].merge;
-    const uint32_t metric = line->pair->ids[run];
-    struct qp_metric_value value = {.quality = QUIPU_UNAVAILABLE};
-
-    if (node != QP_NO_ID && metric != QP_NO_ID)
-        qp_merge_metric(merge, node, metric, &value);
-
-    line->amounts[run] = value.value;
-    line->qualities[run] = value.quality;
-    line->texts[run] =
-        comparison->table.human ? qp_human_metric(&value) : qp_word("%s", value.text);
-}
-
-static bool is_wanted(const struct qp_comparison *comparison, const char *name)
-{
-    return !comparison->events || is_listed(comparison->events, name);
-}
-
-static bool has_counted(const struct qp_merge *merge, const char *name)
-{
-    for (size_t i = 0; i < merge->measures.count; i++)
-        if (quipu_text_equal(merge->measures.items[i].event.record.name, name))
-            for (size_t node = 0; node < merge->nodes.count; node++)
-                if (qp_figures_of(merge, node, i)->sides[QP_INCLUSIVE].parts > 0)
-                    return true;
-    return false;
-}
-
-const struct qp_event_record *qp_asked_but_uncounted(const struct qp_comparison *comparison)
-{
     for (size_t run = 0; run < QP_RUNS; run++) {
-        const struct qp_merge *merge = &comparison->runs[run].merge;
+        const struct qp_value_row exact = qp_row_for_scripts(
+            values[run] = value_in(&comparison->runs[run], nodes[run], pair->rows[run]));
 
-        for (size_t i = 0; i < merge->measures.count; i++) {
-            const struct qp_event_record *event = &merge->measures.items[i].event.record;
-
-            if (is_listed(comparison->events, event->name) &&
-                !has_counted(&comparison->runs[QP_BEFORE].merge, event->name) &&
-                !has_counted(&comparison->runs[QP_AFTER].merge, event->name))
-                return event;
-        }
+        if (nodes[run] != QP_NO_ID)
+            texts[run] = human ? qp_row_human(&values[run]) : qp_row_exact(&exact);
     }
-    return NULL;
+    if (!qp_row_has_value(&values[QP_BEFORE]) && !qp_row_has_value(&values[QP_AFTER]))
+        return false;
+    pair->counted = true;
+    qp_table_row(&comparison->table,
+                 (const char *[]){
+                     label, pair->like.name, texts[QP_BEFORE].text, texts[QP_AFTER].text,
+                     change_text(values, human).text, qp_row_for_scripts(pair->like).unit,
+                     qp_exact_quality(values[QP_BEFORE].value.quality).text,
+                     qp_exact_quality(values[QP_AFTER].value.quality).text,
+                     nodes[QP_BEFORE] == QP_NO_ID  ? "new"
+                     : nodes[QP_AFTER] == QP_NO_ID ? "gone"
+                                                   : judge(comparison, path, &pair->like, values),
+                     qp_exact_index(pair->like.place.instance).text});
+    return true;
 }
 
-/* The same event in another run, if it has the same unit there. Of several, one of the same scale.
- */
-static uint32_t find_measure(const struct qp_merge *merge, const struct qp_block_event *event)
+/* People see a region's name on its first line only. */
+static void compare_region(struct qp_comparison *comparison, const char *path,
+                           const uint32_t *nodes)
 {
-    uint32_t found = QP_NO_ID;
+    const bool human = comparison->table.human;
+    struct qp_word label = *path ? qp_short_name(path, 60) : qp_word("whole program");
 
-    for (uint32_t i = qp_merge_find_event(merge, event->record.name); i != QP_NO_ID;
-         i = merge->measures.items[i].next_same_name) {
-        const struct qp_block_event *own = &merge->measures.items[i].event;
-
-        if (own->record.instance == event->record.instance &&
-            own->occurrence == event->occurrence &&
-            strcmp(own->record.unit, event->record.unit) == 0 &&
-            (found == QP_NO_ID || strcmp(own->record.scale, event->record.scale) == 0))
-            found = i;
-    }
-    return found;
+    for (size_t run = 0; run < QP_RUNS; run++)
+        if (nodes[run] != QP_NO_ID)
+            qp_node_rows(&comparison->runs[run], nodes[run]);
+    for (size_t i = 0; i < comparison->pairs.count; i++)
+        if (compare_pair(comparison, &comparison->pairs.items[i], path, human ? label.text : path,
+                         nodes))
+            *label.text = '\0';
 }
 
-static void add_pair(struct qp_comparison *comparison, struct qp_pair pair)
+/* Values are the same if their kinds, names, units and instances are; best, their scales too. */
+static uint32_t key_of(struct qp_index *keys, const struct qp_value_row *row, bool with_scale)
 {
-    qp_need_memory(!is_wanted(comparison, pair.name) || QP_APPEND(comparison->pairs, pair));
-}
-
-/* All the events of the later run, or those that only the earlier one has. */
-static void pair_events(struct qp_comparison *comparison, size_t run)
-{
-    const struct qp_merge *own = &comparison->runs[run].merge;
-    const size_t other = QP_RUNS - 1 - run;
-
-    for (uint32_t i = QP_TIME + 1; i < own->measures.count; i++) {
-        const struct qp_block_event *event = &own->measures.items[i].event;
-        struct qp_pair pair = {event->record.name, event->record.unit, event->record.instance,
-                               .is_metric = false};
-
-        pair.ids[run] = i;
-        pair.ids[other] = find_measure(&comparison->runs[other].merge, event);
-        if (event->occurrence == 1 && (run == QP_AFTER || pair.ids[other] == QP_NO_ID))
-            add_pair(comparison, pair);
-    }
-}
-
-/* Metrics are the same if their names and units are. */
-static uint32_t metric_key(struct qp_index *keys, const struct qp_metric *metric)
-{
-    const uint32_t id =
-        qp_index_add(keys, 0,
-                     qp_pool_format(&keys->pool, "%s\t%s",
-                                    qp_pool_lower_case(&keys->pool, metric->name), metric->unit));
+    const uint32_t id = qp_index_add(keys, (uint32_t)row->place.instance,
+                                     qp_pool_format(&keys->pool, "%u\t%s\t%s\t%a", row->kind,
+                                                    qp_pool_lower_case(&keys->pool, row->name),
+                                                    row->unit, with_scale ? row->scale : -1));
 
     qp_need_memory(id != QP_NO_ID && !keys->pool.failed);
     return id;
 }
 
-static void pair_metrics(struct qp_comparison *comparison)
+static void add_pair(struct qp_comparison *comparison, const struct qp_value_row *like,
+                     uint32_t before, uint32_t after)
 {
-    const struct qp_merge *before = &comparison->runs[QP_BEFORE].merge;
-    const struct qp_merge *after = &comparison->runs[QP_AFTER].merge;
+    if (!comparison->events || is_listed(comparison->events, like->name))
+        qp_need_memory(
+            QP_APPEND(comparison->pairs, ((struct qp_pair){*like, {before, after}, false})));
+}
+
+static int by_kind_then_row(const void *left, const void *right)
+{
+    const struct qp_pair *a = left, *b = right;
+    const size_t run = a->rows[QP_AFTER] != b->rows[QP_AFTER] ? QP_AFTER : QP_BEFORE;
+
+    return a->like.kind != b->like.kind ? QP_COMPARE(a->like.kind, b->like.kind)
+                                        : QP_COMPARE(a->rows[run], b->rows[run]);
+}
+
+/* All the values of the later run, and the events that only the earlier one has. */
+static void pair_values(struct qp_comparison *comparison)
+{
+    const struct qp_value_row *before =
+        qp_node_rows(&comparison->runs[QP_BEFORE], QP_WHOLE_PROGRAM);
+    const struct qp_value_row *after = qp_node_rows(&comparison->runs[QP_AFTER], QP_WHOLE_PROGRAM);
+    const size_t before_count = comparison->runs[QP_BEFORE].rows.all.count;
+    bool *paired = qp_allocate_or_exit(before_count, sizeof *paired);
     QP_ARRAY(uint32_t) of_key = {0};
     struct qp_index keys = {0};
 
-    for (uint32_t i = 0; i < before->metrics.count; i++)
-        qp_need_memory(metric_key(&keys, &before->metrics.items[i]) < of_key.count ||
-                       QP_APPEND(of_key, i));
-    for (uint32_t i = 0; i < after->metrics.count; i++) {
-        const struct qp_metric *metric = &after->metrics.items[i];
-        const uint32_t key = metric_key(&keys, metric);
+    for (uint32_t i = 0; i < 2 * before_count; i++)
+        qp_need_memory(key_of(&keys, &before[i / 2], i % 2) < of_key.count ||
+                       QP_APPEND(of_key, i / 2));
+    for (uint32_t i = 0; i < comparison->runs[QP_AFTER].rows.all.count; i++) {
+        uint32_t key = key_of(&keys, &after[i], true);
 
-        add_pair(comparison,
-                 (struct qp_pair){metric->name,
-                                  metric->unit,
-                                  QUIPU_ALL,
-                                  true,
-                                  {key < of_key.count ? of_key.items[key] : QP_NO_ID, i}});
+        key = key < of_key.count ? key : key_of(&keys, &after[i], false);
+        add_pair(comparison, &after[i], key < of_key.count ? of_key.items[key] : QP_NO_ID, i);
+        if (key < of_key.count)
+            paired[of_key.items[key]] = true;
     }
+    for (uint32_t i = 0; i < before_count; i++)
+        if (!paired[i] && before[i].kind == QP_VALUE_EVENT)
+            add_pair(comparison, &before[i], i, QP_NO_ID);
+    QP_SORT(comparison->pairs, by_kind_then_row);
     qp_index_free(&keys);
     free(of_key.items);
-}
-
-static void compare_region(struct qp_comparison *comparison, const char *path,
-                           const uint32_t *nodes)
-{
-    const struct qp_word label = *path ? qp_short_name(path, 60) : qp_word("whole program");
-
-    comparison->label = label.text;
-    for (size_t i = 0; i < comparison->pairs.count; i++) {
-        struct line line = {.path = path, .pair = &comparison->pairs.items[i]};
-
-        for (size_t run = 0; run < QP_RUNS; run++) {
-            line.present[run] = nodes[run] != QP_NO_ID;
-            (line.pair->is_metric ? read_metric : read_measure)(comparison, &line, run, nodes[run]);
-        }
-        write_line(comparison, &line);
-    }
-    comparison->label = "";
+    free(paired);
 }
 
 /* All the regions of the later run, or those that only the earlier one has. */
@@ -304,7 +247,7 @@ void qp_print_comparison(struct qp_comparison *comparison, enum qp_format format
                                                {0}};
     struct qp_pool pool = {0};
 
-    for (size_t run = 0; run < QP_RUNS && format == QP_FORMAT_TEXT; run++) {
+    for (size_t run = 0; run < QP_RUNS && qp_formats[format].human; run++) {
         const struct qp_analysis *analysis = &comparison->runs[run];
         const char *const heading = qp_pool_format(
             &pool, "%s (run %s, %s)", qp_short_name(analysis->heading->command, 120).text,
@@ -315,15 +258,16 @@ void qp_print_comparison(struct qp_comparison *comparison, enum qp_format format
         fputs(run == QP_AFTER ? "\n" : "", stdout);
     }
     qp_pool_free(&pool);
-    add_pair(comparison, (struct qp_pair){"time", "ns", QUIPU_ALL, false, {QP_TIME, QP_TIME}});
-    pair_events(comparison, QP_AFTER);
-    pair_events(comparison, QP_BEFORE);
-    pair_metrics(comparison);
+    pair_values(comparison);
     qp_table_begin(&comparison->table, stdout, format, columns);
     compare_region(comparison, "", (const uint32_t[QP_RUNS]){QP_WHOLE_PROGRAM, QP_WHOLE_PROGRAM});
     compare_regions(comparison, QP_AFTER);
     compare_regions(comparison, QP_BEFORE);
     qp_table_end(&comparison->table);
     fflush(stdout);
+    for (size_t i = comparison->pairs.count; comparison->events && i-- > 0;)
+        if (!comparison->pairs.items[i].counted &&
+            comparison->pairs.items[i].like.kind == QP_VALUE_EVENT)
+            comparison->uncounted = comparison->pairs.items[i].like;
     free(comparison->pairs.items);
 }

@@ -2,17 +2,15 @@
 #ifndef QP_COMPARE_H
 #define QP_COMPARE_H
 
-#include "framework/report/findings.h"
+#include "framework/report/notes.h"
 
 enum { QP_BEFORE, QP_AFTER, QP_RUNS };
 
 /* An event or a metric to compare. */
 struct qp_pair {
-    const char *name;
-    const char *unit;
-    int32_t instance;
-    bool is_metric;
-    uint32_t ids[QP_RUNS]; /* among each run's measures or metrics; QP_NO_ID if it has none such */
+    struct qp_value_row like; /* the whole program's */
+    uint32_t rows[QP_RUNS];   /* its place among each run's rows; QP_NO_ID if it has none such */
+    bool counted;             /* somewhere, in either run */
 };
 
 struct qp_comparison {
@@ -28,15 +26,16 @@ struct qp_comparison {
     QP_ARRAY(struct qp_pair) pairs; /* while it is printed */
     size_t judged;
     size_t failed;
-    size_t lost; /* values that only one run has, or that were counted differently */
-    struct qp_findings failures; /* the first few */
-    const char *label;           /* of the region, until its first row has been shown */
+    size_t lost;              /* values that only one run has, or that were counted differently */
+    struct qp_notes failures; /* the first few */
+    struct qp_value_row
+        uncounted; /* an event of `events` that neither run has a value for; or zeros */
 };
 
 /* Prints to stdout, and fills in the counts. */
 void qp_print_comparison(struct qp_comparison *comparison, enum qp_format format);
 
-/* An event of `events` for which neither run has any value, or NULL. */
-const struct qp_event_record *qp_asked_but_uncounted(const struct qp_comparison *comparison);
+/* Where `events` has a name that neither run knows, or NULL. */
+const char *qp_unknown_name(struct qp_comparison *comparison);
 
 #endif

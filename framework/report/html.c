@@ -25,30 +25,26 @@ static void write_texts(struct qp_json *json, const char *const *texts)
 
 static void write_prose(struct qp_json *json, struct qp_analysis *analysis)
 {
-    struct qp_findings findings = {0};
+    struct qp_notes notes = {0};
     struct qp_fact facts[QP_FACTS_MAX];
-    struct qp_efficiency found;
-    struct qp_share shares[QP_SHARES];
-    const size_t share_count =
-        qp_list_shares(qp_find_efficiency(analysis, &found) ? &found : NULL, shares);
+    struct qp_efficiency found[QP_EFFICIENCIES];
 
     qp_json_array(json, "facts");
-    for (size_t i = 0, count = qp_describe_run(analysis, &findings.pool, facts); i < count; i++)
+    for (size_t i = 0, count = qp_describe_run(analysis, &notes.pool, facts); i < count; i++)
         write_texts(json, (const char *[]){facts[i].name, facts[i].text, NULL});
     qp_json_close(json);
     qp_json_array(json, "shares");
-    for (size_t i = 0; i < share_count; i++)
-        write_texts(json,
-                    (const char *[]){
-                        shares[i].title, qp_human_share(shares[i].value).text, shares[i].meaning,
-                        found.quality ? qp_exact_quality(found.quality).text : "", NULL});
+    for (size_t i = 0, count = qp_find_efficiencies(analysis, found); i < count; i++)
+        write_texts(json, (const char *[]){found[i].title, qp_human_share(found[i].value).text,
+                                           found[i].meaning,
+                                           qp_human_quality(found[i].quality).text, NULL});
     qp_json_close(json);
     qp_json_array(json, "notes");
-    qp_find(&findings, analysis, QP_ABOUT_ALL);
-    for (size_t i = 0; i < findings.sentences.count; i++)
-        write_texts(json, (const char *[]){findings.sentences.items[i], NULL});
+    qp_take_notes(&notes, analysis, QP_ABOUT_ALL);
+    for (size_t i = 0; i < notes.sentences.count; i++)
+        write_texts(json, (const char *[]){notes.sentences.items[i], NULL});
     qp_json_close(json);
-    qp_findings_free(&findings);
+    qp_notes_free(&notes);
 }
 
 /* A cell is its number, to sort by, its text, and what to say under the pointer. */
@@ -62,89 +58,80 @@ static void write_cell(struct qp_json *json, bool known, double number, const ch
     qp_json_close(json);
 }
 
-static void write_value(struct qp_json *json, const struct qp_merge *merge, uint32_t node,
-                        size_t measure, enum qp_side side)
+static void write_value(struct qp_json *json, struct qp_value_row row)
 {
-    const struct qp_block_event *event = &merge->measures.items[measure].event;
-    const struct quipu_value value = qp_merge_value(merge, node, measure, side);
-    const bool known = !(value.quality & QUIPU_UNAVAILABLE);
-
-    write_cell(json, known, (double)value.count * event->scale,
-               qp_human_value(value, event->scale, event->record.unit).text,
-               !known          ? qp_merge_reason(merge, node, measure)
-               : value.quality ? qp_exact_quality(value.quality).text
-                               : "");
+    write_cell(json, qp_row_has_value(&row), row.amount, qp_row_human(&row).text,
+               qp_row_has_value(&row) ? qp_human_quality(row.value.quality).text : row.reason);
 }
 
-static void write_times(struct qp_json *json, const struct qp_analysis *analysis, uint32_t id)
+static void write_times(struct qp_json *json, const struct qp_analysis *analysis, uint32_t id,
+                        const struct qp_value_row *time)
 {
     const struct qp_tree_node *node = &analysis->merge.nodes.items[id];
     const struct qp_range *ranks = &qp_figures_of(&analysis->merge, id, QP_TIME)->sides->ranks;
     const struct qp_range *range = analysis->rank_count > 1 ? ranks : &node->threads;
+    const struct qp_range_words spread = qp_human_range(range, time);
     const bool several = range->count > 1;
 
     write_cell(json, true, (double)node->calls, id ? qp_human_count(node->calls).text : "", "");
-    write_value(json, &analysis->merge, id, QP_TIME, QP_INCLUSIVE);
+    write_value(json, *time);
     if (id == QP_WHOLE_PROGRAM)
         write_cell(json, false, 0, "", "");
     else
-        write_value(json, &analysis->merge, id, QP_TIME, QP_EXCLUSIVE);
-    write_cell(json, several, (double)range->least,
-               several ? qp_human_time((double)range->least).text : "", "");
-    write_cell(json, several, (double)range->most,
-               several ? qp_human_time((double)range->most).text : "", "");
-    write_cell(json, several, qp_range_imbalance(range),
-               several ? qp_word("%.0f%%", 100 * qp_range_imbalance(range)).text : "", "");
-    write_cell(json, several, range->most_at, several ? qp_rank_text(range->most_at).text : "", "");
+        write_value(json, qp_self_row(&analysis->merge, id, *time));
+    write_cell(json, several, (double)range->least, spread.least.text, "");
+    write_cell(json, several, (double)range->most, spread.most.text, "");
+    write_cell(json, several, qp_range_imbalance(range), spread.imbalance.text, "");
+    write_cell(json, several, range->most_at, spread.most_at.text, "");
     write_cell(json, true, (double)node->bytes,
                node->bytes ? qp_human_bytes((double)node->bytes).text : "", "");
 }
 
-static void write_region(struct qp_json *json, const struct qp_analysis *analysis, uint32_t id)
+static void write_region(struct qp_json *json, struct qp_analysis *analysis, uint32_t id)
 {
-    const struct qp_merge *merge = &analysis->merge;
-    const struct qp_tree_node *node = &merge->nodes.items[id];
-    struct qp_metric_value value;
+    const struct qp_tree_node *node = &analysis->merge.nodes.items[id];
+    const struct qp_value_row *rows = qp_node_rows(analysis, id);
 
     qp_json_array(json, NULL);
     qp_json_count(json, NULL, node->depth);
     qp_json_text(json, NULL, node->kind);
     qp_json_text(json, NULL, id ? node->name : "whole program");
-    write_times(json, analysis, id);
-    for (size_t i = 0; i < merge->metrics.count; i++) {
-        qp_merge_metric(merge, id, i, &value);
-        write_cell(json, !*value.reason, value.value, qp_human_metric(&value).text,
-                   value.quality && !*value.reason ? qp_exact_quality(value.quality).text
-                                                   : value.reason);
+    write_times(json, analysis, id, rows);
+    for (const struct qp_value_row *row = rows + 1; row < rows + analysis->rows.all.count; row++) {
+        write_value(json, *row);
+        if (row->kind == QP_VALUE_EVENT)
+            write_value(json, id ? qp_self_row(&analysis->merge, id, *row) : *row);
     }
-    for (size_t i = QP_TIME + 1; i < merge->measures.count; i++)
-        if (merge->measures.items[i].event.occurrence == 1) {
-            write_value(json, merge, id, i, QP_INCLUSIVE);
-            write_value(json, merge, id, i, id ? QP_EXCLUSIVE : QP_INCLUSIVE);
-        }
+    qp_json_close(json);
+}
+
+static void write_headings(struct qp_json *json, const char *key, struct qp_analysis *analysis,
+                           enum qp_value_kind kind)
+{
+    const struct qp_merge *merge = &analysis->merge;
+    const struct qp_value_row *rows = qp_node_rows(analysis, QP_WHOLE_PROGRAM);
+    const bool of_events = kind == QP_VALUE_EVENT;
+
+    qp_json_array(json, key);
+    for (const struct qp_value_row *row = rows; row < rows + analysis->rows.all.count; row++)
+        if (row->kind == kind)
+            write_texts(
+                json,
+                (const char *[]){
+                    qp_word("%s%s", qp_merged_label(merge, row).text,
+                            of_events && qp_flags_in_regions(analysis, row) & QP_SCOPE_FLAGS ? "*"
+                                                                                             : "")
+                        .text,
+                    of_events ? merge->measures.items[row->index].event.encodings
+                              : merge->metrics.items[row->index].help,
+                    NULL});
     qp_json_close(json);
 }
 
 static void write_tree(struct qp_json *json, struct qp_analysis *analysis)
 {
-    const struct qp_merge *merge = &analysis->merge;
-
-    qp_json_array(json, "metrics");
-    for (size_t i = 0; i < merge->metrics.count; i++)
-        write_texts(json, (const char *[]){qp_metric_label(&merge->metrics.items[i]).text,
-                                           merge->metrics.items[i].help, NULL});
-    qp_json_close(json);
-    qp_json_array(json, "events");
-    for (size_t i = QP_TIME + 1; i < merge->measures.count; i++) {
-        const struct qp_block_event *event = &merge->measures.items[i].event;
-        const char *mark = qp_flags_in_regions(analysis, i) & QP_SCOPE_FLAGS ? "*" : "";
-
-        if (event->occurrence == 1)
-            write_texts(json, (const char *[]){
-                                  qp_word("%s%s", qp_event_label(&event->record).text, mark).text,
-                                  event->encodings, NULL});
-    }
-    qp_json_close(json);
+    write_headings(json, "metrics", analysis, QP_VALUE_METRIC);
+    write_headings(json, "events", analysis, QP_VALUE_EVENT);
     qp_json_count(json, "leftOut",
                   qp_keep_longest(analysis, analysis->top ? analysis->top : REGIONS_MAX));
     qp_json_array(json, "regions");
@@ -162,7 +149,7 @@ static void write_placement(struct qp_json *json, const struct qp_analysis *anal
     for (size_t i = 0; i < analysis->rank_count; i++) {
         const struct qp_rank *rank = &analysis->merge.ranks.items[i];
 
-        write_texts(json, (const char *[]){qp_rank_text(rank->rank).text, rank->origin->host,
+        write_texts(json, (const char *[]){qp_exact_index(rank->rank).text, rank->origin->host,
                                            qp_binding_names[kinds[i]], rank->placement.cpus,
                                            rank->placement.node_cpus, NULL});
     }
@@ -210,5 +197,5 @@ void qp_view_html(struct qp_analysis *analysis)
             write_data(analysis);
     }
     fputs(text, analysis->out);
-    qp_print_findings(analysis, QP_ABOUT_FILES);
+    qp_say_notes(analysis, QP_ABOUT_FILES, "");
 }

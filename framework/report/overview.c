@@ -73,90 +73,65 @@ static void print_facts(const struct qp_analysis *analysis)
     qp_pool_free(&pool);
 }
 
-static void add_total(struct qp_table *table, const struct qp_analysis *analysis, size_t measure)
+static void add_total(struct qp_table *table, const struct qp_merge *merge,
+                      const struct qp_value_row *row)
 {
-    const struct qp_merge *merge = &analysis->merge;
-    const struct qp_block_event *event = &merge->measures.items[measure].event;
-    const struct qp_figure *figure = qp_figures_of(merge, QP_WHOLE_PROGRAM, measure)->sides;
-    const struct quipu_value value = qp_merge_value(merge, QP_WHOLE_PROGRAM, measure, QP_INCLUSIVE);
-    const struct quipu_value in_mpi = qp_merge_value(merge, QP_ALL_MPI, measure, QP_INCLUSIVE);
-    const char *unit = event->record.unit;
-    const bool spread = figure->ranks.count > 1;
+    const struct qp_figure *figure = qp_figures_of(merge, QP_WHOLE_PROGRAM, row->index)->sides;
+    const struct quipu_value in_mpi = qp_merge_value(merge, QP_ALL_MPI, row->index, QP_INCLUSIVE);
+    const bool has_part = !(in_mpi.quality & QUIPU_UNAVAILABLE) &&
+                          merge->measures.items[row->index].event.record.kind == QUIPU_COUNTER;
+    const struct qp_range_words ranks = qp_human_range(&figure->ranks, row);
 
-    if (event->occurrence > 1 || (figure->parts == 0 && !figure->quality))
-        return;
-    qp_table_cell(table, qp_event_label(&event->record).text);
-    qp_table_cell(table, qp_human_value(value, event->scale, unit).text);
-    qp_table_cell(table, in_mpi.quality & QUIPU_UNAVAILABLE || event->record.kind == QUIPU_GAUGE
-                             ? ""
-                             : qp_human_value(in_mpi, event->scale, unit).text);
-    qp_table_cell(table, spread ? qp_human_value((struct quipu_value){figure->ranks.least, 0, 0},
-                                                 event->scale, unit)
-                                      .text
-                                : "");
-    qp_table_cell(table,
-                  spread ? qp_human_amount(qp_range_mean(&figure->ranks) * event->scale, unit).text
-                         : "");
-    qp_table_cell(table, spread ? qp_human_value((struct quipu_value){figure->ranks.most, 0, 0},
-                                                 event->scale, unit)
-                                      .text
-                                : "");
-    qp_table_cell(table, spread ? qp_rank_text(figure->ranks.most_at).text : "");
-    qp_table_cell(table, value.quality ? qp_exact_quality(value.quality).text : "");
+    if (figure->parts > 0 || figure->quality)
+        qp_table_row(table, (const char *[]){
+                                qp_merged_label(merge, row).text, qp_row_human(row).text,
+                                has_part ? qp_human_value(in_mpi, row->scale, row->unit).text : "",
+                                ranks.least.text, ranks.mean.text, ranks.most.text,
+                                ranks.most_at.text, qp_human_quality(row->value.quality).text});
 }
 
-static void print_totals(const struct qp_analysis *analysis)
+static void print_totals(struct qp_analysis *analysis)
 {
-    static const char *const numbers[] = {"total", "in MPI", "min", "mean", "max", "max at rank"};
-    struct qp_table table = {0};
+    static const struct qp_column of_events[] = {
+        QP_TEXT("event"),         QP_NUMBER("total"), QP_NUMBER("in MPI"),
+        QP_NUMBER("min"),         QP_NUMBER("mean"),  QP_NUMBER("max"),
+        QP_NUMBER("max at rank"), QP_TEXT("quality"), {0}};
+    static const struct qp_column of_metrics[] = {
+        QP_TEXT("metric"), QP_NUMBER("value"), QP_TEXT("quality"), QP_TEXT("how to read it"), {0}};
+    const struct qp_merge *merge = &analysis->merge;
+    const struct qp_value_row *rows = qp_node_rows(analysis, QP_WHOLE_PROGRAM);
+    struct qp_table events, metrics;
 
     qp_print_title(analysis->out, "Whole program", NULL);
-    qp_begin_wide_table(&table, analysis->out, (struct qp_column)QP_TEXT("event"));
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        qp_table_column(&table, (struct qp_column)QP_NUMBER(numbers[i]));
-    qp_table_column(&table, (struct qp_column)QP_TEXT("quality"));
-    for (size_t i = QP_TIME + 1; i < analysis->merge.measures.count; i++)
-        add_total(&table, analysis, i);
-    qp_table_end(&table);
-}
-
-static void print_total_metrics(const struct qp_analysis *analysis)
-{
-    static const struct qp_column columns[] = {
-        QP_TEXT("metric"), QP_NUMBER("value"), QP_TEXT("quality"), QP_TEXT("how to read it"), {0}};
-    struct qp_metric_value value;
-    struct qp_table table;
-
-    if (analysis->merge.metrics.count == 0)
-        return;
-    fputc('\n', analysis->out);
-    qp_table_begin(&table, analysis->out, QP_FORMAT_TEXT, columns);
-    for (size_t i = 0; i < analysis->merge.metrics.count; i++) {
-        const struct qp_metric *metric = &analysis->merge.metrics.items[i];
-
-        qp_merge_metric(&analysis->merge, QP_WHOLE_PROGRAM, i, &value);
-        qp_table_row(&table,
-                     (const char *[]){qp_metric_label(metric).text, qp_human_metric(&value).text,
-                                      value.quality ? qp_exact_quality(value.quality).text : "",
-                                      *value.reason ? qp_metric_lack(&value).text : metric->help});
-    }
-    qp_table_end(&table);
+    qp_table_begin(&events, analysis->out, QP_FORMAT_TEXT, of_events);
+    qp_table_begin(&metrics, analysis->out, QP_FORMAT_TEXT, of_metrics);
+    events.folds = true;
+    for (const struct qp_value_row *row = rows + 1; row < rows + analysis->rows.all.count; row++)
+        if (row->kind == QP_VALUE_EVENT)
+            add_total(&events, merge, row);
+        else
+            qp_table_row(&metrics, (const char *[]){
+                                       qp_merged_label(merge, row).text, qp_row_human(row).text,
+                                       qp_human_quality(row->value.quality).text,
+                                       qp_row_has_value(row) ? merge->metrics.items[row->index].help
+                                                             : qp_metric_lack(row->reason).text});
+    qp_table_end(&events);
+    fputs(metrics.row_count > 0 ? "\n" : "", analysis->out);
+    qp_table_end(&metrics);
 }
 
 void qp_view_overview(struct qp_analysis *analysis)
 {
     const struct qp_merge *merge = &analysis->merge;
 
-    if (analysis->format != QP_FORMAT_TEXT) {
+    if (!qp_formats[analysis->format].human) {
         qp_view_threads(analysis);
         return;
     }
     qp_analysis_merge(analysis, NULL, NULL, NULL);
     print_facts(analysis);
-    if (merge->has_totals) {
+    if (merge->has_totals)
         print_totals(analysis);
-        print_total_metrics(analysis);
-    }
     if (merge->sample_count > 0)
         fprintf(analysis->out, "\nThe series has %s: see --view series, or --format html.\n",
                 qp_counted(merge->sample_count, "sample", "samples").text);
@@ -165,9 +140,9 @@ void qp_view_overview(struct qp_analysis *analysis)
               analysis->out);
     if (analysis->walk.has_ranks && analysis->region_count == 0)
         fputs("There are no MPI calls either: " QP_MPI_ADVICE ".\n", analysis->out);
-    qp_print_efficiency(analysis);
+    qp_print_efficiency(analysis, "MPI");
     qp_print_region_tree(analysis);
-    qp_print_findings(analysis, QP_ABOUT_ALL);
+    qp_print_notes(analysis, QP_ABOUT_ALL);
 }
 
 int qp_summarize(FILE *out, const struct qp_source *source)
@@ -177,11 +152,11 @@ int qp_summarize(FILE *out, const struct qp_source *source)
 
     if (status == QP_EXIT_OK) {
         qp_analysis_merge(&analysis, NULL, NULL, NULL);
-        qp_print_efficiency(&analysis);
+        qp_print_efficiency(&analysis, "MPI");
         qp_print_region_tree(&analysis);
         if (analysis.region_count > 0 || analysis.merge.unmatched.counts.count > 0 ||
             analysis.merge.notes.counts.count > 0)
-            qp_print_findings(&analysis, QP_ABOUT_ALL);
+            qp_print_notes(&analysis, QP_ABOUT_ALL);
     }
     qp_analysis_close(&analysis);
     return status;

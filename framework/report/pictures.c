@@ -1,5 +1,6 @@
 #include "framework/report/pictures.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define HEAT_BINS_MAX 400
@@ -94,72 +95,74 @@ static void thin_samples(struct qp_block *block, size_t step)
     block->samples.count = (block->samples.count + step - 1) / step;
 }
 
-/* Plots are numbered through the block's events, and then its metrics. */
-static void plot_point(struct qp_block *block, const struct qp_block_sample *sample, size_t plot,
-                       struct qp_metric_value *point)
+/* A counter is shown as a rate. */
+struct plot {
+    bool is_rate;
+    uint32_t quality;
+    double points[POINTS_MAX]; /* NAN where there is no value */
+};
+
+static void add_point(struct plot *plot, const struct qp_block *block, size_t sample,
+                      const struct qp_value_row *row)
 {
-    const struct qp_block_event *event;
-    struct quipu_value value;
+    const double seconds = (double)block->samples.items[sample].interval_ns / 1e9;
+    const bool is_event = row->kind == QP_VALUE_EVENT;
+    const uint32_t quality = is_event && seconds == 0 ? QUIPU_UNAVAILABLE : row->value.quality;
 
-    if (plot >= block->events.count) {
-        const struct qp_inputs inputs =
-            qp_block_values(block, sample->tallies, sample->interval_ns);
-
-        qp_formula_value(block->metrics.items[plot - block->events.count].compiled, &inputs, point);
-        return;
-    }
-    event = &block->events.items[plot];
-    value = quipu_tally_value(&block->tallies.items[sample->tallies + plot]);
-    point->quality = sample->interval_ns ? value.quality : QUIPU_UNAVAILABLE;
-    point->value = (double)value.count * event->scale;
-    if (event->record.kind == QUIPU_COUNTER && sample->interval_ns)
-        point->value /= (double)sample->interval_ns / 1e9;
+    plot->is_rate = is_event && block->events.items[row->index].record.kind == QUIPU_COUNTER;
+    plot->quality = qp_join_flags(sample ? plot->quality : QUIPU_UNAVAILABLE, quality);
+    plot->points[sample] =
+        quality & QUIPU_UNAVAILABLE ? NAN : row->amount / (plot->is_rate ? seconds : 1);
 }
 
-static void write_plot(struct qp_json *json, struct qp_block *block, size_t plot)
+static void write_plot(struct qp_json *json, const struct qp_block *block,
+                       const struct qp_value_row *row, const struct plot *plot)
 {
-    const bool is_event = plot < block->events.count;
-    const struct qp_event_record *event = is_event ? &block->events.items[plot].record : NULL;
-    const struct qp_metric *metric =
-        is_event ? NULL : &block->metrics.items[plot - block->events.count];
-    uint32_t quality = QUIPU_UNAVAILABLE;
-    struct qp_metric_value point;
+    const struct qp_event_record label = {row->name, .scope = row->place.scope,
+                                          .instance = row->place.instance};
 
     qp_json_object(json, NULL);
-    qp_json_text(json, "name", is_event ? qp_event_label(event).text : metric->name);
-    qp_json_text(json, "unit", is_event ? event->unit : metric->unit);
-    qp_json_count(json, "rate", is_event && event->kind == QUIPU_COUNTER);
+    qp_json_text(json, "name", qp_event_label(&label).text);
+    qp_json_text(json, "unit", row->unit);
+    qp_json_count(json, "rate", plot->is_rate);
     qp_json_array(json, "points");
     for (size_t i = 0; i < block->samples.count; i++) {
-        plot_point(block, &block->samples.items[i], plot, &point);
-        quality = qp_join_flags(quality, point.quality);
         qp_json_array(json, NULL);
         qp_json_literal(json, NULL,
                         qp_word("%.6f", (double)block->samples.items[i].time_ns / 1e9).text);
         qp_json_literal(json, NULL,
-                        point.quality & QUIPU_UNAVAILABLE ? "" : qp_word("%.6g", point.value).text);
+                        isfinite(plot->points[i]) ? qp_word("%.6g", plot->points[i]).text : "");
         qp_json_close(json);
     }
     qp_json_close(json);
-    qp_json_text(json, "quality", qp_exact_quality(quality).text);
+    qp_json_text(json, "quality", qp_exact_quality(plot->quality).text);
     qp_json_close(json);
 }
 
+/* The metrics come first, since there may be no room for all. */
 static int write_plots(struct qp_block *block, void *arg)
 {
     struct pictures *pictures = arg;
-    const size_t metrics = block->metrics.count, all = metrics + block->events.count;
+    struct qp_value_rows rows = {0};
+    struct plot *plots = NULL;
 
-    if (block->samples.count == 0)
-        return 0;
-    thin_samples(block, (block->samples.count + POINTS_MAX - 1) / POINTS_MAX);
-    for (size_t i = 0; i < all; i++) {
-        const size_t plot = i < metrics ? block->events.count + i : i - metrics;
+    if (block->samples.count > 0)
+        thin_samples(block, (block->samples.count + POINTS_MAX - 1) / POINTS_MAX);
+    for (size_t i = 0; i < block->samples.count; i++) {
+        const struct qp_block_sample *sample = &block->samples.items[i];
 
-        if ((i < metrics || block->events.items[plot].occurrence == 1) &&
-            pictures->plot_count++ < PLOTS_MAX)
-            write_plot(pictures->json, block, plot);
+        qp_make_rows(&rows,
+                     &(struct qp_row_source){.block = block, sample->tallies, sample->interval_ns});
+        plots = plots ? plots : qp_allocate_or_exit(rows.all.count, sizeof *plots);
+        for (size_t k = 0; k < rows.all.count; k++)
+            add_point(&plots[k], block, i, &rows.all.items[k]);
     }
+    for (enum qp_value_kind kind = QP_VALUE_METRIC; plots && kind >= QP_VALUE_EVENT; kind--)
+        for (size_t k = 0; k < rows.all.count; k++)
+            if (rows.all.items[k].kind == kind && pictures->plot_count++ < PLOTS_MAX)
+                write_plot(pictures->json, block, &rows.all.items[k], &plots[k]);
+    qp_rows_free(&rows);
+    free(plots);
     return 0;
 }
 

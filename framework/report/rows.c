@@ -33,7 +33,7 @@ static struct qp_row_source source_of(struct qp_block *block, const struct qp_bl
 static int write_regions(struct qp_block *block, void *arg)
 {
     struct walk *walk = arg;
-    const struct qp_word rank = qp_rank_text(block->process.rank);
+    const struct qp_word rank = qp_exact_index(block->process.rank);
     const struct qp_word pid = qp_word("%d", block->process.pid);
 
     for (const struct qp_block_row *row = block->rows.items;
@@ -109,9 +109,7 @@ static void write_rows(struct qp_analysis *analysis, const char *names, const st
     qp_analysis_merge(analysis, write_block, NULL, &walk);
     qp_table_end(&walk.layout.table);
     qp_rows_free(&walk.values);
-    qp_print_findings(analysis,
-                      QP_ABOUT_FILES | QP_ABOUT_RUN |
-                          (!names || (table->human && table->row_count > 0) ? QP_ABOUT_VALUES : 0));
+    qp_print_notes(analysis, !names || table->row_count > 0 ? QP_ABOUT_VALUES : 0);
 }
 
 void qp_view_threads(struct qp_analysis *analysis)
@@ -141,7 +139,7 @@ static int write_totals(struct qp_block *block, void *walk)
         write_values(walk,
                      (struct qp_row_source){
                          .block = block, .tallies = block->totals, .wall_ns = process->wall_ns},
-                     (const char *[]){qp_rank_text(process->rank).text,
+                     (const char *[]){qp_exact_index(process->rank).text,
                                       qp_exact_seconds(process->wall_ns).text, block->origin->host,
                                       qp_word("%d", process->pid).text,
                                       qp_state_names[process->state]});

@@ -7,7 +7,6 @@
 struct qp_source {
     const char *folder;
     const char *run_id; /* NULL: the newest */
-    FILE *stream;       /* instead of a folder: one whole result file that can seek */
 };
 
 /* Prints the region tree, its metrics, the MPI figures and the notes; nothing for a run without

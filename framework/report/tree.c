@@ -1,101 +1,76 @@
 /* The merged tree as data, and what its columns mean. */
 #include "framework/report/views.h"
 
-static struct qp_word raw(const struct qp_range *range, uint64_t count, double scale)
+static void write_row(struct qp_layout *layout, const struct qp_merge *merge, const char *path,
+                      uint32_t id, struct qp_value_row row)
 {
-    return qp_exact_value((struct quipu_value){count, range->count ? 0 : QUIPU_UNAVAILABLE, 0},
-                          scale);
-}
-
-static void write_measure(struct qp_table *table, const struct qp_analysis *analysis,
-                          const char *path, uint32_t id, size_t measure)
-{
-    const struct qp_merge *merge = &analysis->merge;
     const struct qp_tree_node *node = &merge->nodes.items[id];
-    const struct qp_block_event *event = &merge->measures.items[measure].event;
-    const struct qp_range *ranks = &qp_figures_of(merge, id, measure)->sides->ranks;
-    const struct quipu_value value = qp_merge_value(merge, id, measure, QP_INCLUSIVE);
-    const struct quipu_value own = qp_merge_value(merge, id, measure, QP_EXCLUSIVE);
-    const double scale = measure == QP_TIME ? 1e-9 : event->scale;
-    const bool any = ranks->count > 0 && ranks->sum != QUIPU_NO_COUNT;
+    struct qp_word self = {""}, self_quality = {""}, rank_count = {""};
+    struct qp_range_words spread = {0};
 
-    qp_table_row(table,
-                 (const char *[]){
-                     path, qp_exact_count(node->depth - 1).text, qp_exact_count(node->calls).text,
-                     event->record.name, measure == QP_TIME ? "time" : "event",
-                     qp_rank_text(event->record.instance).text, qp_exact_value(value, scale).text,
-                     qp_exact_value(own, scale).text, measure == QP_TIME ? "s" : event->record.unit,
-                     qp_exact_quality(value.quality).text, qp_exact_quality(own.quality).text,
-                     qp_exact_count(ranks->count).text, raw(ranks, ranks->least, scale).text,
-                     any ? qp_word("%.15g", qp_range_mean(ranks) * scale).text : "",
-                     raw(ranks, ranks->most, scale).text,
-                     any ? qp_share_cell(table, qp_range_imbalance(ranks)).text : "",
-                     any ? qp_rank_text(ranks->most_at).text : "", qp_exact_count(node->bytes).text,
-                     qp_merge_reason(merge, id, measure)});
-}
+    if (row.kind != QP_VALUE_METRIC) {
+        const struct qp_range *ranks = &qp_figures_of(merge, id, row.index)->sides->ranks;
+        const struct qp_value_row own = qp_self_row(merge, id, row);
 
-static void write_metric(struct qp_table *table, const struct qp_analysis *analysis,
-                         const char *path, uint32_t id, size_t index)
-{
-    const struct qp_tree_node *node = &analysis->merge.nodes.items[id];
-    const struct qp_metric *metric = &analysis->merge.metrics.items[index];
-    struct qp_metric_value value;
-
-    qp_merge_metric(&analysis->merge, id, index, &value);
-    qp_table_row(table, (const char *[]){path, qp_exact_count(node->depth - 1).text,
-                                         qp_exact_count(node->calls).text, metric->name, "metric",
-                                         "", value.text, "", metric->unit,
-                                         qp_exact_quality(value.quality).text, "", "", "", "", "",
-                                         "", "", qp_exact_count(node->bytes).text, value.reason});
+        self = qp_row_exact(&own);
+        self_quality = qp_exact_quality(own.value.quality);
+        rank_count = qp_exact_count(ranks->count);
+        if (ranks->count > 0) {
+            spread.least = qp_exact_value((struct quipu_value){.count = ranks->least}, row.scale);
+            spread.most = qp_exact_value((struct quipu_value){.count = ranks->most}, row.scale);
+        }
+        if (ranks->count > 0 && ranks->sum != QUIPU_NO_COUNT) {
+            spread.mean = qp_word("%.15g", qp_range_mean(ranks) * row.scale);
+            spread.imbalance = qp_share_cell(&layout->table, qp_range_imbalance(ranks));
+            spread.most_at = qp_exact_index(ranks->most_at);
+        }
+    }
+    qp_layout_row(layout, &row,
+                  (const char *[]){path, qp_exact_count(node->depth - 1).text,
+                                   qp_exact_count(node->calls).text, self.text, self_quality.text,
+                                   rank_count.text, spread.least.text, spread.mean.text,
+                                   spread.most.text, spread.imbalance.text, spread.most_at.text,
+                                   qp_exact_count(node->bytes).text});
 }
 
 static void write_tree(struct qp_analysis *analysis)
 {
-    static const struct qp_column columns[] = {QP_TEXT("region"),
-                                               QP_NUMBER("depth"),
-                                               QP_NUMBER("calls"),
-                                               QP_TEXT("event"),
-                                               QP_TEXT("kind"),
-                                               QP_NUMBER("instance"),
-                                               QP_NUMBER("value"),
-                                               QP_NUMBER("exclusive"),
-                                               QP_TEXT("unit"),
-                                               QP_TEXT("quality"),
-                                               QP_TEXT("exclusive_quality"),
-                                               QP_NUMBER("ranks"),
-                                               QP_NUMBER("min"),
-                                               QP_NUMBER("mean"),
-                                               QP_NUMBER("max"),
-                                               QP_NUMBER("imbalance"),
-                                               QP_NUMBER("max_rank"),
-                                               QP_NUMBER("bytes"),
-                                               QP_TEXT("reason"),
-                                               {0}};
-    struct qp_table table;
+    static const struct qp_column own[] = {QP_TEXT("region"),
+                                           QP_NUMBER("depth"),
+                                           QP_NUMBER("calls"),
+                                           QP_NUMBER("exclusive"),
+                                           QP_TEXT("exclusive_quality"),
+                                           QP_NUMBER("ranks"),
+                                           QP_NUMBER("min"),
+                                           QP_NUMBER("mean"),
+                                           QP_NUMBER("max"),
+                                           QP_NUMBER("imbalance"),
+                                           QP_NUMBER("max_rank"),
+                                           QP_NUMBER("bytes"),
+                                           {0}};
+    struct qp_layout layout;
 
     qp_keep_longest(analysis, analysis->top);
-    qp_table_begin(&table, analysis->out, analysis->format, columns);
-    for (size_t row = 0; row < analysis->region_count; row++) {
-        const char *path = qp_exact_path(analysis, analysis->order[row]);
+    qp_layout_begin(&layout, analysis->out, analysis->format,
+                    "region,depth,calls,event,kind,instance,value,exclusive,unit,quality,"
+                    "exclusive_quality,ranks,min,mean,max,imbalance,max_rank,bytes,reason",
+                    own);
+    for (const uint32_t *id = analysis->order; id < analysis->order + analysis->region_count;
+         id++) {
+        const char *path = qp_exact_path(analysis, *id);
+        const struct qp_value_row *rows = qp_node_rows(analysis, *id);
 
-        for (size_t i = 0; i < analysis->merge.measures.count; i++)
-            if (analysis->merge.measures.items[i].event.occurrence <= 1)
-                write_measure(&table, analysis, path, analysis->order[row], i);
-        for (size_t i = 0; i < analysis->merge.metrics.count; i++)
-            write_metric(&table, analysis, path, analysis->order[row], i);
+        for (size_t i = 0; i < analysis->rows.all.count; i++)
+            write_row(&layout, &analysis->merge, path, *id, qp_row_for_scripts(rows[i]));
     }
-    qp_table_end(&table);
+    qp_table_end(&layout.table);
 }
 
 void qp_view_tree(struct qp_analysis *analysis)
 {
     qp_analysis_merge(analysis, NULL, NULL, NULL);
-    if (analysis->format == QP_FORMAT_TEXT)
-        qp_print_region_tree(analysis);
-    else
-        write_tree(analysis);
-    qp_print_findings(analysis, analysis->format == QP_FORMAT_TEXT ? QP_ABOUT_ALL
-                                                                   : QP_ABOUT_FILES | QP_ABOUT_RUN);
+    (qp_formats[analysis->format].human ? qp_print_region_tree : write_tree)(analysis);
+    qp_print_notes(analysis, QP_ABOUT_ALL);
 }
 
 void qp_view_events(struct qp_analysis *analysis)
@@ -123,7 +98,7 @@ void qp_view_events(struct qp_analysis *analysis)
                                       event->record.kind == QUIPU_GAUGE ? "gauge" : "counter",
                                       event->record.component, event->record.unit,
                                       quipu_scope_name(event->record.scope),
-                                      qp_rank_text(event->record.instance).text, event->encodings,
+                                      qp_exact_index(event->record.instance).text, event->encodings,
                                       event->record.reason, ""});
     }
     for (size_t i = 0; i < merge->metrics.count; i++) {
@@ -133,5 +108,5 @@ void qp_view_events(struct qp_analysis *analysis)
                                               "", "", metric->formula, "", metric->help});
     }
     qp_table_end(&table);
-    qp_print_findings(analysis, QP_ABOUT_FILES | (table.human ? QP_ABOUT_VALUES : 0));
+    qp_print_notes(analysis, QP_ABOUT_VALUES);
 }

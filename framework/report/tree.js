@@ -23,10 +23,11 @@ function treeColumns(self) {
     ["slowest", `the slowest ${unit}`],
     ["bytes", "bytes moved"],
   ];
-  const firstEvent = FIXED_COLUMNS + data.metrics.length;
+  const firstMetric = FIXED_COLUMNS + 2 * data.events.length;
   return [
-    ...[...fixed, ...data.metrics].map(([name, help], at) => ({ name, help, at, key: at })),
-    ...data.events.map(([name, help], i) => ({ name, help, at: firstEvent + 2 * i + self, key: firstEvent + i })),
+    ...fixed.map(([name, help], at) => ({ name, help, at, key: at })),
+    ...data.metrics.map(([name, help], i) => ({ name, help, at: firstMetric + i, key: firstMetric + i })),
+    ...data.events.map(([name, help], i) => ({ name, help, at: FIXED_COLUMNS + 2 * i + self, key: FIXED_COLUMNS + i })),
   ].filter(({ at }) => data.regions.some((region) => region[3 + at][0] !== null && region[3 + at][1] !== ""));
 }
 

@@ -2,7 +2,7 @@
 #ifndef QP_VIEWS_H
 #define QP_VIEWS_H
 
-#include "framework/report/findings.h"
+#include "framework/report/notes.h"
 
 typedef void qp_view(struct qp_analysis *analysis);
 
@@ -15,7 +15,7 @@ qp_view qp_view_threads, qp_view_totals, qp_view_series;
 /* tree.c */
 qp_view qp_view_tree, qp_view_events;
 
-/* job.c */
+/* job_views.c */
 qp_view qp_view_ranks, qp_view_mpi, qp_view_efficiency, qp_view_peers, qp_view_placement;
 
 /* html.c */
@@ -34,20 +34,20 @@ struct qp_fact {
 size_t qp_describe_run(const struct qp_analysis *analysis, struct qp_pool *pool,
                        struct qp_fact facts[QP_FACTS_MAX]);
 
-struct qp_share {
-    const char *name;
-    const char *title;
+struct qp_efficiency {
+    const char *name, *title, *meaning;
     double value;
-    const char *meaning;
+    uint32_t quality;
 };
 
-#define QP_SHARES 4
+#define QP_EFFICIENCIES 4
 
-/* Returns how many there are: none when `found` is NULL. */
-size_t qp_list_shares(const struct qp_efficiency *found, struct qp_share shares[QP_SHARES]);
+/* Returns how many there are: none for a run without MPI calls. */
+size_t qp_find_efficiencies(const struct qp_analysis *analysis,
+                            struct qp_efficiency found[QP_EFFICIENCIES]);
 
 void qp_print_region_tree(struct qp_analysis *analysis);
-void qp_print_efficiency(const struct qp_analysis *analysis);
+void qp_print_efficiency(const struct qp_analysis *analysis, const char *title); /* may be NULL */
 
 #define QP_MPI_ADVICE                                                                              \
     "if a script starts the MPI program, add --mpi openmpi or --mpi mpich to 'quipu stat'"

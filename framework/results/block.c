@@ -73,7 +73,7 @@ bool qp_block_add_event(struct qp_block *block, const struct qp_event_record *re
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         *texts[i] = *texts[i] ? qp_pool_text(&block->pool, *texts[i]) : "";
     read_scale(event.record.scale, &event.scale);
-    return !block->pool.failed && QP_EXTEND(block->inputs, 1) && QP_APPEND(block->events, event);
+    return !block->pool.failed && QP_APPEND(block->events, event);
 }
 
 static bool parse_event(struct qp_block *block, struct qp_reader *reader)
@@ -345,7 +345,7 @@ void qp_block_clear(struct qp_block *block)
 {
     block->notes.count = block->events.count = block->metrics.count = block->threads.count = 0;
     block->rows.count = block->unmatched.count = block->peers.count = block->samples.count = 0;
-    block->tallies.count = block->inputs.count = block->occurrences.count = 0;
+    block->tallies.count = block->occurrences.count = 0;
     block->first_row_of_thread = 0;
     block->has_totals = block->has_places = false;
     block->placement = (struct qp_placement_record){"", "", "", "", "", ""};
@@ -400,7 +400,6 @@ void qp_block_free(struct qp_block *block)
     free(block->peers.items);
     free(block->samples.items);
     free(block->tallies.items);
-    free(block->inputs.items);
     free(block->occurrences.items);
     qp_formulas_free(&block->formulas);
 }
@@ -416,20 +415,4 @@ const char *qp_event_reason(const struct qp_event_record *event, uint32_t qualit
     return event->scope >= QUIPU_SCOPE_PACKAGE
                ? "it was not counted; of a node's threads, only the first in a region has it"
                : "it was not counted";
-}
-
-struct qp_inputs qp_block_values(struct qp_block *block, size_t tallies, uint64_t wall_ns)
-{
-    for (size_t i = 0; i < block->events.count; i++) {
-        const struct qp_block_event *event = &block->events.items[i];
-        const struct quipu_value value = quipu_tally_value(&block->tallies.items[tallies + i]);
-
-        block->inputs.items[i] = (struct qp_input){event->record.name,
-                                                   event->occurrence,
-                                                   event->record.instance,
-                                                   event->scale,
-                                                   value,
-                                                   qp_event_reason(&event->record, value.quality)};
-    }
-    return (struct qp_inputs){block->inputs.items, block->events.count, QUIPU_ALL, wall_ns, 0};
 }

@@ -50,7 +50,6 @@ struct qp_block {
     QP_ARRAY(struct qp_peer_record) peers;
     QP_ARRAY(struct qp_block_sample) samples;
     QP_ARRAY(struct quipu_tally) tallies;
-    QP_ARRAY(struct qp_input) inputs;
     QP_ARRAY(uint32_t) occurrences;
     struct qp_index names;       /* of the events, for `occurrences` */
     struct qp_formulas formulas; /* of all the blocks so far */
@@ -67,9 +66,6 @@ bool qp_block_add_event(struct qp_block *block, const struct qp_event_record *re
 
 void qp_block_clear(struct qp_block *block);
 void qp_block_free(struct qp_block *block);
-
-/* Scales the tallies that start at index `tallies`. The answer lasts until the next call. */
-struct qp_inputs qp_block_values(struct qp_block *block, size_t tallies, uint64_t wall_ns);
 
 /* Why a value is unavailable; "" when it is not. */
 const char *qp_event_reason(const struct qp_event_record *event, uint32_t quality);

@@ -36,10 +36,10 @@ static void guess_heading(struct qp_folder *folder, struct qp_result_file *file)
         file->heading.started_ns = (uint64_t)status.st_mtime * 1000000000;
 }
 
-static bool add_file(struct qp_folder *folder, const char *path, FILE *stream)
+static bool add_file(struct qp_folder *folder, const char *path)
 {
-    struct qp_result_file file = {qp_index_intern(&folder->texts, path), stream, {0}, NULL};
-    struct qp_reader reader = {.in = stream ? stream : qp_open_regular_file(path, &file.problem)};
+    struct qp_result_file file = {qp_index_intern(&folder->texts, path), {0}, NULL};
+    struct qp_reader reader = {.in = qp_open_regular_file(path, &file.problem)};
     bool sound = reader.in || errno != ENOMEM;
 
     file.problem = reader.in ? qp_read_heading(&reader, &file.heading)
@@ -48,7 +48,7 @@ static bool add_file(struct qp_folder *folder, const char *path, FILE *stream)
         guess_heading(folder, &file);
     keep_heading(&folder->texts, &file.heading);
     sound = sound && !reader.out_of_memory;
-    if (reader.in && !stream)
+    if (reader.in)
         fclose(reader.in);
     qp_reader_free(&reader);
     return sound && QP_APPEND(folder->files, file);
@@ -70,16 +70,14 @@ static int add_files(struct qp_folder *folder, const char *path)
     bool sound = true;
 
     if (!entries && errno == ENOTDIR && access(path, F_OK) == 0)
-        return add_file(folder, path, NULL) ? 0 : ENOMEM;
+        return add_file(folder, path) ? 0 : ENOMEM;
     if (!entries)
         return errno;
     while (sound && (entry = readdir(entries)))
         if (is_result_name(entry->d_name) && entry->d_type != DT_DIR)
-            sound =
-                add_file(folder,
-                         qp_pool_format(&folder->texts.pool, "%s%s%s", path,
-                                        path[strlen(path) - 1] == '/' ? "" : "/", entry->d_name),
-                         NULL);
+            sound = add_file(folder, qp_pool_format(&folder->texts.pool, "%s%s%s", path,
+                                                    path[strlen(path) - 1] == '/' ? "" : "/",
+                                                    entry->d_name));
     closedir(entries);
     return sound ? 0 : ENOMEM;
 }
@@ -132,14 +130,6 @@ int qp_folder_open(struct qp_folder *folder, const char *path, struct quipu_erro
     if (folder->files.count == 0)
         return quipu_fail(err, QUIPU_EUNAVAILABLE, path, "there are no results here",
                           HOW_TO_RECORD);
-    return find_runs(folder, err);
-}
-
-int qp_folder_of_stream(struct qp_folder *folder, FILE *stream, struct quipu_error *err)
-{
-    rewind(stream);
-    if (!add_file(folder, "the results", stream))
-        folder->texts.pool.failed = true;
     return find_runs(folder, err);
 }
 

@@ -5,11 +5,8 @@
 #include "framework/results/records.h"
 #include "framework/util/pool.h"
 
-#include <stdio.h>
-
 struct qp_result_file {
     const char *path;
-    FILE *stream;                 /* in place of the path; the caller's */
     struct qp_run_record heading; /* of an unreadable file: its name's id, and its date */
     const char *problem;          /* why it is unreadable, or NULL */
 };
@@ -29,7 +26,6 @@ struct qp_folder {
 
 /* `path` is a folder or one file. It is an error that there are no results. */
 int qp_folder_open(struct qp_folder *folder, const char *path, struct quipu_error *err);
-int qp_folder_of_stream(struct qp_folder *folder, FILE *stream, struct quipu_error *err);
 void qp_folder_close(struct qp_folder *folder);
 
 /* `name` is a run's id, a part of only one id, or NULL for the newest. */

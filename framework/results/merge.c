@@ -92,6 +92,7 @@ static uint32_t add_measure(struct qp_merge *merge, struct qp_pool *scratch,
         const char *reason = measure->event.record.reason;
 
         measure->event = *event;
+        measure->event.place = (struct qp_place){record->scope, record->instance};
         measure->event.encodings = qp_index_intern(&merge->texts, event->encodings);
         measure->event.record.name = qp_index_intern(&merge->texts, record->name);
         measure->event.record.component = qp_index_intern(&merge->texts, record->component);

@@ -32,9 +32,9 @@ static void show_progress(const struct qp_walk *walk, double from, double to, si
         walk->progress(from + (to - from) * (double)done / (double)all);
 }
 
-static void close_file(const struct qp_walk *walk, struct cursor *cursor)
+static void close_file(struct cursor *cursor)
 {
-    if (cursor->file != QP_NO_ID && !walk->files.items[cursor->file].file->stream)
+    if (cursor->file != QP_NO_ID)
         fclose(cursor->reader.in);
     cursor->file = QP_NO_ID;
 }
@@ -44,13 +44,12 @@ static bool open_file(struct qp_walk *walk, struct cursor *cursor, uint32_t inde
     struct qp_walk_file *file = &walk->files.items[index];
     const char *problem;
 
-    close_file(walk, cursor);
+    close_file(cursor);
     if (file->file->problem) {
         note_damage(file, file->file->problem, 0);
         return false;
     }
-    cursor->reader.in =
-        file->file->stream ? file->file->stream : qp_open_regular_file(file->file->path, &problem);
+    cursor->reader.in = qp_open_regular_file(file->file->path, &problem);
     if (!cursor->reader.in) {
         cursor->reader.out_of_memory |= errno == ENOMEM;
         note_damage(file, "it cannot be opened any more", 0);
@@ -106,8 +105,7 @@ static bool index_file(struct qp_walk *walk, struct cursor *cursor)
     struct qp_walk_file *file = &walk->files.items[cursor->file];
     struct qp_reader *reader = &cursor->reader;
 
-    if (!file->file->stream)
-        fstat(fileno(reader->in), &file->indexed);
+    fstat(fileno(reader->in), &file->indexed);
     qp_reader_seek(reader, reader->in, 0, 1);
     while (qp_reader_next(reader)) {
         if (qp_reader_is_at(reader, "end")) {
@@ -200,7 +198,7 @@ int qp_walk_open(struct qp_walk *walk, const struct qp_run_entry *entry, qp_prog
     if (entry->files->problem)
         return quipu_fail(err, QUIPU_EFORMAT, entry->files->path, entry->files->problem, NULL);
     sound = index_files(walk, &cursor);
-    close_file(walk, &cursor);
+    close_file(&cursor);
     qp_reader_free(&cursor.reader);
     return sound ? 0 : quipu_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
 }
@@ -218,7 +216,7 @@ static bool was_replaced(const struct qp_walk_file *file, FILE *in)
 {
     struct stat now;
 
-    return !file->file->stream && fstat(fileno(in), &now) == 0 &&
+    return fstat(fileno(in), &now) == 0 &&
            (now.st_ino != file->indexed.st_ino || now.st_size != file->indexed.st_size ||
             now.st_mtim.tv_sec != file->indexed.st_mtim.tv_sec ||
             now.st_mtim.tv_nsec != file->indexed.st_mtim.tv_nsec);
@@ -267,7 +265,7 @@ int qp_walk_blocks(struct qp_walk *walk, qp_block_visitor *visit, void *arg)
         show_progress(walk, INDEX_SHARE, 1, i, walk->block_count);
     }
     show_progress(walk, 1, 1, 1, 1);
-    close_file(walk, &cursor);
+    close_file(&cursor);
     qp_reader_free(&cursor.reader);
     qp_block_free(&block);
     return rc < 0 ? rc : 0;

@@ -26,10 +26,9 @@ static struct qp_metric_value evaluate(const struct qp_formula *formula)
         formula, &(struct qp_inputs){items, sizeof items / sizeof *items, QUIPU_ALL, WALL_NS, 0},
         &value);
     if (value.quality & QUIPU_UNAVAILABLE)
-        FUZZ_CHECK(*value.reason && !*value.text);
+        FUZZ_CHECK(*value.reason);
     else
-        FUZZ_CHECK(!*value.reason &&
-                   fabs(strtod(value.text, NULL) - value.value) <= 1e-8 * fabs(value.value));
+        FUZZ_CHECK(!*value.reason && isfinite(value.value));
     return value;
 }
 

@@ -5,6 +5,7 @@
 #include "framework/util/escape.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/scribble.h"
+#include "tests/unit/memory_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,14 +37,6 @@ static FILE *open_text(struct text *text)
     return out;
 }
 
-static FILE *read_text(struct text text)
-{
-    FILE *in = fmemopen(text.bytes, text.size, "r");
-
-    FUZZ_CHECK(in);
-    return in;
-}
-
 /* Swaps one of the standard streams with a sink, and back at the next call. */
 static void toggle(FILE **stream)
 {
@@ -59,7 +52,7 @@ static struct report report_on(struct text file, qp_view *view, enum qp_format f
 {
     struct report report = {0};
     struct qp_analysis analysis = {.out = open_text(&report.text), .format = format};
-    const struct qp_source source = {.stream = read_text(file)};
+    const struct qp_source source = {.folder = memory_file(file.bytes, file.size)};
 
     toggle(&stderr);
     report.opened = qp_analysis_open(&analysis, &source) == 0;
@@ -69,7 +62,6 @@ static struct report report_on(struct text file, qp_view *view, enum qp_format f
     report.damaged = analysis.damaged_files > 0;
     fclose(analysis.out);
     qp_analysis_close(&analysis);
-    fclose(source.stream);
     return report;
 }
 
@@ -121,10 +113,10 @@ static void check_page(struct text file)
 static void check_equals_itself(struct text file)
 {
     struct qp_comparison comparison = {.limit = "0"};
-    FILE *const in = read_text(file);
+    const struct qp_source source = {.folder = memory_file(file.bytes, file.size)};
 
     for (size_t run = 0; run < QP_RUNS; run++) {
-        FUZZ_CHECK(qp_analysis_open(&comparison.runs[run], &(struct qp_source){.stream = in}) == 0);
+        FUZZ_CHECK(qp_analysis_open(&comparison.runs[run], &source) == 0);
         qp_analysis_merge(&comparison.runs[run], NULL, NULL, NULL);
     }
     toggle(&stdout);
@@ -133,7 +125,6 @@ static void check_equals_itself(struct text file)
     FUZZ_CHECK(comparison.failed == 0 && comparison.lost == 0);
     for (size_t run = 0; run < QP_RUNS; run++)
         qp_analysis_close(&comparison.runs[run]);
-    fclose(in);
 }
 
 struct copy {

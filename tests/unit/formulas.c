@@ -44,19 +44,24 @@ static struct qp_metric_value evaluate(const char *formula)
     return evaluate_at(formula, QUIPU_ALL);
 }
 
+static bool is(struct qp_metric_value value, double number)
+{
+    return !*value.reason && value.value == number && !signbit(value.value) == !signbit(number);
+}
+
 static void arithmetic_is_the_usual(void)
 {
-    CHECK_TEXT(evaluate("1 + 2 * 3 - 8 / 4 / 2").text, "6");
-    CHECK_TEXT(evaluate("-(1 - 3) * -2.5e1").text, "-50");
-    CHECK_TEXT(evaluate("-[zero]").text, "0");
-    CHECK_TEXT(evaluate("MIN([a], [b]) + max( [ A ] ,[b]) / Time").text, "10");
-    CHECK_TEXT(evaluate("[a]@2 - [a]").text, "8");
+    CHECK(is(evaluate("1 + 2 * 3 - 8 / 4 / 2"), 6));
+    CHECK(is(evaluate("-(1 - 3) * -2.5e1"), -50));
+    CHECK(is(evaluate("-[zero]"), 0));
+    CHECK(is(evaluate("MIN([a], [b]) + max( [ A ] ,[b]) / Time"), 10));
+    CHECK(is(evaluate("[a]@2 - [a]"), 8));
 }
 
 static void instances_are_scaled_and_added(void)
 {
-    CHECK_TEXT(evaluate("[pmu/x=1,y=2/]").text, "20");
-    CHECK_TEXT(evaluate_at("[pmu/x=1,y=2/]", 1).text, "15");
+    CHECK(is(evaluate("[pmu/x=1,y=2/]"), 20));
+    CHECK(is(evaluate_at("[pmu/x=1,y=2/]", 1), 15));
     CHECK_EQUAL(evaluate_at("[pmu/x=1,y=2/] / [a]", 1).quality, QUIPU_UNAVAILABLE);
 }
 
@@ -114,7 +119,6 @@ static void a_missing_input_or_a_zero_divisor_gives_no_number(void)
         const struct qp_metric_value value = evaluate(cases[i][0]);
 
         CHECK_EQUAL(value.quality, QUIPU_UNAVAILABLE);
-        CHECK_TEXT(value.text, "");
         CHECK_CONTAINS(value.reason, cases[i][1]);
     }
 }
@@ -125,8 +129,8 @@ static void a_share_that_cannot_be_is_an_estimate(void)
     static const char *const impossible[] = {"share(20.1, 20)", "share(-1, 20)", "share(5, 20, 16)",
                                              "share(5, 20, 14)", "share(21, 20, -1)"};
 
-    CHECK_TEXT(evaluate("share([b], [a]@2)").text, "20");
-    CHECK_TEXT(evaluate("share(30, 20)").text, "150");
+    CHECK(is(evaluate("share([b], [a]@2)"), 20));
+    CHECK(is(evaluate("share(30, 20)"), 150));
     CHECK_CONTAINS(evaluate("share(1, [zero])").reason, "divisor is 0");
     for (size_t i = 0; i < COUNT_OF(sound); i++)
         CHECK(evaluate(sound[i]).quality == QUIPU_EXACT && !evaluate(sound[i]).impossible);
@@ -275,7 +279,7 @@ static void check_variant(const struct qp_variant *variant)
         qp_formula_value(
             variant->metrics.items[i].compiled,
             &(struct qp_inputs){items, variant->events.count, QUIPU_ALL, 2000000000, 0}, &value);
-        snprintf(answer, sizeof answer, " %s=%s ", variant->metrics.items[i].name, value.text);
+        snprintf(answer, sizeof answer, " %s=%.9g ", variant->metrics.items[i].name, value.value);
         CHECK_CONTAINS(answers, answer);
         CHECK(!value.impossible);
         CHECK(*variant->metrics.items[i].help);

@@ -155,7 +155,6 @@ static void each_ratio_gets_inputs_that_count_together(void)
         qp_metric_of_set(&selection.metrics[i], set, values, 1, QUIPU_ALL, &value);
         CHECK_EQUAL(value.value, ((double[]){0.5, 2, 3})[i]);
     }
-    CHECK(!qp_event_repeats(set, 1) && qp_event_repeats(set, 2));
     qp_selection_free(&selection);
     quipu_close(context);
 }

@@ -3,6 +3,7 @@
 #include "framework/results/walk.h"
 #include "framework/results/writer.h"
 #include "tests/unit/harness.h"
+#include "tests/unit/memory_file.h"
 #include "tests/unit/scarce_memory.h"
 
 #include <errno.h>
@@ -97,17 +98,14 @@ static int finish_merge(struct reading *reading)
     return rc < 0 ? rc : qp_merge_complete(&reading->merge);
 }
 
-static int merge_text(struct reading *reading, char *text, size_t size)
+static int merge_text(struct reading *reading, const char *text, size_t size)
 {
-    FILE *in = fmemopen(text, size, "r");
     int rc;
 
-    REQUIRE(in);
     *reading = (struct reading){0};
-    rc = qp_folder_of_stream(&reading->folder, in, NULL);
+    rc = qp_folder_open(&reading->folder, memory_file(text, size), NULL);
     rc = rc < 0 ? rc : qp_walk_open(&reading->walk, reading->folder.runs.items, NULL, NULL);
     rc = rc < 0 ? rc : finish_merge(reading);
-    fclose(in);
     return rc;
 }
 

@@ -1,5 +1,5 @@
-/* Findings about ranks: which is slow, where and why, and which are badly placed. */
-#include "framework/report/findings.h"
+/* Notes about ranks: which is slow, where and why, and which are badly placed. */
+#include "framework/report/notes.h"
 
 #include "hwloc_glue/cpuset.h"
 
@@ -72,7 +72,7 @@ uint8_t *qp_judge_bindings(const struct qp_merge *merge)
     return kinds;
 }
 
-void qp_find_about_placement(struct qp_findings *findings, struct qp_analysis *analysis)
+void qp_note_placement(struct qp_notes *notes, struct qp_analysis *analysis)
 {
     const struct qp_merge *merge = &analysis->merge;
     struct qp_number_list ranks[QP_BINDING_KINDS] = {0};
@@ -85,17 +85,16 @@ void qp_find_about_placement(struct qp_findings *findings, struct qp_analysis *a
         qp_list_numbers(&ranks[kinds[i]], merge->ranks.items[i].rank, merge->ranks.items[i].rank);
     free(kinds);
     if (ranks[QP_BINDING_CROWDED].count > 0)
-        qp_add_finding(findings, "Some ranks share a core, and take turns on it: %s.",
-                       qp_listed_ranks(ranks[QP_BINDING_CROWDED]).text);
+        qp_add_note(notes, "Some ranks share a core, and take turns on it: %s.",
+                    qp_listed_ranks(ranks[QP_BINDING_CROWDED]).text);
     if (ranks[QP_BINDING_OVERLAPS].count > 0)
-        qp_add_finding(findings,
-                       "Some ranks are bound to overlapping cores, and may meet on one: %s.",
-                       qp_listed_ranks(ranks[QP_BINDING_OVERLAPS]).text);
+        qp_add_note(notes, "Some ranks are bound to overlapping cores, and may meet on one: %s.",
+                    qp_listed_ranks(ranks[QP_BINDING_OVERLAPS]).text);
     if (ranks[QP_BINDING_NONE].count > 0)
-        qp_add_finding(findings,
-                       "Some ranks are unbound, and may move between cores: %s. Bind them with the "
-                       "launcher, or with 'quipu stat --pin'.",
-                       qp_listed_ranks(ranks[QP_BINDING_NONE]).text);
+        qp_add_note(notes,
+                    "Some ranks are unbound, and may move between cores: %s. Bind them with the "
+                    "launcher, or with 'quipu stat --pin'.",
+                    qp_listed_ranks(ranks[QP_BINDING_NONE]).text);
 }
 
 static const struct qp_range *own_time(const struct qp_merge *merge, uint32_t node)
@@ -135,7 +134,7 @@ static const char *compare_counts(struct qp_pool *pool, const struct qp_merge *m
     return *text ? qp_pool_format(pool, "%s.", text) : "";
 }
 
-static void tell_slowest(struct qp_findings *findings, const struct qp_merge *merge, uint32_t node,
+static void tell_slowest(struct qp_notes *notes, const struct qp_merge *merge, uint32_t node,
                          const char *where)
 {
     const struct qp_range *range = own_time(merge, node);
@@ -144,15 +143,14 @@ static void tell_slowest(struct qp_findings *findings, const struct qp_merge *me
     for (size_t i = 0; i < merge->ranks.count; i++)
         if (merge->ranks.items[i].rank == range->most_at)
             host = merge->ranks.items[i].origin->host;
-    qp_add_finding(findings, "Rank %d on %s is the slowest %s: %s, where the mean is %s.%s",
-                   range->most_at, host, where, qp_human_time((double)range->most).text,
-                   qp_human_time(qp_range_mean(range)).text,
-                   compare_counts(&findings->pool, merge, node));
+    qp_add_note(notes, "Rank %d on %s is the slowest %s: %s, where the mean is %s.%s",
+                range->most_at, host, where, qp_human_time((double)range->most).text,
+                qp_human_time(qp_range_mean(range)).text,
+                compare_counts(&notes->pool, merge, node));
 }
 
 /* Returns whether there are any. */
-static bool tell_ranks_stopped_in_mpi(struct qp_findings *findings,
-                                      const struct qp_analysis *analysis)
+static bool tell_ranks_stopped_in_mpi(struct qp_notes *notes, const struct qp_analysis *analysis)
 {
     const struct qp_rank *ranks = analysis->merge.ranks.items;
     struct qp_number_list stopped = {0};
@@ -161,15 +159,15 @@ static bool tell_ranks_stopped_in_mpi(struct qp_findings *findings,
         if (ranks[i].stopped_in_mpi)
             qp_list_numbers(&stopped, ranks[i].rank, ranks[i].rank);
     if (stopped.count > 0)
-        qp_add_finding(findings,
-                       "Some ranks were last seen inside an MPI call, whose time counts as outside "
-                       "MPI: %s.",
-                       qp_listed_ranks(stopped).text);
+        qp_add_note(notes,
+                    "Some ranks were last seen inside an MPI call, whose time counts as outside "
+                    "MPI: %s.",
+                    qp_listed_ranks(stopped).text);
     return stopped.count > 0;
 }
 
 /* By exclusive time, and not in MPI: the ranks that wait there are not the slow ones. */
-void qp_find_about_balance(struct qp_findings *findings, struct qp_analysis *analysis)
+void qp_note_balance(struct qp_notes *notes, struct qp_analysis *analysis)
 {
     const struct qp_merge *merge = &analysis->merge;
     uint32_t worst = QP_NO_ID;
@@ -181,12 +179,12 @@ void qp_find_about_balance(struct qp_findings *findings, struct qp_analysis *ana
             excess_ns(merge, node) > (worst == QP_NO_ID ? 0 : excess_ns(merge, worst)))
             worst = node;
     }
-    if (!tell_ranks_stopped_in_mpi(findings, analysis) && excess_ns(merge, QP_WHOLE_PROGRAM) > 0 &&
+    if (!tell_ranks_stopped_in_mpi(notes, analysis) && excess_ns(merge, QP_WHOLE_PROGRAM) > 0 &&
         (worst == QP_NO_ID ||
          own_time(merge, worst)->most_at != own_time(merge, QP_WHOLE_PROGRAM)->most_at))
-        tell_slowest(findings, merge, QP_WHOLE_PROGRAM, "outside MPI");
+        tell_slowest(notes, merge, QP_WHOLE_PROGRAM, "outside MPI");
     if (worst != QP_NO_ID)
         tell_slowest(
-            findings, merge, worst,
+            notes, merge, worst,
             qp_word("in '%s'", qp_short_name(qp_path_text(analysis, worst), 120).text).text);
 }

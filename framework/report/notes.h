@@ -1,6 +1,6 @@
 /* What a reader of a report should be told, in sentences. */
-#ifndef QP_FINDINGS_H
-#define QP_FINDINGS_H
+#ifndef QP_NOTES_H
+#define QP_NOTES_H
 
 #include "framework/report/analysis.h"
 
@@ -14,16 +14,18 @@ enum qp_topic {
 };
 
 /* Starts as zeros. */
-struct qp_findings {
+struct qp_notes {
     QP_ARRAY(const char *) sentences;
     struct qp_pool pool;
 };
 
-void qp_find(struct qp_findings *findings, struct qp_analysis *analysis, uint32_t topics);
-void qp_findings_free(struct qp_findings *findings);
+void qp_take_notes(struct qp_notes *notes, struct qp_analysis *analysis, uint32_t topics);
+void qp_notes_free(struct qp_notes *notes);
+void qp_say_notes(struct qp_analysis *analysis, uint32_t topics, const char *lead);
 
-/* Text gets them under a title. For other formats, and always for damage, they are messages. */
-void qp_print_findings(struct qp_analysis *analysis, uint32_t topics);
+/* Ends a view. People get those about the run and `topics` under a title, and damage as messages.
+ * Scripts get damage and those about the run, as messages. */
+void qp_print_notes(struct qp_analysis *analysis, uint32_t topics);
 
 /* "finished", "unfinished" and so on, for the run as a whole. */
 struct qp_word qp_run_state(const struct qp_analysis *analysis);
@@ -42,11 +44,11 @@ extern const char *const qp_binding_names[QP_BINDING_KINDS];
 /* One enum qp_binding_kind for each of merge.ranks, for the caller to free. */
 uint8_t *qp_judge_bindings(const struct qp_merge *merge);
 
-/* For the files that make findings. */
-__attribute__((format(printf, 2, 3))) void qp_add_finding(struct qp_findings *findings,
-                                                          const char *format, ...);
-void qp_find_about_values(struct qp_findings *findings, struct qp_analysis *analysis);
-void qp_find_about_placement(struct qp_findings *findings, struct qp_analysis *analysis);
-void qp_find_about_balance(struct qp_findings *findings, struct qp_analysis *analysis);
+/* For the files that make notes. */
+__attribute__((format(printf, 2, 3))) void qp_add_note(struct qp_notes *notes, const char *format,
+                                                       ...);
+void qp_note_values(struct qp_notes *notes, struct qp_analysis *analysis);
+void qp_note_placement(struct qp_notes *notes, struct qp_analysis *analysis);
+void qp_note_balance(struct qp_notes *notes, struct qp_analysis *analysis);
 
 #endif

@@ -1,17 +1,11 @@
 /* Views of a parallel job: its ranks, its MPI calls, its traffic and its placement. */
 #include "framework/report/views.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define MATRIX_RANKS_MAX 16
 #define HEAVIEST_PAIRS 30
-#define ALWAYS (QP_ABOUT_FILES | QP_ABOUT_RUN)
-
-static void print_findings(struct qp_analysis *analysis, uint32_t in_text)
-{
-    qp_print_findings(analysis, ALWAYS | (analysis->format == QP_FORMAT_TEXT ? in_text : 0));
-}
 
 /* For people, a split of the time that lacks the last MPI call is marked as rough. */
 static struct qp_word split_text(const struct qp_table *table, const struct qp_rank *rank,
@@ -28,7 +22,7 @@ static void write_rank(struct qp_table *table, const struct qp_rank *rank)
     qp_table_row(
         table,
         (const char *[]){
-            qp_rank_text(rank->rank).text, rank->origin->host, qp_state_names[rank->state],
+            qp_exact_index(rank->rank).text, rank->origin->host, qp_state_names[rank->state],
             qp_word("%d", rank->status).text, qp_count_cell(table, rank->thread_count).text,
             qp_time_cell(table, rank->wall_ns).text,
             mpi ? split_text(table, rank, qp_time_cell(table, rank->span_ns - rank->mpi_ns)).text
@@ -60,52 +54,60 @@ void qp_view_ranks(struct qp_analysis *analysis)
     for (size_t i = 0; i < analysis->rank_count; i++)
         write_rank(&table, &analysis->merge.ranks.items[i]);
     qp_table_end(&table);
-    print_findings(analysis, QP_ABOUT_BALANCE | QP_ABOUT_PLACEMENT);
+    qp_print_notes(analysis, QP_ABOUT_BALANCE | QP_ABOUT_PLACEMENT);
 }
 
-static void write_efficiency(const struct qp_analysis *analysis, const struct qp_efficiency *found)
+size_t qp_find_efficiencies(const struct qp_analysis *analysis,
+                            struct qp_efficiency found[QP_EFFICIENCIES])
+{
+    const struct qp_merge *merge = &analysis->merge;
+    const struct qp_figure *outside =
+        &qp_figures_of(merge, QP_WHOLE_PROGRAM, QP_TIME)->sides[QP_EXCLUSIVE];
+    const double balance = 1 / (1 + qp_range_imbalance(&outside->ranks));
+    double span = 0, mpi = 0, longest = 0, communication;
+    uint32_t quality = outside->quality;
+
+    for (size_t i = 0; i < analysis->rank_count; i++) {
+        span += (double)merge->ranks.items[i].span_ns;
+        mpi += (double)merge->ranks.items[i].mpi_ns;
+        longest = fmax(longest, (double)merge->ranks.items[i].span_ns);
+    }
+    if (span == 0)
+        return 0;
+    if (merge->incomplete || outside->ranks.count < analysis->rank_count)
+        quality |= QUIPU_PARTIAL;
+    communication = (double)outside->ranks.most / longest;
+    found[0] = (struct qp_efficiency){"mpi-share", "Time in MPI",
+                                      "of all ranks' time between MPI_Init and MPI_Finalize",
+                                      mpi / span, quality};
+    found[1] = (struct qp_efficiency){"load-balance", "Load balance",
+                                      "mean time outside MPI, over the longest", balance, quality};
+    found[2] = (struct qp_efficiency){"communication-efficiency", "Communication efficiency",
+                                      "longest time outside MPI, over the job's time",
+                                      communication, quality};
+    found[3] = (struct qp_efficiency){"parallel-efficiency", "Parallel efficiency",
+                                      "the product of those two", balance * communication, quality};
+    return QP_EFFICIENCIES;
+}
+
+void qp_print_efficiency(const struct qp_analysis *analysis, const char *title)
 {
     static const struct qp_column columns[] = {
         QP_TEXT("measure"), QP_NUMBER("value"), QP_TEXT("quality"), QP_TEXT("meaning"), {0}};
-    struct qp_share shares[QP_SHARES];
+    struct qp_efficiency found[QP_EFFICIENCIES];
+    const size_t count = qp_find_efficiencies(analysis, found);
     struct qp_table table;
 
+    if (title && count > 0)
+        qp_print_title(analysis->out, title, NULL);
     qp_table_begin(&table, analysis->out, analysis->format, columns);
-    for (size_t i = 0, count = qp_list_shares(found, shares); i < count; i++)
-        qp_table_row(&table, (const char *[]){table.human ? shares[i].title : shares[i].name,
-                                              qp_share_cell(&table, shares[i].value).text,
-                                              found->quality || !table.human
-                                                  ? qp_exact_quality(found->quality).text
-                                                  : "",
-                                              shares[i].meaning});
+    for (const struct qp_efficiency *it = found; it < found + count; it++)
+        qp_table_row(&table,
+                     (const char *[]){
+                         table.human ? it->title : it->name, qp_share_cell(&table, it->value).text,
+                         (table.human ? qp_human_quality : qp_exact_quality)(it->quality).text,
+                         it->meaning});
     qp_table_end(&table);
-}
-
-size_t qp_list_shares(const struct qp_efficiency *found, struct qp_share shares[QP_SHARES])
-{
-    if (!found)
-        return 0;
-    shares[0] = (struct qp_share){"mpi-share", "Time in MPI", found->mpi_share,
-                                  "of all ranks' time between MPI_Init and MPI_Finalize"};
-    shares[1] = (struct qp_share){"load-balance", "Load balance", found->load_balance,
-                                  "mean time outside MPI, over the longest"};
-    shares[2] =
-        (struct qp_share){"communication-efficiency", "Communication efficiency",
-                          found->communication, "longest time outside MPI, over the job's time"};
-    shares[3] =
-        (struct qp_share){"parallel-efficiency", "Parallel efficiency",
-                          found->load_balance * found->communication, "the product of those two"};
-    return QP_SHARES;
-}
-
-void qp_print_efficiency(const struct qp_analysis *analysis)
-{
-    struct qp_efficiency efficiency;
-
-    if (qp_find_efficiency(analysis, &efficiency)) {
-        qp_print_title(analysis->out, "MPI", NULL);
-        write_efficiency(analysis, &efficiency);
-    }
 }
 
 static void say_if_without_mpi(const struct qp_analysis *analysis)
@@ -120,12 +122,10 @@ static void say_if_without_mpi(const struct qp_analysis *analysis)
 
 void qp_view_efficiency(struct qp_analysis *analysis)
 {
-    struct qp_efficiency efficiency;
-
     qp_analysis_merge(analysis, NULL, NULL, NULL);
-    write_efficiency(analysis, qp_find_efficiency(analysis, &efficiency) ? &efficiency : NULL);
+    qp_print_efficiency(analysis, NULL);
     say_if_without_mpi(analysis);
-    print_findings(analysis, QP_ABOUT_BALANCE);
+    qp_print_notes(analysis, QP_ABOUT_BALANCE);
 }
 
 static void write_function(struct qp_table *table, const struct qp_merge *merge, uint32_t id)
@@ -144,7 +144,7 @@ static void write_function(struct qp_table *table, const struct qp_merge *merge,
             any ? qp_time_cell(table, time->least).text : "",
             any ? qp_time_cell(table, time->sum / time->count).text : "",
             any ? qp_time_cell(table, time->most).text : "",
-            any ? qp_rank_text(time->most_at).text : "", qp_bytes_cell(table, node->bytes).text});
+            any ? qp_exact_index(time->most_at).text : "", qp_bytes_cell(table, node->bytes).text});
 }
 
 void qp_view_mpi(struct qp_analysis *analysis)
@@ -167,8 +167,8 @@ void qp_view_mpi(struct qp_analysis *analysis)
     qp_analysis_merge(analysis, NULL, NULL, NULL);
     functions = qp_merge_order(&analysis->merge, QP_ALL_MPI, &count);
     qp_need_memory(functions);
-    if (analysis->format == QP_FORMAT_TEXT && count > 0) {
-        qp_print_efficiency(analysis);
+    if (qp_formats[analysis->format].human && count > 0) {
+        qp_print_efficiency(analysis, "MPI");
         qp_print_title(analysis->out, "Time by function", "over the ranks that call it");
     }
     qp_table_begin(&table, analysis->out, analysis->format, columns);
@@ -177,7 +177,7 @@ void qp_view_mpi(struct qp_analysis *analysis)
     qp_table_end(&table);
     free(functions);
     say_if_without_mpi(analysis);
-    print_findings(analysis, QP_ABOUT_BALANCE);
+    qp_print_notes(analysis, QP_ABOUT_BALANCE);
 }
 
 struct pair {
@@ -195,10 +195,10 @@ struct traffic {
 
 static void write_pair(struct qp_table *table, const struct pair *pair)
 {
-    qp_table_row(table,
-                 (const char *[]){qp_rank_text(pair->from).text, qp_rank_text(pair->peer.to).text,
-                                  qp_count_cell(table, pair->peer.messages).text,
-                                  qp_count_cell(table, pair->peer.bytes).text});
+    qp_table_row(table, (const char *[]){qp_exact_index(pair->from).text,
+                                         qp_exact_index(pair->peer.to).text,
+                                         qp_count_cell(table, pair->peer.messages).text,
+                                         qp_count_cell(table, pair->peer.bytes).text});
 }
 
 static void keep_pair(struct traffic *traffic, const struct pair *pair)
@@ -235,9 +235,9 @@ static void print_matrix(const struct qp_analysis *analysis, const struct traffi
     qp_print_title(analysis->out, "Bytes sent", "from the row's rank to the column's");
     qp_begin_wide_table(&table, analysis->out, (struct qp_column)QP_NUMBER("from"));
     for (int32_t to = 0; to < analysis->walk.job_size; to++)
-        qp_table_column(&table, (struct qp_column)QP_NUMBER(qp_rank_text(to).text));
+        qp_table_column(&table, (struct qp_column)QP_NUMBER(qp_exact_index(to).text));
     for (int32_t from = 0; from < analysis->walk.job_size; from++) {
-        qp_table_cell(&table, qp_rank_text(from).text);
+        qp_table_cell(&table, qp_exact_index(from).text);
         for (int32_t to = 0; to < analysis->walk.job_size; to++)
             qp_table_cell(&table, traffic->talks[from][to]
                                       ? qp_human_bytes((double)traffic->matrix[from][to]).text
@@ -269,7 +269,7 @@ void qp_view_peers(struct qp_analysis *analysis)
     qp_table_end(&traffic.table);
     if (traffic.pair_count == 0)
         qp_say("the run has no point-to-point messages");
-    print_findings(analysis, 0);
+    qp_print_notes(analysis, 0);
 }
 
 void qp_view_placement(struct qp_analysis *analysis)
@@ -293,11 +293,11 @@ void qp_view_placement(struct qp_analysis *analysis)
         const struct qp_rank *rank = &analysis->merge.ranks.items[i];
         const struct qp_placement_record *place = &rank->placement;
 
-        qp_table_row(&table, (const char *[]){qp_rank_text(rank->rank).text, rank->origin->host,
+        qp_table_row(&table, (const char *[]){qp_exact_index(rank->rank).text, rank->origin->host,
                                               place->packages, place->numa_nodes, place->cores,
                                               place->cpus, qp_binding_names[kinds[i]], place->pin});
     }
     qp_table_end(&table);
     free(kinds);
-    print_findings(analysis, QP_ABOUT_PLACEMENT);
+    qp_print_notes(analysis, QP_ABOUT_PLACEMENT);
 }
