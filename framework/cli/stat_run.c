@@ -6,7 +6,7 @@
 #include "framework/cli/rank_places.h"
 #include "framework/cli/stat_share.h"
 #include "framework/recorder/handover.h"
-#include "framework/recorder/live.h"
+#include "framework/recorder/node_file.h"
 #include "framework/recorder/recover.h"
 
 #include <ctype.h>
@@ -17,10 +17,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Snapshots come after 1, 2, 4, ... seconds, so a short job has one, and a long one few. */
-#define FIRST_INTERVAL_NS QP_NS_PER_SECOND
-#define LONGEST_INTERVAL_NS (30 * QP_NS_PER_SECOND)
-
 #define FOLLOW_THREADS "follow threads" /* a note for the child; any other names the socket */
 
 struct attempt {
@@ -30,6 +26,7 @@ struct attempt {
     struct qp_share share;
     struct qp_live_facts facts;
     struct qp_cpuset cpus;
+    struct qp_survey survey;
     bool cannot_join, complained;
 };
 
@@ -84,7 +81,8 @@ static bool anchor_paths(const char *variable, const char *separator, bool has_n
 static int prepare_environment(const struct qp_stat *stat)
 {
     struct quipu_error err;
-    bool done = export("QUIPU_RUN", stat->run.id) && export("QUIPU_OUTPUT", stat->run.folder) &&
+    bool done = export("QUIPU_RUN", stat->run.id) && export(QP_RUN_KEY_VARIABLE, stat->run.key) &&
+                export("QUIPU_OUTPUT", stat->run.folder) &&
                 export("QUIPU_EVENTS", stat->measurement.events) &&
                 export("QUIPU_GROUPS", stat->measurement.groups) &&
                 export(QP_HANDOVER_VARIABLE, NULL) && anchor_paths("QUIPU_GROUPS", ",", true) &&
@@ -127,13 +125,15 @@ static void complain(struct attempt *attempt, const struct quipu_error *err)
 static void join(struct attempt *attempt, int scratch, struct quipu_error *err)
 {
     const struct qp_run *const run = &attempt->stat->run;
-    int rc =
-        scratch < 0 ? scratch : qp_live_create(&attempt->live, run, scratch, &attempt->facts, err);
+    int rc;
 
+    if (scratch < 0)
+        complain(attempt, err);
+    rc = qp_live_create(&attempt->live, run, scratch, &attempt->facts, err);
     attempt->cannot_join = !attempt->live.header;
     if (attempt->live.header) {
         attempt->live.header->cpus = attempt->cpus;
-        rc = qp_run_link(run, err);
+        rc = scratch < 0 ? 0 : qp_run_link(run, err);
     }
     if (scratch >= 0)
         qp_run_leave(run, scratch);
@@ -245,17 +245,19 @@ static bool keep_totals(struct attempt *attempt)
 
     if (!attempt->live.header && qp_run_has_begun(&attempt->stat->run))
         join_late(attempt);
-    if (attempt->live.header)
-        qp_live_set_totals(&attempt->live, block->process.wall_ns,
-                           block->tallies.items + block->totals);
-    return attempt->live.header;
+    if (!attempt->live.header)
+        return false;
+    qp_live_note_survey(&attempt->live, &attempt->survey);
+    qp_live_set_totals(&attempt->live, block->process.wall_ns,
+                       block->tallies.items + block->totals);
+    return true;
 }
 
 static bool publish(struct attempt *attempt, uint64_t since_ns)
 {
     struct quipu_error err;
 
-    if (qp_run_publish(&attempt->stat->run, since_ns, &err) == 0)
+    if (qp_live_publish(&attempt->live, &attempt->stat->run, since_ns, &err) == 0)
         return true;
     complain(attempt, &err);
     return false;
@@ -332,8 +334,9 @@ int qp_stat_run(struct qp_stat *stat)
     int status;
 
     qp_measurement_stop(measurement);
-    measurement->ticker.interval_ns = FIRST_INTERVAL_NS;
-    measurement->ticker.longest_interval_ns = LONGEST_INTERVAL_NS;
+    measurement->ticker.interval_ns = QP_FIRST_SNAPSHOT_NS;
+    measurement->ticker.longest_interval_ns = QP_LONGEST_SNAPSHOT_NS;
+    measurement->ticker.survey = &attempt.survey;
     measurement->rows.with_time = true;
     measurement->serve = serve;
     measurement->complete = complete;
@@ -342,10 +345,13 @@ int qp_stat_run(struct qp_stat *stat)
         fclose(stat->unsaved);
     stat->unsaved = NULL;
     stat->saved = stat->has_regions = false;
+    if (stat->launch.local_rank == 0 && stat->runs == 0)
+        qp_clear_dead_runs();
     status = set_up(&attempt);
     if (status == 0)
         status = measure(&attempt);
-    measurement->arg = NULL;
+    measurement->arg = measurement->ticker.survey = NULL;
+    qp_survey_free(&attempt.survey);
     qp_share_close(&attempt.share);
     qp_guardian_dismiss(&attempt.guardian);
     qp_live_close(&attempt.live);

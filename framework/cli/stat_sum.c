@@ -4,7 +4,7 @@
 
 #include "framework/cli/cli.h"
 #include "framework/recorder/handover.h"
-#include "framework/recorder/recover.h"
+#include "framework/recorder/node_file.h"
 
 #include <stdlib.h>
 

@@ -7,6 +7,7 @@
 
 /* No signal tells of the end of a process that is not our child. */
 #define WATCHED_CHECK_NS (QP_NS_PER_SECOND / 20)
+#define FIRST_LOOK_NS (QP_NS_PER_SECOND / 100)
 
 bool qp_is_ignored(int signal)
 {
@@ -35,6 +36,8 @@ void qp_ticker_start(struct qp_ticker *ticker, uint64_t now)
     ticker->started_at = now;
     ticker->period_ns = ticker->interval_ns;
     ticker->next_tick = ticker->interval_ns ? now + ticker->interval_ns : UINT64_MAX;
+    ticker->look_period_ns = FIRST_LOOK_NS;
+    ticker->next_look = ticker->survey ? now + FIRST_LOOK_NS : UINT64_MAX;
 }
 
 static uint64_t least(uint64_t a, uint64_t b)
@@ -90,12 +93,21 @@ static bool asks_for_end(const struct qp_ticker *ticker, int signal)
     return signal != SIGHUP || !qp_is_ignored(SIGHUP); /* as under nohup */
 }
 
+/* Wrappers and OpenMP bind a command after its start, so look often at first, and at its end. */
+static void look_at_child(struct qp_ticker *ticker)
+{
+    qp_survey_process(ticker->survey, ticker->child->pid, true);
+    ticker->look_period_ns = least(2 * ticker->look_period_ns, QP_LONGEST_SNAPSHOT_NS);
+    ticker->next_look = qp_monotonic_ns() + ticker->look_period_ns;
+}
+
 enum qp_wake qp_ticker_wait(struct qp_ticker *ticker, uint64_t longest_nap_ns)
 {
     uint64_t now = qp_monotonic_ns();
+    const uint64_t next = least(ticker->next_tick, ticker->next_look);
     const uint64_t nap =
         least(least(longest_nap_ns, ticker->watched ? WATCHED_CHECK_NS : 60 * QP_NS_PER_SECOND),
-              ticker->next_tick > now ? ticker->next_tick - now : 0);
+              next > now ? next - now : 0);
     const struct timespec timeout = {(time_t)(nap / QP_NS_PER_SECOND),
                                      (long)(nap % QP_NS_PER_SECOND)};
     siginfo_t info;
@@ -111,6 +123,8 @@ enum qp_wake qp_ticker_wait(struct qp_ticker *ticker, uint64_t longest_nap_ns)
             return QP_WAKE_SIGNAL;
         }
     }
+    if (ticker->survey && (signal == SIGCHLD || qp_monotonic_ns() >= ticker->next_look))
+        look_at_child(ticker);
     if ((ticker->child && qp_child_reap(ticker->child, false)) ||
         (ticker->watched && has_ended(ticker->watched)))
         return QP_WAKE_ENDED;

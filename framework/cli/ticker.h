@@ -5,17 +5,20 @@
 
 #include "framework/cli/child.h"
 #include "framework/recorder/clock.h"
+#include "framework/recorder/survey.h"
 
 #define QP_REQUEST_SIGNAL SIGURG /* for a descriptor of ours that has something to read */
 
 struct qp_ticker {
     uint64_t interval_ns;         /* 0: no ticks, only the end */
     uint64_t longest_interval_ns; /* if not 0, each interval is twice the last, up to this */
-    struct qp_child *child; /* gets our signals, and ends the wait when it ends; may be NULL */
-    pid_t watched;          /* ends the wait too; may be 0 */
+    struct qp_child *child;   /* gets our signals, and ends the wait when it ends; may be NULL */
+    pid_t watched;            /* ends the wait too; may be 0 */
+    struct qp_survey *survey; /* of where the child runs; may be NULL */
 
     sigset_t awaited, original_mask;
     uint64_t started_at, next_tick, period_ns;
+    uint64_t next_look, look_period_ns;
     int signal; /* that of the last QP_WAKE_SIGNAL */
 };
 

@@ -76,6 +76,19 @@ void qp_registry_clear(struct quipu *context);
 /* In a forked child: lets go of every set's counters, without touching the parent's. */
 void qp_sets_abandon(struct quipu *context);
 
+/* Linux only. The kernel wipes the middle page of this array in every child, and the fork handler
+ * marks it again. So it is blank in a child of _Fork or clone, until qp_adopt_child does that
+ * handler's work. */
+#define QP_LARGEST_PAGE 65536
+extern __attribute__((visibility("hidden"))) bool qp_fork_marks[2 * QP_LARGEST_PAGE];
+
+static inline bool qp_process_is_known(void)
+{
+    return qp_fork_marks[QP_LARGEST_PAGE];
+}
+
+void qp_adopt_child(void);
+
 const struct quipu_target *qp_set_target(const struct quipu_set *set);
 
 /* Copies a struct that starts with its uint32_t size, and zeroes what the source lacks. */

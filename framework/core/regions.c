@@ -72,6 +72,7 @@ int quipu_profile_create(struct quipu_set *set, void *memory, size_t size,
     made->room = space.room;
     made->set = set;
     made->last_ns = QP_NO_CALL_YET;
+    made->due_ns = UINT64_MAX;
     made->value_count = quipu_set_size(set);
     made->sums_size = sizeof(struct qp_sums) + made->value_count * sizeof(struct quipu_tally);
     made->snapshot_size = quipu_set_snapshot_words(set) * sizeof(uint64_t);
@@ -355,14 +356,20 @@ static void add_call(const struct quipu_profile *profile, struct qp_row *row)
     const struct quipu_tally *const call = profile->last;
     const bool *const gauges = profile->gauges;
 
+    if (!old->calls)
+        row->first_ns = row->start[0];
     sums->calls = old->calls + 1;
     sums->nanoseconds = old->nanoseconds + profile->last_ns;
     sums->bytes = old->bytes + row->call_bytes;
     for (size_t i = 0, count = profile->value_count; i < count; i++) {
-        sums->tallies[i].count = call[i].count + (gauges[i] ? 0 : old->tallies[i].count);
-        sums->tallies[i].enabled = call[i].enabled + old->tallies[i].enabled;
-        sums->tallies[i].running = call[i].running + old->tallies[i].running;
-        sums->tallies[i].quality = call[i].quality | old->tallies[i].quality;
+        sums->tallies[i] = call[i];
+        if (gauges[i] && !(call[i].quality & QUIPU_UNAVAILABLE))
+            continue;
+        sums->tallies[i].count += old->tallies[i].count;
+        sums->tallies[i].enabled += old->tallies[i].enabled;
+        sums->tallies[i].running += old->tallies[i].running;
+        sums->tallies[i].quality |= old->tallies[i].quality;
+        qp_keep_counted_calls(&sums->tallies[i]);
     }
     qp_row_commit(row);
 }
@@ -405,6 +412,8 @@ COLD void add_any_call(struct quipu_profile *profile, struct qp_row *row)
 {
     profile->last_is_whole = false;
     quipu_delta(profile->set, row->start, profile->now, profile->last);
+    if ((row->state ^ row->parent->state) & QP_ROW_MUTED)
+        row->parent->straddled = true;
     if (row->state & QP_ROW_MUTED)
         row->state &= ~(uint32_t)QP_ROW_MUTED;
     else
@@ -419,7 +428,7 @@ HOT void finish_innermost(struct quipu_profile *profile)
 
     profile->last_ns = now[0] - start[0];
     leave_innermost(profile);
-    if (!(row->state & QP_ROW_MUTED) && row->state >= QP_ROW_GENERATION &&
+    if (!((row->state | row->parent->state) & QP_ROW_MUTED) && row->state >= QP_ROW_GENERATION &&
         (whole = qp_whole_bank(profile->set, start, now))) {
         profile->last_is_whole = true;
         add_whole_call(profile, row, start + whole + 1, now + whole + 1);
@@ -455,10 +464,21 @@ static int add_aside(struct quipu_profile *profile, const struct quipu_region *k
     return 0;
 }
 
+/* After a drop, this may be the end of that call. It has then run on, inside what began since. */
+static void note_unmatched_end(struct quipu_profile *profile)
+{
+    if (!profile->first_drop_ns)
+        return;
+    profile->ends_after_drop++;
+    for (struct qp_row *row = profile->current;
+         row->parent && row->start[0] >= profile->first_drop_ns; row = row->parent)
+        row->overlapped = true;
+}
+
 /* Any end but that of the innermost open region, with good counts. */
 COLD int end_out_of_turn(struct quipu_profile *profile, const char *name, int snapshot_rc)
 {
-    const struct qp_row *row = profile->current;
+    struct qp_row *row = profile->current;
     struct quipu_region key;
     int rc;
 
@@ -473,11 +493,15 @@ COLD int end_out_of_turn(struct quipu_profile *profile, const char *name, int sn
         row = row->parent;
     if (!row->parent) {
         key.kind = QP_ROW_UNMATCHED;
+        note_unmatched_end(profile);
         add_aside(profile, &key, 0);
         return QUIPU_ESTATE;
     }
     rc = snapshot_rc < 0 ? snapshot_rc : QUIPU_ESTATE;
     profile->skipped = 0;
+    row->overlapped |= profile->current != row;
+    if (profile->current != row && !profile->first_drop_ns)
+        profile->first_drop_ns = profile->now[0];
     while (profile->current != row)
         drop_innermost(profile);
     if (snapshot_rc < 0)
@@ -491,7 +515,7 @@ COLD int end_out_of_turn(struct quipu_profile *profile, const char *name, int sn
 COLD int close_row(struct quipu_profile *profile)
 {
     finish_innermost(profile);
-    if (!QP_BARE_METAL && profile->on_due && profile->now[0] >= profile->due_ns)
+    if (!QP_BARE_METAL && profile->now[0] >= profile->due_ns)
         profile->on_due(profile);
     return qp_profile_vacate(profile, 0);
 }

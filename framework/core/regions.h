@@ -40,9 +40,12 @@ struct qp_row {
     struct qp_row *next_inside, *next_after; /* what began after its last begin, and its last end */
     uint64_t *start;                         /* the snapshot at its last begin */
     uint64_t call_bytes;
+    uint64_t first_ns; /* when its first finished call began */
     uint32_t hash;
-    uint32_t state;   /* enum qp_row_state, under the generation */
-    uint32_t dropped; /* calls that were open when an enclosing region ended */
+    uint32_t state;     /* enum qp_row_state, under the generation */
+    uint32_t dropped;   /* calls that were open when an enclosing region ended */
+    uint8_t overlapped; /* with such a call, which may have been another coroutine's */
+    uint8_t straddled;  /* a pause has recorded one of its calls or a call inside that, not both */
     uint16_t name_space;
     uint16_t kind;
     _Alignas(uint64_t) char name[];
@@ -73,6 +76,8 @@ struct quipu_profile {
     struct quipu_tally *so_far; /* scratch */
     uint64_t skipped_names;     /* a bit for the hash of each */
     uint64_t refused;
+    uint64_t first_drop_ns;   /* or 0 */
+    uint64_t ends_after_drop; /* that had no begin: the dropped calls were not forgotten */
     size_t row_count;
     struct qp_row *root;
     struct qp_row *asides; /* the parent of peers and of unmatched ends */
@@ -83,7 +88,7 @@ struct quipu_profile {
     /* Points `free` and `room` at `size` more bytes, aligned for any member; may be NULL. */
     bool (*grow)(struct quipu_profile *profile, size_t size);
 
-    /* Called after an end at `due_ns` or later, whose snapshot is still in `now`; may be NULL. */
+    /* Called after an end at `due_ns` or later, whose snapshot is still in `now`. */
     void (*on_due)(struct quipu_profile *profile);
     uint64_t due_ns;
 };
@@ -112,6 +117,15 @@ static inline struct qp_sums *qp_row_draft(const struct qp_row *row, size_t size
 static inline void qp_row_commit(struct qp_row *row)
 {
     __atomic_store_n(&row->state, (row->state | (QP_ROW_GENERATION - 1)) + 1, __ATOMIC_RELEASE);
+}
+
+/* In a sum of calls, one without a value leaves the others theirs. */
+static inline void qp_keep_counted_calls(struct quipu_tally *sum)
+{
+    const uint32_t no_value = QUIPU_UNAVAILABLE | QUIPU_NEVER_RAN | QUIPU_READ_FAILED;
+
+    if (sum->quality & QUIPU_UNAVAILABLE && sum->running)
+        sum->quality = (sum->quality & ~no_value) | QUIPU_PARTIAL;
 }
 
 /* False in a signal handler that has interrupted a call on the profile. */

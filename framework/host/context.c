@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 #define QP_BUILTIN(name) const struct quipu_component *quipu_component_##name(void);
 #include "generated/builtins.h"
@@ -128,6 +130,8 @@ static const struct qp_platform platform = {
     .raise = qp_signal_raise,
 };
 
+bool qp_fork_marks[2 * QP_LARGEST_PAGE];
+
 static void before_fork(void)
 {
     pthread_mutex_lock(&contexts_lock);
@@ -154,13 +158,26 @@ static void after_fork_in_parent(void)
 
 static void after_fork_in_child(void)
 {
+    qp_fork_marks[QP_LARGEST_PAGE] = true;
     after_fork(true);
+}
+
+void qp_adopt_child(void)
+{
+    before_fork();
+    after_fork_in_child();
 }
 
 /* Before any caller's own handlers: the locks here are then taken last, and a child's handler
  * finds the sets abandoned already. */
 __attribute__((constructor(101))) static void watch_forks(void)
 {
+    const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    bool *const mark = &qp_fork_marks[QP_LARGEST_PAGE];
+
+    if (page <= QP_LARGEST_PAGE)
+        madvise(mark - (uintptr_t)mark % page, page, MADV_WIPEONFORK);
+    *mark = true;
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 

@@ -110,3 +110,20 @@ bool qp_run_uninterrupted(qp_work *work, void *arg)
     errno = saved_errno;
     return done;
 }
+
+bool qp_may_be_in_handler(void)
+{
+    const int saved_errno = errno;
+    struct sigaction action;
+    bool found = false;
+    sigset_t mask;
+
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
+    for (int signal = 1; signal < NSIG && !found; signal++)
+        found = sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+                action.sa_handler != SIG_IGN &&
+                (sigismember(&mask, signal) ||
+                 (action.sa_flags & SA_NODEFER && signal != SIGSEGV && signal != SIGBUS));
+    errno = saved_errno;
+    return found;
+}

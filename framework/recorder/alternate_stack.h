@@ -20,4 +20,7 @@ bool qp_run_with_room(qp_work *work, void *arg);
  * lock of quipu's held, so both wait until it is done. */
 bool qp_run_uninterrupted(qp_work *work, void *arg);
 
+/* True if a signal with a handler is blocked, as it is while that runs, or never would be. */
+bool qp_may_be_in_handler(void);
+
 #endif

@@ -15,4 +15,16 @@ static inline uint64_t qp_monotonic_ns(void)
     return (uint64_t)now.tv_sec * QP_NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+static inline uint64_t qp_thread_cpu_ns(void)
+{
+    struct timespec time = {0};
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * QP_NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* Snapshots are 1, 2, 4, ... 30 seconds apart, so a short job has one, and a long one few. */
+#define QP_FIRST_SNAPSHOT_NS QP_NS_PER_SECOND
+#define QP_LONGEST_SNAPSHOT_NS (30 * QP_NS_PER_SECOND)
+
 #endif

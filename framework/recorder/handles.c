@@ -1,5 +1,6 @@
 /* One handle for each name, kept for the life of the process. Chains only grow, at their ends, so
  * they need no lock. */
+#include "framework/recorder/live.h"
 #include "framework/recorder/process.h"
 #include "framework/results/records.h"
 
@@ -16,6 +17,13 @@ struct handle {
 };
 
 static struct handle *buckets[BUCKETS];
+
+void qp_warm_handles(void)
+{
+    for (size_t i = 0; i < BUCKETS; i += QP_SMALLEST_PAGE / sizeof *buckets)
+        (void)__atomic_load_n(&buckets[i], __ATOMIC_RELAXED);
+    (void)__atomic_load_n(&buckets[BUCKETS - 1], __ATOMIC_RELAXED);
+}
 
 /* Gives what is then at the end of a chain, which may be another thread's. */
 static struct handle *append(struct handle **end, const struct quipu_region *key)

@@ -12,7 +12,7 @@ void qp_job_note_pause(bool paused)
     struct qp_live_header *const header = __atomic_load_n(&in_job, __ATOMIC_ACQUIRE);
     uint64_t since_ns = 0;
 
-    if (!header)
+    if (!header || !qp_process_is_known())
         return;
     if (paused)
         __atomic_compare_exchange_n(&header->paused_since_ns, &since_ns, qp_monotonic_ns(), false,
@@ -43,8 +43,10 @@ void quipu_regions_leave_job(void)
 {
     struct qp_live_header *const header = __atomic_exchange_n(&in_job, NULL, __ATOMIC_ACQUIRE);
 
-    if (header)
-        STORE(header->left_job_ns, qp_monotonic_ns());
+    if (!header || !qp_process_is_known())
+        return;
+    STORE(header->left_job_ns, qp_monotonic_ns());
+    qp_process_survey();
 }
 
 void qp_job_forget(void)

@@ -40,14 +40,6 @@ static socklen_t address_size; /* 0 when nobody listens */
 static QP_THREAD_LOCAL struct life *own;
 static QP_THREAD_LOCAL uint64_t asked_at_ns;
 
-static uint64_t thread_cpu_ns(void)
-{
-    struct timespec time = {0};
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * QP_NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
 /* `since_ns` is the thread's CPU time when it was last counted. Safe in a forked child. */
 static uint32_t ask(uint32_t wish, uint64_t since_ns)
 {
@@ -62,7 +54,7 @@ static uint32_t ask(uint32_t wish, uint64_t since_ns)
         qp_handover_limit_waits(channel);
         if (connect(channel, (struct sockaddr *)&address, size) == 0 &&
             qp_handover_peer(channel) >= 0) {
-            request.uncounted_ns = thread_cpu_ns() - since_ns;
+            request.uncounted_ns = qp_thread_cpu_ns() - since_ns;
             if (send(channel, &request, sizeof request, MSG_NOSIGNAL) > 0)
                 while ((got = recv(channel, &answer, sizeof answer, 0)) < 0 && errno == EINTR)
                     continue;
@@ -103,7 +95,7 @@ void qp_life_ask(void)
     has_asked = true;
     if (!name && !granted)
         return;
-    asked_at_ns = thread_cpu_ns();
+    asked_at_ns = qp_thread_cpu_ns();
     if (name) {
         stat_key = qp_hash_text(QP_HASH_START, name);
         address_size = qp_handover_address(name, &address);
@@ -125,7 +117,7 @@ void qp_life_begin(struct quipu_set *set)
     if (!granted || !(own = calloc(1, sizeof *own + 2 * words * sizeof *own->snapshots)))
         return;
     own->set = set;
-    own->set_up_ns = thread_cpu_ns() - asked_at_ns;
+    own->set_up_ns = qp_thread_cpu_ns() - asked_at_ns;
     quipu_set_snapshot(set, own->snapshots);
     own->next = lives;
     lives = own;
@@ -165,10 +157,12 @@ static void store_last(struct life *life)
 }
 
 /* Breakpoints are read by system call, beside which a store costs nothing. */
-static void store_so_far(struct quipu_profile *profile)
+uint64_t qp_life_store(const uint64_t *now)
 {
-    store(own, profile->now, false);
-    profile->due_ns = granted & QUIPU_EVENT_RESERVED ? 0 : profile->now[0] + STORE_INTERVAL_NS;
+    if (!own)
+        return UINT64_MAX;
+    store(own, now, false);
+    return granted & QUIPU_EVENT_RESERVED ? 0 : now[0] + STORE_INTERVAL_NS;
 }
 
 void qp_life_record(struct qp_live *live, struct qp_live_thread *thread)
@@ -185,8 +179,6 @@ void qp_life_record(struct qp_live *live, struct qp_live_thread *thread)
         live->header->stat_key = stat_key;
     }
     thread->life = own->row = qp_live_add_row(live, NULL);
-    thread->profile->on_due = store_so_far;
-    thread->profile->due_ns = 0;
 }
 
 bool qp_life_has_begun(void)
@@ -196,7 +188,7 @@ bool qp_life_has_begun(void)
 
 void qp_life_end(struct quipu_set *set)
 {
-    const uint64_t ended_ns = granted ? thread_cpu_ns() : 0;
+    const uint64_t ended_ns = granted ? qp_thread_cpu_ns() : 0;
 
     follow_new_tasks(NULL);
     if (own) {
@@ -226,7 +218,7 @@ void qp_lives_end(void)
     if (own && granted & QUIPU_EVENT_CONTENDED)
         quipu_set_stop(own->set, NULL, NULL);
     if (any_stays_open)
-        ask(QP_WISH_EXIT, thread_cpu_ns());
+        ask(QP_WISH_EXIT, qp_thread_cpu_ns());
 }
 
 void qp_lives_forget(void)

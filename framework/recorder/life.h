@@ -12,7 +12,10 @@ uint32_t qp_life_set_flags(void);
 void qp_life_begin(struct quipu_set *set); /* which has just started */
 void qp_life_record(struct qp_live *live, struct qp_live_thread *thread);
 
-bool qp_life_has_begun(void); /* needs no lock */
+/* These two need no lock. The second takes a region's last snapshot, and says when to call again.
+ */
+bool qp_life_has_begun(void);
+uint64_t qp_life_store(const uint64_t *now);
 
 /* Destroys the thread's set, which may be NULL, and gives the registers back. */
 void qp_life_end(struct quipu_set *set);

@@ -11,13 +11,11 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define EXTENT_UNIT ((size_t)64 << 10) /* a multiple of every page size */
 #define CACHE_LINE 64
-#define SMALLEST_PAGE 4096
 
 static size_t round_up(size_t size, size_t unit)
 {
@@ -28,26 +26,33 @@ static size_t round_up(size_t size, size_t unit)
  * it touches them, as a size limit would with SIGXFSZ. */
 static bool reserve(int fd, uint64_t offset, size_t size)
 {
-    struct rlimit limit;
-
-    errno = EFBIG;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur)
+    if (!qp_file_may_reach(offset + size))
         return false;
     while ((errno = posix_fallocate(fd, (off_t)offset, (off_t)size)) == EINTR)
         continue;
     return errno == 0;
 }
 
+static void *map_extent(int fd, uint64_t offset, size_t size)
+{
+    if (fd < 0)
+        return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return reserve(fd, offset, size)
+               ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset)
+               : MAP_FAILED;
+}
+
+/* Without a descriptor, the member is detached from then on. */
 static bool add_extent(struct qp_live *live, int fd, size_t size)
 {
-    void *const memory = reserve(fd, live->size, size) ? mmap(NULL, size, PROT_READ | PROT_WRITE,
-                                                              MAP_SHARED, fd, (off_t)live->size)
-                                                       : MAP_FAILED;
+    void *const memory = map_extent(fd, live->size, size);
     struct qp_live_header *const header = live->header ? live->header : memory;
 
     if (memory == MAP_FAILED)
         return false;
     madvise(memory, size, MADV_DONTFORK);
+    if (fd < 0)
+        __atomic_store_n(&header->is_detached, true, __ATOMIC_RELAXED);
     header->extents[header->extent_count] =
         (struct qp_live_extent){(uintptr_t)memory, live->size, size};
     __atomic_store_n(&header->extent_count, header->extent_count + 1, __ATOMIC_RELEASE);
@@ -58,22 +63,53 @@ static bool add_extent(struct qp_live *live, int fd, size_t size)
     return true;
 }
 
-static int grow(struct qp_live *live, size_t least, struct quipu_error *err)
+static bool is_own_file(const struct qp_live *live, const struct stat *status)
 {
-    const size_t size = least > live->size / 4 ? least : (size_t)live->size / 4;
+    return status->st_dev == live->device && status->st_ino == live->inode;
+}
+
+static bool grow_file(struct qp_live *live, size_t size)
+{
     const int fd = open(live->path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
-    int rc = 0;
+    bool done;
 
     if (fd < 0)
-        return qp_fail_scratch(err, live->path);
-    errno = ESTALE;
-    if (fstat(fd, &status) != 0 || status.st_dev != live->device || status.st_ino != live->inode ||
-        live->header->extent_count == QP_LIVE_EXTENTS_MAX ||
-        !add_extent(live, fd, round_up(size, EXTENT_UNIT)))
-        rc = qp_fail_scratch(err, live->path);
+        return false;
+    done = fstat(fd, &status) == 0 && is_own_file(live, &status) && add_extent(live, fd, size);
     close(fd);
-    return rc;
+    return done;
+}
+
+static int grow(struct qp_live *live, size_t least, struct quipu_error *err)
+{
+    const size_t size =
+        round_up(least > live->size / 4 ? least : (size_t)live->size / 4, EXTENT_UNIT);
+    const bool in_file = !__atomic_load_n(&live->header->is_detached, __ATOMIC_RELAXED);
+
+    /* What is too large for this file would be for the result file too, and all would be lost. */
+    if (in_file && !qp_file_may_reach(live->size + size))
+        return qp_fail_scratch(err, live->path);
+    if (live->header->extent_count < QP_LIVE_EXTENTS_MAX &&
+        ((in_file && grow_file(live, size)) || add_extent(live, -1, size)))
+        return 0;
+    return quipu_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
+}
+
+bool qp_live_has_vanished(const struct qp_live *live)
+{
+    struct stat status;
+
+    return live->inode &&
+           (lstat(live->path, &status) == 0 ? !is_own_file(live, &status) : errno == ENOENT) &&
+           !__atomic_load_n(&live->header->is_saved, __ATOMIC_RELAXED);
+}
+
+bool qp_live_is_detached(struct qp_live *live)
+{
+    if (qp_live_has_vanished(live))
+        __atomic_store_n(&live->header->is_detached, true, __ATOMIC_RELAXED);
+    return __atomic_load_n(&live->header->is_detached, __ATOMIC_RELAXED);
 }
 
 void *qp_live_allocate(struct qp_live *live, size_t size, struct quipu_error *err)
@@ -86,7 +122,7 @@ void *qp_live_allocate(struct qp_live *live, size_t size, struct quipu_error *er
     memory = live->free;
     live->free += size;
     live->room -= size;
-    for (size_t at = 0; at < size; at += SMALLEST_PAGE)
+    for (size_t at = 0; at < size; at += QP_SMALLEST_PAGE)
         memory[at] = memory[at];
     memory[size - 1] = memory[size - 1];
     return (void *)memory;
@@ -179,32 +215,39 @@ static const char *member_name(const struct qp_live_facts *facts, char name[QP_M
     return name;
 }
 
+static bool make_file(struct qp_live *live, int scratch)
+{
+    const int fd = openat(scratch, live->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    struct stat status;
+
+    if (fd < 0)
+        return false;
+    if (fstat(fd, &status) == 0 && flock(fd, LOCK_EX) == 0 && add_extent(live, fd, EXTENT_UNIT)) {
+        live->device = status.st_dev;
+        live->inode = status.st_ino;
+    } else {
+        unlinkat(scratch, live->name, 0);
+    }
+    close(fd);
+    return live->header;
+}
+
 int qp_live_create(struct qp_live *live, const struct qp_run *run, int scratch,
                    const struct qp_live_facts *facts, struct quipu_error *err)
 {
     char name[QP_MEMBER_NAME_MAX];
-    struct stat status;
-    const int fd =
-        openat(scratch, member_name(facts, name), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     int rc;
 
     memset(live, 0, sizeof *live);
-    snprintf(live->path, sizeof live->path, "%s/%s", run->scratch, name);
+    snprintf(live->path, sizeof live->path, "%s/%s", run->scratch, member_name(facts, name));
     live->name = live->path + strlen(run->scratch) + 1;
-    if (fd < 0)
-        return qp_fail_scratch(err, run->scratch);
-    if (fstat(fd, &status) == 0 && flock(fd, LOCK_EX) == 0 && add_extent(live, fd, EXTENT_UNIT)) {
-        live->device = status.st_dev;
-        live->inode = status.st_ino;
-        rc = describe(live, facts, err);
-    } else {
-        rc = qp_fail_scratch(err, run->scratch);
-    }
-    close(fd);
-    if (rc < 0) {
+    if (!(scratch >= 0 && make_file(live, scratch)) && !add_extent(live, -1, EXTENT_UNIT))
+        return quipu_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
+    rc = describe(live, facts, err);
+    if (rc < 0 && live->inode)
         unlinkat(scratch, name, 0);
+    if (rc < 0)
         qp_live_close(live);
-    }
     return rc;
 }
 
@@ -234,6 +277,13 @@ void qp_live_add_thread(struct qp_live *live, struct qp_live_thread *thread)
     __atomic_store_n(live->last_thread ? &live->last_thread->next : &live->header->first_thread,
                      thread, __ATOMIC_RELEASE);
     live->last_thread = thread;
+}
+
+void qp_live_note_survey(struct qp_live *live, const struct qp_survey *survey)
+{
+    if (survey->seen.count)
+        live->header->cpus = survey->cpus;
+    live->header->thread_count = survey->thread_count;
 }
 
 void qp_live_set_totals(struct qp_live *live, uint64_t wall_ns, const struct quipu_tally *tallies)

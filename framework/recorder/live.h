@@ -1,14 +1,17 @@
 /* A member's file in the scratch folder. The process keeps its counts in a mapping of it, so they
- * outlast a kill. It holds no descriptor: the mapping keeps a lock that says the process lives. */
+ * outlast a kill. It holds no descriptor: the mapping keeps a lock that says the process lives.
+ * A member whose file cannot be made, cannot grow or is removed is *detached*: it counts on in
+ * memory of its own, and must save that itself. */
 #ifndef QP_LIVE_H
 #define QP_LIVE_H
 
 #include "framework/metrics/groups.h"
 #include "framework/recorder/clock.h"
 #include "framework/recorder/run.h"
-#include "hwloc_glue/cpuset.h"
+#include "framework/recorder/survey.h"
 
 #define QP_LIVE_EXTENTS_MAX 96
+#define QP_SMALLEST_PAGE 4096
 
 /* Changes with any struct that is in the file; only a reader of the same layout may follow it. */
 #define QP_LIVE_LAYOUT (UINT64_C(0x7175697075010000) + sizeof(struct qp_live_header))
@@ -44,7 +47,11 @@ struct qp_live_header {
     int32_t status;
     int32_t pid; /* for a command, that of the command and not of `stat` */
     int32_t rank, ranks;
-    uint32_t forked;
+    uint32_t forked; /* and not known to have outlived its parent */
+    uint32_t is_detached;
+    uint32_t is_saved;     /* for good, so its file has been taken away */
+    uint32_t lost_workers; /* perhaps, with the scratch folder */
+    uint32_t thread_count;
     uint32_t value_count;
     const char *program, *command, *pin;
     const char *events; /* the notes, events and metrics, as lines of a result file */
@@ -81,7 +88,7 @@ struct qp_live_facts {
     const struct qp_selection *selection;
 };
 
-/* Joins `run`, whose scratch folder the caller has entered. */
+/* Joins `run`. `scratch` is what qp_run_enter gave, also if that failed. */
 int qp_live_create(struct qp_live *live, const struct qp_run *run, int scratch,
                    const struct qp_live_facts *facts, struct quipu_error *err);
 
@@ -100,8 +107,13 @@ struct qp_row *qp_live_add_row(struct qp_live *live, struct quipu_error *err);
 size_t qp_live_sums_size(size_t value_count);
 
 void qp_live_add_thread(struct qp_live *live, struct qp_live_thread *thread);
+void qp_live_note_survey(struct qp_live *live, const struct qp_survey *survey);
 void qp_live_set_totals(struct qp_live *live, uint64_t wall_ns, const struct quipu_tally *tallies);
 void qp_live_end(struct qp_live *live, uint32_t state, int32_t status);
+
+/* Both look whether the file is still there. */
+bool qp_live_has_vanished(const struct qp_live *live);
+bool qp_live_is_detached(struct qp_live *live);
 
 /* Whether the entry `name` of the scratch folder is the file of a process that still runs. */
 bool qp_live_is_running(int scratch, const char *name);

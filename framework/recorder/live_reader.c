@@ -20,6 +20,11 @@ struct walk {
     size_t sums_size;
     size_t steps_left; /* a damaged file may hold a loop */
     uint32_t next_id;
+    bool is_incomplete; /* the member has calls that we cannot see */
+    bool has_open_region;
+    bool was_interleaved; /* this thread, and any */
+    bool any_interleaved;
+    uint64_t last_end_ns; /* this thread's */
     struct level {
         const struct qp_row *row;
         uint32_t id;
@@ -42,7 +47,10 @@ int qp_member_open(struct qp_member *member, int scratch, const char *name)
         close(fd);
     if (header == MAP_FAILED)
         return rc ? rc : QUIPU_ESYSTEM;
-    *member = (struct qp_member){header, (size_t)status.st_size, running, QP_STATE_RUNNING, 0, 0};
+    *member = (struct qp_member){.header = header,
+                                 .size = (size_t)status.st_size,
+                                 .running = running,
+                                 .state = QP_STATE_RUNNING};
     if (ACQUIRE(header->layout) != QP_LIVE_LAYOUT || header->role >= QP_ROLE_COUNT ||
         header->state >= QP_STATE_COUNT || header->value_count > QP_RESULT_EVENTS_MAX) {
         rc = header->layout ? QUIPU_EFORMAT : QUIPU_EAGAIN;
@@ -62,12 +70,27 @@ void qp_member_close(struct qp_member *member)
     munmap((void *)member->header, member->size);
 }
 
+struct qp_member qp_member_of(const struct qp_live *live)
+{
+    const struct qp_live_header *const header = live->header;
+
+    return (struct qp_member){.header = header,
+                              .size = PTRDIFF_MAX / 2,
+                              .running = header->state == QP_STATE_RUNNING,
+                              .is_own = true,
+                              .state = header->state,
+                              .status = header->status,
+                              .ended_ns = header->ended_ns};
+}
+
 /* Where the `size` bytes that the member has at `address` are for us; NULL outside the mapping,
  * which is where a running member's newest rows may be. */
 static const void *follow(const struct qp_member *member, const void *address, size_t size)
 {
     const uint32_t count = ACQUIRE(member->header->extent_count);
 
+    if (member->is_own)
+        return address;
     for (uint32_t i = count <= QP_LIVE_EXTENTS_MAX ? count : 0; i-- > 0;) {
         const struct qp_live_extent extent = member->header->extents[i];
         const uint64_t within = (uintptr_t)address - extent.address;
@@ -82,14 +105,15 @@ static const void *follow(const struct qp_member *member, const void *address, s
 
 static size_t room_after(const struct qp_member *member, const char *place)
 {
-    return member->size - (size_t)(place - (const char *)member->header);
+    return member->is_own ? member->size
+                          : member->size - (size_t)(place - (const char *)member->header);
 }
 
 const char *qp_member_text(const struct qp_member *member, const char *address)
 {
     const char *const text = follow(member, address, 1);
 
-    return text && memchr(text, '\0', room_after(member, text)) ? text : "";
+    return text && (member->is_own || memchr(text, '\0', room_after(member, text))) ? text : "";
 }
 
 static const struct qp_row *follow_row(struct walk *walk, const struct qp_row *address,
@@ -124,9 +148,40 @@ static uint32_t copy_sums(struct walk *walk, const struct qp_row *row, size_t si
     return before;
 }
 
+static uint64_t since(uint64_t from_ns, uint64_t to_ns)
+{
+    return from_ns && to_ns > from_ns ? to_ns - from_ns : 0;
+}
+
+/* No call ended later than the thread's last, or than if the last begin had started them all. */
+static uint64_t until_ns(const struct walk *walk, const struct qp_row *row)
+{
+    const uint64_t *const start = follow(walk->member, row->start, sizeof *start);
+    const uint64_t bound_ns = start ? *start + walk->sums->nanoseconds : UINT64_MAX;
+
+    return walk->member->running || bound_ns < walk->last_end_ns ? bound_ns : walk->last_end_ns;
+}
+
+/* A scaled tally keeps its flag: as `partial` it would no longer be scaled. */
+static void flag_tallies(struct walk *walk, const struct qp_row *row)
+{
+    const size_t count = (walk->sums_size - sizeof *walk->sums) / sizeof(struct quipu_tally);
+    const bool has_others_work = walk->was_interleaved && row->overlapped;
+
+    walk->any_interleaved |= has_others_work;
+    for (struct quipu_tally *tally = walk->sums->tallies; tally < walk->sums->tallies + count;
+         tally++) {
+        qp_keep_counted_calls(tally);
+        tally->quality |= has_others_work ? QUIPU_ESTIMATE : 0U;
+        tally->quality |=
+            walk->is_incomplete && tally->running == tally->enabled ? QUIPU_PARTIAL : 0U;
+    }
+}
+
 static void write_region(struct walk *walk, const struct qp_row *row, uint32_t depth)
 {
     const bool open = copy_sums(walk, row, walk->sums_size) & QP_ROW_OPEN;
+    const uint64_t started_ns = walk->member->header->started_ns;
     const struct qp_region_record record = {
         .id = walk->next_id++,
         .parent = depth ? walk->levels[depth - 1].id : 0,
@@ -136,8 +191,12 @@ static void write_region(struct walk *walk, const struct qp_row *row, uint32_t d
         .wall_ns = walk->sums->nanoseconds,
         .bytes = walk->sums->bytes,
         .unclosed = (uint64_t)row->dropped + (open && !walk->member->running),
-        .tallies = walk->sums->calls ? walk->sums->tallies : NULL};
+        .tallies = walk->sums->calls ? walk->sums->tallies : NULL,
+        .from_ns = walk->sums->calls ? since(started_ns, row->first_ns) : 0,
+        .until_ns = walk->sums->calls ? since(started_ns, until_ns(walk, row)) : 0,
+        .self_quality = row->straddled ? QUIPU_ESTIMATE : QUIPU_EXACT};
 
+    flag_tallies(walk, row);
     walk->levels[depth] = (struct level){row, record.id};
     if (record.calls || record.unclosed || row->first_child)
         qp_write_region(walk->writer, &record);
@@ -194,6 +253,13 @@ static const struct qp_live_thread *next_thread(struct walk *walk,
     return thread;
 }
 
+static uint64_t last_end_of(const struct walk *walk, const struct quipu_profile *profile)
+{
+    const uint64_t *const ended = follow(walk->member, profile->now, sizeof *ended);
+
+    return ended ? *ended : 0;
+}
+
 /* The main thread comes first. */
 static void write_threads(struct walk *walk)
 {
@@ -209,6 +275,8 @@ static void write_threads(struct walk *walk)
             if ((thread->tid == walk->member->header->pid) != main_pass)
                 continue;
             index++;
+            walk->last_end_ns = last_end_of(walk, profile);
+            walk->was_interleaved = profile->ends_after_drop > 0;
             qp_write_thread(walk->writer, &record);
             write_regions(walk, follow_row(walk, profile->root, 0));
             write_asides(walk, follow_row(walk, profile->asides, 0), QP_ROW_UNMATCHED);
@@ -226,11 +294,10 @@ static uint64_t survey_threads(struct walk *walk, uint64_t *last_ns)
 
     for (const struct qp_live_thread *thread = NULL;
          (thread = next_thread(walk, thread, &profile));) {
-        const uint64_t *const ended = follow(walk->member, profile->now, sizeof *ended);
-
         refused += profile->refused;
-        if (ended && *ended > *last_ns)
-            *last_ns = *ended;
+        walk->has_open_region |= profile->depth > 0;
+        if (last_end_of(walk, profile) > *last_ns)
+            *last_ns = last_end_of(walk, profile);
     }
     return refused;
 }
@@ -258,21 +325,28 @@ static void write_placement(const struct qp_member *member, struct qp_writer *wr
     free((void *)online);
 }
 
-static uint64_t since(uint64_t from_ns, uint64_t to_ns)
+static uint32_t state_of(const struct walk *walk)
 {
-    return from_ns && to_ns > from_ns ? to_ns - from_ns : 0;
+    const struct qp_member *const member = walk->member;
+
+    if (member->state == QP_STATE_KILLED && !member->ended_ns && member->is_worker &&
+        !walk->has_open_region)
+        return QP_STATE_FINISHED;
+    return member->state == QP_STATE_FINISHED && member->header->joined_job_ns &&
+                   !member->header->left_job_ns
+               ? QP_STATE_UNFINALIZED
+               : member->state;
 }
 
-static void write_process(const struct qp_member *member, struct qp_writer *writer, uint64_t end_ns)
+static void write_process(const struct walk *walk, uint64_t end_ns)
 {
+    const struct qp_member *const member = walk->member;
     const struct qp_live_header *const header = member->header;
     const uint64_t left_ns = header->left_job_ns;
     const uint64_t job_end_ns = left_ns ? left_ns : end_ns;
     const struct qp_process_record record = {
         .role = header->role,
-        .state = member->state == QP_STATE_FINISHED && header->joined_job_ns && !left_ns
-                     ? QP_STATE_UNFINALIZED
-                     : member->state,
+        .state = state_of(walk),
         .status = member->status,
         .pid = header->pid,
         .rank = header->rank,
@@ -282,14 +356,23 @@ static void write_process(const struct qp_member *member, struct qp_writer *writ
         .parallel_ns = since(header->joined_job_ns + header->paused_ns,
                              header->paused_since_ns ? header->paused_since_ns : job_end_ns),
         .overhead_ns = header->overhead_ns,
-        .program = qp_member_text(member, header->program)};
+        .program = qp_member_text(member, header->program),
+        .thread_count = header->thread_count};
 
-    qp_write_process(writer, &record);
-    write_placement(member, writer);
+    qp_write_process(walk->writer, &record);
+    write_placement(member, walk->writer);
 }
 
-static void write_notes(const struct qp_member *member, struct qp_writer *writer, uint64_t refused)
+static bool lacks_later_calls(const struct qp_member *member)
 {
+    return member->header->role == QP_ROLE_MARKED && member->header->is_detached &&
+           (member->running || !member->is_own);
+}
+
+static void write_notes(const struct walk *walk, uint64_t refused)
+{
+    const struct qp_member *const member = walk->member;
+    struct qp_writer *const writer = walk->writer;
     char note[QUIPU_ERROR_TEXT_MAX];
 
     snprintf(note, sizeof note,
@@ -301,9 +384,15 @@ static void write_notes(const struct qp_member *member, struct qp_writer *writer
     snprintf(note, sizeof note, "%" PRIu64 " threads could not be set up, and are left out",
              member->header->lost_threads);
     if (member->header->lost_threads)
-        qp_write_note(writer, note);
-    if (member->header->forked && member->state == QP_STATE_KILLED && !member->status)
-        qp_write_note(writer, "a forked child that ends with _exit or exec looks as if killed");
+        qp_write_loss(writer, note);
+    if (member->header->lost_workers)
+        qp_write_loss(writer, "the scratch folder was removed, and with it the counts of workers "
+                              "that had ended by _exit, exec or a signal");
+    if (lacks_later_calls(member))
+        qp_write_loss(writer, "a process had no scratch space, or lost it, and its latest calls "
+                              "are missing; make room, or set QUIPU_SCRATCH");
+    if (member->is_worker && state_of(walk) == QP_STATE_KILLED && !member->status)
+        qp_write_note(writer, "a forked child was killed, or called _exit or exec inside a region");
 }
 
 static void write_events(const struct qp_member *member, struct qp_writer *writer)
@@ -336,11 +425,16 @@ static void write_block(struct walk *walk)
         copy_sums(walk, totals, walk->sums_size);
         end_ns = member->header->started_ns + walk->sums->nanoseconds;
     }
-    write_process(member, walk->writer, end_ns);
-    write_notes(member, walk->writer, refused);
+    walk->is_incomplete =
+        lacks_later_calls(member) || member->header->lost_threads || member->header->lost_workers;
+    write_process(walk, end_ns);
+    write_notes(walk, refused);
     write_events(member, walk->writer);
     write_totals(walk);
     write_threads(walk);
+    if (walk->any_interleaved)
+        qp_write_note(walk->writer, "regions of one thread were interleaved, as in coroutines, so "
+                                    "those that are estimates hold each other's work");
 }
 
 /* One free releases it. NULL when memory is short. */

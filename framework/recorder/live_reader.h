@@ -9,6 +9,8 @@ struct qp_member {
     const struct qp_live_header *header; /* the start of the whole file's mapping */
     size_t size;
     bool running;
+    bool is_own;    /* the caller's memory, with no file in between */
+    bool is_worker; /* if it is found dead outside any region, it has left by _exit or exec */
     uint32_t state; /* enum qp_state */
     int32_t status;
     uint64_t ended_ns; /* 0 when nobody saw it end */
@@ -17,6 +19,9 @@ struct qp_member {
 /* QUIPU_EAGAIN for a file that was never finished, and holds nothing. */
 int qp_member_open(struct qp_member *member, int scratch, const char *name);
 void qp_member_close(struct qp_member *member);
+
+/* The caller's own counts. It needs no closing. */
+struct qp_member qp_member_of(const struct qp_live *live);
 
 /* The string that the member has at `address`; "" when there is none. */
 const char *qp_member_text(const struct qp_member *member, const char *address);

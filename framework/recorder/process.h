@@ -2,6 +2,7 @@
 #ifndef QP_PROCESS_H
 #define QP_PROCESS_H
 
+#include "framework/core/platform.h"
 #include "framework/core/regions.h"
 #include "framework/recorder/alternate_stack.h"
 
@@ -10,12 +11,21 @@ struct qp_live_header;
 /* NULL until the thread is set up, and again when it ends. */
 extern QP_THREAD_LOCAL struct quipu_profile *qp_thread_profile;
 
+/* The same, and NULL in a child that has none of its parent's mappings. */
+static inline struct quipu_profile *qp_own_profile(void)
+{
+    return __builtin_expect(qp_process_is_known(), 1) ? qp_thread_profile : NULL;
+}
+
 /* Sets the calling thread up, and the process if need be. NULL when the thread can record nothing,
  * which has been said once. */
 struct quipu_profile *qp_thread_set_up(void);
 
 /* Only for a thread that is set up. Gives the header of the process's counts. */
 struct qp_live_header *qp_process_take_rank(int32_t rank, int32_t ranks);
+
+/* Notes how many threads there are now, and where they run. */
+void qp_process_survey(void);
 
 /* job.c. MPI calls are not seen during a pause, so its time is left out of the job's. */
 void qp_job_note_pause(bool paused);
@@ -28,5 +38,6 @@ bool qp_regions_are_paused(void);
  * fault. The second also times it, and returns the nanoseconds of a begin and its end, or 0. */
 void qp_warm_stack(void);
 uint64_t qp_warm_process(struct quipu_set *set);
+void qp_warm_handles(void); /* handles.c */
 
 #endif

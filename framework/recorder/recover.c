@@ -1,5 +1,7 @@
 #include "framework/recorder/recover.h"
 
+#include "framework/recorder/node_file.h"
+
 #include <quipu/text.h>
 
 #include <dirent.h>
@@ -11,303 +13,38 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Entries of the scratch folder. They only save work or tidy up, so no failure with them matters.
- */
-#define PUBLISHED_ENTRY "published" /* a link that says when the last snapshot was begun */
-#define DRAFTING_ENTRY "drafting"   /* there while a snapshot is written under a hidden name */
+/* How long counts wait for an output folder that has gone to be made again. */
+#define KEEP_SECONDS (7 * 24 * 60 * 60)
 
-/* How a `stat` saw its command end, which the command cannot say if it was killed. */
-struct exit_record {
-    int32_t pid;
-    uint32_t state;
-    int32_t status;
-    uint64_t ended_ns;
-};
-
-struct gathering {
-    const struct qp_run *run;
-    int scratch;
-    struct dirent **names; /* commands first */
-    size_t count;
-    struct exit_record *exits;
-    size_t exit_count;
-    bool any_running;
-    char *command;
-    struct qp_run_record record;
-};
-
-static int is_member(const struct dirent *entry)
+/* Returns how many of the scratch space's entries `visit` was true for. */
+static size_t visit_scratch_space(bool (*visit)(int space, const char *name, const void *arg),
+                                  const void *arg)
 {
-    return quipu_text_after(entry->d_name, QP_COMMAND_MEMBER) ||
-           quipu_text_after(entry->d_name, QP_MARKED_MEMBER);
-}
-
-static int fail_member(const struct gathering *all, int rc, struct quipu_error *err)
-{
-    if (rc == QUIPU_EFORMAT)
-        return quipu_fail(err, rc, all->run->scratch,
-                          "these counts are damaged, or from another version of quipu",
-                          "report with the version that measured them, or remove the folder");
-    return qp_fail_scratch(err, all->run->scratch);
-}
-
-static void note_member(struct gathering *all, const struct qp_member *member)
-{
-    const struct qp_live_header *const header = member->header;
-
-    if (!all->command)
-        all->record.command = all->command = strdup(qp_member_text(member, header->command));
-    if (!all->record.started_ns || header->started_date_ns < all->record.started_ns)
-        all->record.started_ns = header->started_date_ns;
-    if (header->role == QP_ROLE_COMMAND && member->ended_ns)
-        all->exits[all->exit_count++] =
-            (struct exit_record){header->pid, member->state, member->status, member->ended_ns};
-}
-
-static bool list_members(struct gathering *all)
-{
-    const int count = scandirat(all->scratch, ".", &all->names, is_member, versionsort);
-
-    all->count = count < 0 ? 0 : (size_t)count;
-    return count >= 0;
-}
-
-static int gather(struct gathering *all, struct quipu_error *err)
-{
-    all->record.id = all->run->id;
-    all->exits = list_members(all) ? calloc(all->count + 1, sizeof *all->exits) : NULL;
-    if (!all->exits)
-        return qp_fail_scratch(err, all->run->scratch);
-    for (size_t i = 0; i < all->count; i++) {
-        struct qp_member member;
-
-        if (qp_member_open(&member, all->scratch, all->names[i]->d_name) == 0) {
-            note_member(all, &member);
-            qp_member_close(&member);
-        }
-    }
-    return 0;
-}
-
-static void release(struct gathering *all)
-{
-    for (size_t i = 0; i < all->count; i++)
-        free(all->names[i]);
-    free((void *)all->names);
-    free(all->exits);
-    free(all->command);
-}
-
-static void apply_exit_records(const struct gathering *all, struct qp_member *member)
-{
-    for (size_t i = 0; i < all->exit_count && !member->running; i++)
-        if (all->exits[i].pid == member->header->pid) {
-            member->state = all->exits[i].state;
-            member->status = all->exits[i].status;
-            if (!member->ended_ns)
-                member->ended_ns = all->exits[i].ended_ns;
-        }
-}
-
-static int write_earlier(const struct gathering *all, struct qp_writer *writer)
-{
-    FILE *const in = qp_open_entry(all->scratch, QP_EARLIER_ENTRY);
-    int rc;
-
-    if (!in)
-        return errno == ENOENT ? 0 : QUIPU_ESYSTEM;
-    rc = qp_write_processes_of(writer, in) == 0 || feof(in) ? 0 : QUIPU_ESYSTEM;
-    fclose(in);
-    return rc;
-}
-
-static int write_members(struct gathering *all, struct qp_writer *writer, struct quipu_error *err)
-{
-    int rc = write_earlier(all, writer);
-
-    for (size_t i = 0; i < all->count && rc == 0; i++) {
-        struct qp_member member;
-
-        rc = qp_member_open(&member, all->scratch, all->names[i]->d_name);
-        if (rc == 0) {
-            all->any_running |= member.running;
-            apply_exit_records(all, &member);
-            rc = qp_member_write(&member, writer);
-            qp_member_close(&member);
-        } else if (rc == QUIPU_EAGAIN) {
-            rc = 0;
-        } else if (rc == QUIPU_EFORMAT && all->command) {
-            qp_write_note(writer, "one process damaged its counts, and is left out");
-            rc = 0;
-        }
-    }
-    return rc < 0 ? fail_member(all, rc, err) : 0;
-}
-
-/* A member that is killed while it publishes leaves half a file, for the next one to remove. */
-static void remove_drafts(const struct qp_run *run)
-{
-    DIR *const entries = opendir(run->folder);
-    char prefix[NAME_MAX + 1];
+    DIR *const entries = opendir(qp_scratch_space());
+    size_t count = 0;
 
     if (!entries)
-        return;
-    snprintf(prefix, sizeof prefix, ".%s.%s" QP_RESULT_SUFFIX ".", run->id, run->part);
+        return 0;
     for (const struct dirent *entry; (entry = readdir(entries));)
-        if (quipu_text_after(entry->d_name, prefix))
-            unlinkat(dirfd(entries), entry->d_name, 0);
+        if (quipu_text_after(entry->d_name, QP_SCRATCH_PREFIX))
+            count += visit(dirfd(entries), entry->d_name, arg);
     closedir(entries);
+    return count;
 }
 
-static int write_file(struct gathering *all, struct quipu_error *err)
+/* A kill may come before a run has made its link, or after it has taken it away. */
+static bool recover_unlinked(int space, const char *name, const void *folder)
 {
-    struct qp_writer writer;
-    int rc;
+    struct qp_run run = {0};
 
-    if (mknodat(all->scratch, DRAFTING_ENTRY, S_IFREG | 0600, 0) != 0)
-        remove_drafts(all->run);
-    rc = qp_writer_create(&writer, all->run->folder, all->run->part, &all->record, err);
-    if (rc == 0)
-        rc = write_members(all, &writer, err);
-    if (rc == 0)
-        rc = qp_writer_finish(&writer, err);
-    else
-        qp_writer_abandon(&writer);
-    unlinkat(all->scratch, DRAFTING_ENTRY, 0);
-    return rc;
-}
-
-/* A limit on the size of files must fail the write, and not kill the program. */
-static int write_file_within_limit(struct gathering *all, struct quipu_error *err)
-{
-    sigset_t too_large, old;
-    int rc;
-
-    sigemptyset(&too_large);
-    sigaddset(&too_large, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &too_large, &old);
-    rc = write_file(all, err);
-    if (rc < 0 && !sigismember(&old, SIGXFSZ))
-        sigtimedwait(&too_large, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
-    return rc;
-}
-
-static bool any_running(const struct gathering *all)
-{
-    for (size_t i = 0; i < all->count; i++)
-        if (qp_live_is_running(all->scratch, all->names[i]->d_name))
-            return true;
-    return false;
-}
-
-static uint64_t last_published_ns(int scratch)
-{
-    char text[24] = "";
-    uint64_t time_ns = 0;
-
-    if (readlinkat(scratch, PUBLISHED_ENTRY, text, sizeof text - 1) > 0)
-        quipu_text_number(text, 10, &time_ns);
-    return time_ns;
-}
-
-static bool note_published(int scratch, uint64_t time_ns)
-{
-    char text[24] = "";
-
-    quipu_text_append_number(text, sizeof text, time_ns);
-    unlinkat(scratch, PUBLISHED_ENTRY, 0);
-    return symlinkat(text, scratch, PUBLISHED_ENTRY) == 0;
-}
-
-static int publish(struct gathering *all, struct quipu_error *err)
-{
-    const uint64_t begun_ns = qp_monotonic_ns();
-    int rc = gather(all, err);
-
-    if (rc < 0)
-        return rc;
-    if (all->count)
-        rc = write_file_within_limit(all, err);
-    if (rc == 0 && all->any_running)
-        note_published(all->scratch, begun_ns);
-    else if (rc == 0 || !(qp_run_is_linked(all->run) || any_running(all)))
-        qp_run_remove(all->run, all->scratch);
-    return rc;
-}
-
-int qp_run_publish(const struct qp_run *run, uint64_t since_ns, struct quipu_error *err)
-{
-    struct gathering all = {.run = run, .scratch = qp_run_lock(run)};
-    int rc = 0;
-
-    if (all.scratch < 0)
-        return errno == ENOENT ? 0 : qp_fail_scratch(err, run->scratch);
-    if (last_published_ns(all.scratch) <= since_ns)
-        rc = publish(&all, err);
-    release(&all);
-    qp_run_unlock(all.scratch);
-    return rc;
-}
-
-int qp_run_write(const struct qp_run *run, FILE *out, struct quipu_error *err)
-{
-    struct gathering all = {.run = run, .scratch = qp_run_lock(run)};
-    struct qp_writer writer;
-    int rc;
-
-    if (all.scratch < 0)
-        return qp_fail_scratch(err, run->scratch);
-    rc = gather(&all, err);
-    if (rc == 0) {
-        qp_writer_begin(&writer, out, &all.record);
-        rc = write_members(&all, &writer, err);
-    }
-    if (rc == 0)
-        rc = qp_writer_finish(&writer, err);
-    release(&all);
-    qp_run_unlock(all.scratch);
-    return rc;
-}
-
-void qp_run_visit_lives(const struct qp_run *run, uint64_t stat_key, qp_life_visitor *visit,
-                        void *arg)
-{
-    struct gathering all = {.run = run, .scratch = qp_run_lock(run)};
-
-    if (all.scratch < 0)
-        return;
-    list_members(&all);
-    for (size_t i = 0; i < all.count; i++) {
-        struct qp_member member;
-
-        if (qp_member_open(&member, all.scratch, all.names[i]->d_name) != 0)
-            continue;
-        if (member.header->stat_key == stat_key)
-            qp_member_visit_lives(&member, visit, arg);
-        qp_member_close(&member);
-    }
-    release(&all);
-    qp_run_unlock(all.scratch);
+    (void)space;
+    return qp_run_from_scratch(&run, folder, name) && !qp_run_is_linked(&run) &&
+           qp_run_publish(&run, UINT64_MAX, NULL) == 0;
 }
 
 static int is_link(const struct dirent *entry)
 {
     return entry->d_name[0] == '.' && strstr(entry->d_name, QP_LINK_SUFFIX);
-}
-
-/* A kill may come before a run has made its link, or after it has taken it away. */
-static void recover_unlinked(const char *folder)
-{
-    DIR *const entries = opendir(qp_scratch_space());
-    struct qp_run run;
-
-    if (!entries)
-        return;
-    for (const struct dirent *entry; (entry = readdir(entries));)
-        if (qp_run_from_scratch(&run, folder, entry->d_name) && !qp_run_is_linked(&run))
-            qp_run_publish(&run, UINT64_MAX, NULL);
-    closedir(entries);
 }
 
 /* Another user's counts are closed to us; the report then has that run's last snapshot. */
@@ -328,6 +65,76 @@ int qp_recover(const char *folder, struct quipu_error *err)
         free(links[i]);
     }
     free((void *)links);
-    recover_unlinked(folder);
+    visit_scratch_space(recover_unlinked, folder);
     return result;
+}
+
+static bool has_died(int scratch)
+{
+    const pid_t leader = (pid_t)qp_read_number(scratch, QP_LEADER_ENTRY);
+
+    return (leader <= 1 || (kill(leader, 0) != 0 && errno == ESRCH)) &&
+           !qp_any_member_runs(scratch);
+}
+
+static bool clear_if_dead(int space, const char *name, const void *unused)
+{
+    char entry[NAME_MAX + sizeof "/" QP_FOLDER_ENTRY], folder[PATH_MAX] = "";
+    struct qp_run run = {.never_waits = true};
+    struct stat status;
+    bool dead, has_folder;
+    int scratch;
+
+    (void)unused;
+    snprintf(entry, sizeof entry, "%s/" QP_FOLDER_ENTRY, name);
+    if (readlinkat(space, entry, folder, sizeof folder - 1) <= 0 ||
+        !qp_run_from_scratch(&run, folder, name) || (scratch = qp_run_lock(&run)) < 0)
+        return false;
+    dead = has_died(scratch);
+    has_folder = dead && access(folder, W_OK) == 0;
+    if (dead && !has_folder && fstat(scratch, &status) == 0 &&
+        time(NULL) - status.st_mtime > KEEP_SECONDS)
+        qp_run_remove(&run, scratch);
+    qp_run_unlock(scratch);
+    return has_folder && qp_run_publish(&run, UINT64_MAX, NULL) == 0;
+}
+
+void qp_clear_dead_runs(void)
+{
+    visit_scratch_space(clear_if_dead, NULL);
+}
+
+/* Anyone can make a folder of the right name, so it must hold the run's key. One that is closed to
+ * us cannot be published either. */
+static bool find_guest(const struct qp_run *run, int space, const char *name, struct qp_run *guest)
+{
+    char entry[NAME_MAX + QP_RUN_ID_MAX + 2];
+
+    snprintf(entry, sizeof entry, "%s/%s", name, run->key);
+    return *run->key && qp_run_from_sibling(guest, run, name) && !qp_run_is_linked(guest) &&
+           (faccessat(space, entry, F_OK, AT_EACCESS) == 0 || errno == EACCES);
+}
+
+static bool is_guest(int space, const char *name, const void *run)
+{
+    struct qp_run guest;
+
+    return find_guest(run, space, name, &guest);
+}
+
+static bool loses_guest(int space, const char *name, const void *run)
+{
+    struct qp_run guest;
+
+    return find_guest(run, space, name, &guest) && qp_run_publish(&guest, UINT64_MAX, NULL) < 0;
+}
+
+bool qp_run_has_guests(const struct qp_run *run)
+{
+    return visit_scratch_space(is_guest, run) > 0;
+}
+
+bool qp_run_publish_guests(const struct qp_run *run)
+{
+    return visit_scratch_space(loses_guest, run) == 0;
 }

@@ -4,9 +4,9 @@
 
 static bool paused;
 
-static inline struct quipu_profile *own_profile(void)
+static inline struct quipu_profile *set_up_profile(void)
 {
-    struct quipu_profile *const profile = qp_thread_profile;
+    struct quipu_profile *const profile = qp_own_profile();
 
     return __builtin_expect(profile != NULL, 1) ? profile : qp_thread_set_up();
 }
@@ -18,28 +18,28 @@ static inline bool is_paused(void)
 
 int quipu_region_begin(const char *name)
 {
-    struct quipu_profile *const profile = own_profile();
+    struct quipu_profile *const profile = set_up_profile();
 
     return profile ? qp_profile_begin(profile, name, is_paused()) : QUIPU_EUNAVAILABLE;
 }
 
 int quipu_region_end(const char *name)
 {
-    struct quipu_profile *const profile = own_profile();
+    struct quipu_profile *const profile = set_up_profile();
 
     return profile ? qp_profile_end(profile, name) : QUIPU_EUNAVAILABLE;
 }
 
 int quipu_region_enter(const struct quipu_region *region)
 {
-    struct quipu_profile *const profile = own_profile();
+    struct quipu_profile *const profile = set_up_profile();
 
     return profile ? qp_profile_enter(profile, region, is_paused()) : QUIPU_EUNAVAILABLE;
 }
 
 int quipu_region_leave(const struct quipu_region *region)
 {
-    struct quipu_profile *const profile = own_profile();
+    struct quipu_profile *const profile = set_up_profile();
 
     return profile ? qp_profile_leave(profile, region) : QUIPU_EUNAVAILABLE;
 }
@@ -47,14 +47,14 @@ int quipu_region_leave(const struct quipu_region *region)
 /* NULL when no region is open, the innermost was refused, or a signal interrupted a region call. */
 static struct quipu_profile *profile_in_region(void)
 {
-    struct quipu_profile *const profile = qp_thread_profile;
+    struct quipu_profile *const profile = qp_own_profile();
 
     return profile && !profile->busy && profile->depth && !profile->skipped ? profile : NULL;
 }
 
 static int why_not_in_region(void)
 {
-    return qp_thread_profile && qp_thread_profile->busy ? QUIPU_EBUSY : QUIPU_ESTATE;
+    return qp_own_profile() && qp_thread_profile->busy ? QUIPU_EBUSY : QUIPU_ESTATE;
 }
 
 int quipu_region_add_bytes(uint64_t bytes)
@@ -69,7 +69,7 @@ int quipu_region_add_bytes(uint64_t bytes)
 
 int quipu_region_add_message(int32_t peer, uint64_t bytes)
 {
-    struct quipu_profile *const profile = own_profile();
+    struct quipu_profile *const profile = set_up_profile();
 
     if (!profile)
         return QUIPU_EUNAVAILABLE;
@@ -97,7 +97,7 @@ bool qp_regions_are_paused(void)
 
 struct quipu_set *quipu_regions_set(void)
 {
-    const struct quipu_profile *const profile = own_profile();
+    const struct quipu_profile *const profile = set_up_profile();
 
     return profile ? profile->set : NULL;
 }
@@ -136,7 +136,7 @@ int quipu_region_read(uint64_t *nanoseconds, struct quipu_value *values)
 
 int quipu_region_last(uint64_t *nanoseconds, struct quipu_value *values)
 {
-    struct quipu_profile *const profile = qp_thread_profile;
+    struct quipu_profile *const profile = qp_own_profile();
 
     if (!profile || profile->last_ns == QP_NO_CALL_YET)
         return QUIPU_ESTATE;
@@ -151,12 +151,12 @@ int quipu_region_last(uint64_t *nanoseconds, struct quipu_value *values)
 
 void quipu_region_exclude_begin(void)
 {
-    if (qp_thread_profile)
+    if (qp_own_profile())
         qp_profile_exclude_begin(qp_thread_profile);
 }
 
 void quipu_region_exclude_end(void)
 {
-    if (qp_thread_profile)
+    if (qp_own_profile())
         qp_profile_exclude_end(qp_thread_profile);
 }

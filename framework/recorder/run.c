@@ -1,5 +1,6 @@
 #include "framework/recorder/run.h"
 
+#include "framework/recorder/recover.h"
 #include "framework/util/c_locale.h"
 
 #include <quipu/text.h>
@@ -11,14 +12,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #define ID_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
-#define LONG_PATH_MAX (PATH_MAX + QP_RUN_ID_MAX + QP_PART_MAX + 16)
 #define CLAIM_PREFIX "rank."
-#define SEALED_ENTRY "sealed"
+#define CLAIMS_ENTRY "claims" /* those of the ranks in the node's file have been made */
 #define ENTER_ATTEMPTS 1000
 
 int qp_fail_scratch(struct quipu_error *err, const char *path)
@@ -75,16 +76,18 @@ void qp_run_set_id(struct qp_run *run, const char *id)
     struct utsname system = {0};
     const char *const space = qp_scratch_space();
     char **const boot = qp_read_strings("/proc/sys/kernel/random/boot_id");
-    char identity[64];
+    char identity[96];
     uint64_t tag;
 
     uname(&system);
     stat(space, &status);
     run->owner = geteuid();
-    snprintf(identity, sizeof identity, "%ju %ju %ju", (uintmax_t)status.st_dev,
-             (uintmax_t)status.st_ino, (uintmax_t)status.st_uid);
+    snprintf(identity, sizeof identity, "%ju %ju %ju %ju", (uintmax_t)status.st_dev,
+             (uintmax_t)status.st_ino, (uintmax_t)status.st_uid, (uintmax_t)run->owner);
     tag = qp_hash_text(qp_hash_text(QP_HASH_START, boot ? boot[0] : NULL), identity);
     free((void *)boot);
+    if (!*run->key)
+        qp_new_run_id(run->key);
     snprintf(run->id, sizeof run->id, "%s", id);
     keep_letters(run->id, ID_LETTERS);
     snprintf(run->part, sizeof run->part, "%s-%06" PRIx64, system.nodename, tag >> 40);
@@ -101,23 +104,25 @@ void qp_run_set_launch(struct qp_run *run, uint64_t key, uint32_t sequence)
     qp_run_set_id(run, id);
 }
 
-static const char *result_path(const struct qp_run *run, char path[LONG_PATH_MAX])
+const char *qp_run_result_path(const struct qp_run *run, const char *part,
+                               char path[QP_LONG_PATH_MAX])
 {
-    snprintf(path, LONG_PATH_MAX, "%s/%s.%s" QP_RESULT_SUFFIX, run->folder, run->id, run->part);
+    snprintf(path, QP_LONG_PATH_MAX, "%s/%s.%s" QP_RESULT_SUFFIX, run->folder, run->id, part);
     return path;
 }
 
-static const char *link_path(const struct qp_run *run, char path[LONG_PATH_MAX])
+static const char *link_path(const struct qp_run *run, char path[QP_LONG_PATH_MAX])
 {
-    snprintf(path, LONG_PATH_MAX, "%s/.%s.%s" QP_LINK_SUFFIX, run->folder, run->id, run->part);
+    snprintf(path, QP_LONG_PATH_MAX, "%s/.%s.%s" QP_LINK_SUFFIX, run->folder, run->id, run->part);
     return path;
 }
 
 bool qp_run_has_begun(const struct qp_run *run)
 {
-    char path[LONG_PATH_MAX];
+    char path[QP_LONG_PATH_MAX];
 
-    return access(run->scratch, F_OK) == 0 || access(result_path(run, path), F_OK) == 0;
+    return access(run->scratch, F_OK) == 0 ||
+           access(qp_run_result_path(run, run->part, path), F_OK) == 0 || qp_run_has_guests(run);
 }
 
 static bool is_private_folder(const struct qp_run *run, const struct stat *status)
@@ -137,14 +142,10 @@ int qp_run_lock(const struct qp_run *run)
         return -1;
     if (fstat(scratch, &status) != 0 || !is_private_folder(run, &status))
         refusal = EACCES;
-    while (!refusal && flock(scratch, LOCK_EX) != 0)
+    while (!refusal && flock(scratch, LOCK_EX | (run->never_waits ? LOCK_NB : 0)) != 0)
         refusal = errno == EINTR ? 0 : errno;
     if (!refusal && (fstat(scratch, &status) != 0 || status.st_nlink == 0))
         refusal = ENOENT;
-    if (!refusal && faccessat(scratch, SEALED_ENTRY, F_OK, 0) == 0) {
-        qp_run_remove(run, scratch);
-        refusal = ENOENT;
-    }
     if (!refusal)
         return scratch;
     qp_run_unlock(scratch);
@@ -169,13 +170,72 @@ FILE *qp_open_entry(int folder, const char *name)
     return in;
 }
 
+FILE *qp_open_result(const char *path)
+{
+    struct stat status;
+    const bool found = lstat(path, &status) == 0;
+
+    if (found && S_ISREG(status.st_mode))
+        return qp_open_entry(AT_FDCWD, path);
+    if (found || errno == ENOTDIR || errno == EACCES || errno == ENAMETOOLONG)
+        errno = ENOENT;
+    return NULL;
+}
+
+bool qp_file_may_reach(uint64_t size)
+{
+    struct rlimit limit;
+
+    errno = EFBIG;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
+bool qp_make_mark(int scratch, const char *name)
+{
+    return mknodat(scratch, name, S_IFREG | 0600, 0) == 0 || errno != EEXIST;
+}
+
+bool qp_has_mark(int scratch, const char *name)
+{
+    return faccessat(scratch, name, F_OK, 0) == 0;
+}
+
+void qp_write_number(int scratch, const char *name, uint64_t number)
+{
+    char text[24] = "";
+
+    quipu_text_append_number(text, sizeof text, number);
+    unlinkat(scratch, name, 0);
+    (void)!symlinkat(text, scratch, name);
+}
+
+uint64_t qp_read_number(int scratch, const char *name)
+{
+    char text[24] = "";
+    uint64_t number = 0;
+
+    if (readlinkat(scratch, name, text, sizeof text - 1) > 0)
+        quipu_text_number(text, 10, &number);
+    return number;
+}
+
+void qp_run_mark_loss(const struct qp_run *run)
+{
+    const int scratch = open(run->scratch, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+    if (scratch >= 0) {
+        qp_make_mark(scratch, QP_LOST_ENTRY);
+        close(scratch);
+    }
+}
+
 /* False only when the rank has been claimed before. */
 static bool claim_rank(int scratch, uint64_t rank)
 {
     char name[QP_MEMBER_NAME_MAX];
 
     snprintf(name, sizeof name, CLAIM_PREFIX "%" PRIu64, rank);
-    return mknodat(scratch, name, S_IFREG | 0600, 0) == 0 || errno != EEXIST;
+    return qp_make_mark(scratch, name);
 }
 
 static void claim_rank_of_line(int scratch, const char *line)
@@ -189,47 +249,36 @@ static void claim_rank_of_line(int scratch, const char *line)
         claim_rank(scratch, rank);
 }
 
-/* The output folder may be shared, so a link or a pipe under this name is no result of ours. */
-static bool copy_results(const struct qp_run *run, int scratch, FILE *out)
+/* Ranks that started early may have published and left. */
+static bool claim_earlier_ranks(const struct qp_run *run, int scratch)
 {
-    char path[LONG_PATH_MAX], *line = NULL;
+    char path[QP_LONG_PATH_MAX], *line = NULL;
     size_t capacity = 0;
-    struct stat status;
     bool whole;
     FILE *in;
 
-    if (lstat(result_path(run, path), &status) != 0 || !S_ISREG(status.st_mode))
+    if (qp_has_mark(scratch, CLAIMS_ENTRY))
         return true;
-    in = qp_open_entry(AT_FDCWD, path);
-    if (!in)
-        return false;
-    while (getline(&line, &capacity, in) > 0) {
+    in = qp_open_result(qp_run_result_path(run, run->part, path));
+    while (in && getline(&line, &capacity, in) > 0)
         claim_rank_of_line(scratch, line);
-        fputs(line, out);
-    }
-    whole = feof(in);
-    fclose(in);
+    whole = in ? feof(in) : errno == ENOENT;
+    if (in)
+        fclose(in);
     free(line);
+    if (whole)
+        qp_make_mark(scratch, CLAIMS_ENTRY);
     return whole;
 }
 
-/* Ranks that started early may have published and left. The node's next file must hold them too. */
-static bool adopt_earlier_results(const struct qp_run *run, int scratch)
+static void furnish(const struct qp_run *run, int scratch)
 {
-    FILE *out = NULL;
-    bool whole;
-    int fd;
+    char path[QP_LONG_PATH_MAX];
+    struct stat status;
 
-    if (faccessat(scratch, QP_EARLIER_ENTRY, F_OK, 0) == 0)
-        return true;
-    fd = openat(scratch, "partial", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (fd >= 0 && !(out = fdopen(fd, "w")))
-        close(fd);
-    if (!out)
-        return false;
-    whole = copy_results(run, scratch, out);
-    return (ferror(out) | fclose(out)) == 0 && whole &&
-           renameat(scratch, "partial", scratch, QP_EARLIER_ENTRY) == 0;
+    (void)!symlinkat(run->folder, scratch, QP_FOLDER_ENTRY);
+    if (lstat(qp_run_result_path(run, run->part, path), &status) == 0 && S_ISREG(status.st_mode))
+        qp_make_mark(scratch, QP_STORED_ENTRY);
 }
 
 static int fail_to_enter(const struct qp_run *run, struct quipu_error *err)
@@ -259,12 +308,12 @@ int qp_run_enter(const struct qp_run *run, struct quipu_error *err)
         if (scratch < 0 && errno != ENOENT)
             break;
     }
-    if (scratch >= 0 && adopt_earlier_results(run, scratch))
+    if (scratch >= 0 && made)
+        furnish(run, scratch);
+    if (scratch >= 0)
         return scratch;
     rc = fail_to_enter(run, err);
-    if (scratch >= 0)
-        qp_run_leave(run, scratch);
-    else if (made)
+    if (made)
         rmdir(run->scratch);
     return rc;
 }
@@ -280,13 +329,15 @@ static DIR *list_entries(int scratch)
 }
 
 /* In doubt it has. */
-static bool has_entry(int scratch, const char *prefix)
+static bool has_member(int scratch, bool or_command)
 {
     DIR *const entries = list_entries(scratch);
     bool found = !entries;
 
     for (struct dirent *entry; !found && (errno = 0, entry = readdir(entries));)
-        found = quipu_text_after(entry->d_name, prefix);
+        found = quipu_text_after(entry->d_name, QP_MARKED_MEMBER) ||
+                quipu_text_after(entry->d_name, QP_RETIRED_ENTRY) ||
+                (or_command && quipu_text_after(entry->d_name, QP_COMMAND_MEMBER));
     found |= errno != 0;
     if (entries)
         closedir(entries);
@@ -295,7 +346,7 @@ static bool has_entry(int scratch, const char *prefix)
 
 void qp_run_leave(const struct qp_run *run, int scratch)
 {
-    if (!has_entry(scratch, QP_COMMAND_MEMBER) && !has_entry(scratch, QP_MARKED_MEMBER))
+    if (!has_member(scratch, true))
         qp_run_remove(run, scratch);
     qp_run_unlock(scratch);
 }
@@ -303,15 +354,13 @@ void qp_run_leave(const struct qp_run *run, int scratch)
 bool qp_run_has_regions(const struct qp_run *run)
 {
     const int scratch = qp_run_lock(run);
-    struct stat earlier;
     bool found;
 
     if (scratch < 0)
-        return false;
-    found = has_entry(scratch, QP_MARKED_MEMBER) ||
-            (fstatat(scratch, QP_EARLIER_ENTRY, &earlier, 0) == 0 && earlier.st_size > 0);
+        return errno == ENOENT; /* it was removed, so only the results can tell */
+    found = has_member(scratch, false) || qp_has_mark(scratch, QP_STORED_ENTRY);
     qp_run_unlock(scratch);
-    return found;
+    return found || qp_run_has_guests(run);
 }
 
 int qp_run_claim(struct qp_run *run, const struct qp_launch *launch, uint32_t *sequence,
@@ -324,6 +373,12 @@ int qp_run_claim(struct qp_run *run, const struct qp_launch *launch, uint32_t *s
 
         qp_run_set_launch(run, key, *sequence);
         scratch = qp_run_enter(run, err);
+        if (scratch >= 0 && !claim_earlier_ranks(run, scratch)) {
+            const int rc = qp_fail_scratch(err, run->scratch);
+
+            qp_run_leave(run, scratch);
+            return rc;
+        }
         if (scratch < 0 || claim_rank(scratch, (uint64_t)launch->rank))
             return scratch;
         qp_run_leave(run, scratch);
@@ -332,7 +387,7 @@ int qp_run_claim(struct qp_run *run, const struct qp_launch *launch, uint32_t *s
 
 int qp_run_link(const struct qp_run *run, struct quipu_error *err)
 {
-    char path[LONG_PATH_MAX];
+    char path[QP_LONG_PATH_MAX];
     const int rc = qp_make_result_folder(run->folder, err);
 
     if (rc < 0 || symlink(run->scratch, link_path(run, path)) == 0 || qp_run_is_linked(run))
@@ -342,9 +397,16 @@ int qp_run_link(const struct qp_run *run, struct quipu_error *err)
                       "make room, or choose another folder");
 }
 
+void qp_run_unlink(const struct qp_run *run)
+{
+    char path[QP_LONG_PATH_MAX];
+
+    unlink(link_path(run, path));
+}
+
 bool qp_run_is_linked(const struct qp_run *run)
 {
-    char path[LONG_PATH_MAX];
+    char path[QP_LONG_PATH_MAX];
     struct stat linked, own;
 
     return stat(link_path(run, path), &linked) == 0 && lstat(run->scratch, &own) == 0 &&
@@ -357,7 +419,7 @@ bool qp_run_from_link(struct qp_run *run, const char *folder, const char *name)
 {
     const size_t length = strlen(name), suffix = strlen(QP_LINK_SUFFIX);
     const char *const dot = *name == '.' ? strchr(name + 1, '.') : NULL;
-    char path[LONG_PATH_MAX], wanted[LONG_PATH_MAX];
+    char path[QP_LONG_PATH_MAX], wanted[QP_LONG_PATH_MAX];
     struct stat link, target;
     const char *base;
 
@@ -401,33 +463,45 @@ bool qp_run_from_scratch(struct qp_run *run, const char *folder, const char *nam
     return has_scratch_name(run, id, name);
 }
 
-static bool remove_all_but_seal(int scratch)
+bool qp_run_from_sibling(struct qp_run *sibling, const struct qp_run *run, const char *name)
+{
+    const char *const own = basename(run->scratch), *const hash = strrchr(own, '.');
+    const size_t start = strlen(QP_SCRATCH_PREFIX) + strlen(run->id) + 1;
+    const char *const end = strrchr(name, '.');
+    struct stat status;
+
+    if (!hash || strncmp(name, own, start) != 0 || strcmp(end, hash) != 0 || end < name + start)
+        return false;
+    *sibling = *run;
+    snprintf(sibling->part, sizeof sibling->part, "%.*s", (int)(end - name - (ptrdiff_t)start),
+             name + start);
+    sibling->scratch[own - run->scratch] = '\0';
+    quipu_text_append(sibling->scratch, sizeof sibling->scratch, name);
+    if (lstat(sibling->scratch, &status) != 0)
+        return false;
+    sibling->owner = status.st_uid;
+    return sibling->owner != run->owner && is_private_folder(sibling, &status);
+}
+
+/* If this is cut short, the next result file carries over what is no longer here. */
+void qp_run_remove(const struct qp_run *run, int scratch)
 {
     DIR *const entries = list_entries(scratch);
     const struct dirent *entry;
     bool whole = true;
 
     if (!entries)
-        return false;
+        return;
+    unlinkat(scratch, CLAIMS_ENTRY, 0);
     while ((errno = 0, entry = readdir(entries)))
-        if (*entry->d_name != '.' && strcmp(entry->d_name, SEALED_ENTRY) != 0)
+        if (*entry->d_name != '.')
             whole &= unlinkat(scratch, entry->d_name, 0) == 0;
     whole &= errno == 0;
     closedir(entries);
-    return whole;
-}
-
-void qp_run_remove(const struct qp_run *run, int scratch)
-{
-    char path[LONG_PATH_MAX];
-
-    /* Should this be cut short, the result file must not be made again from what is left. */
-    mknodat(scratch, SEALED_ENTRY, S_IFREG | 0600, 0);
-    if (!remove_all_but_seal(scratch))
-        return;
-    unlinkat(scratch, SEALED_ENTRY, 0);
 
     /* The link first: a newcomer may make both again as soon as the folder has gone. */
-    unlink(link_path(run, path));
-    rmdir(run->scratch);
+    if (whole) {
+        qp_run_unlink(run);
+        rmdir(run->scratch);
+    }
 }

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 void qp_complain(const struct quipu_error *err, const char *consequence)
 {
@@ -87,8 +88,14 @@ int qp_setup_open(struct qp_setup *setup, struct quipu_error *err)
 
 void qp_setup_name_run(struct qp_setup *setup)
 {
-    if (!setup->named)
-        qp_new_run_id(setup->run_id);
+    if (setup->named)
+        return;
+    qp_new_run_id(setup->run_id);
+    if (setting(QP_RUN_KEY_VARIABLE))
+        snprintf(setup->run.key, sizeof setup->run.key, "%s",
+                 basename(setting(QP_RUN_KEY_VARIABLE)));
+    else
+        qp_new_run_id(setup->run.key);
     setup->named = true;
 }
 
@@ -96,8 +103,12 @@ int qp_setup_enter_run(struct qp_setup *setup, struct quipu_error *err)
 {
     const char *const given_id = setting("QUIPU_RUN");
     const char *folder = setup->output && !given_id ? setup->output : setting("QUIPU_OUTPUT");
+    char id[QP_RUN_ID_MAX];
     uint32_t sequence = 1;
 
+    qp_setup_name_run(setup);
+    if (setup->placed && setup->run.owner != geteuid())
+        qp_run_set_id(&setup->run, memcpy(id, setup->run.id, sizeof id));
     if (setup->placed)
         return qp_run_enter(&setup->run, err);
     setup->placed = true;
@@ -109,7 +120,6 @@ int qp_setup_enter_run(struct qp_setup *setup, struct quipu_error *err)
         return qp_run_enter(&setup->run, err);
     }
     qp_run_set_folder(&setup->run, folder);
-    qp_setup_name_run(setup);
     if (!qp_launch_is_parallel(&setup->launch))
         qp_run_set_id(&setup->run, setup->run_id);
     else if (setup->forked)

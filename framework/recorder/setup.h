@@ -29,7 +29,7 @@ int qp_setup_open(struct qp_setup *setup, struct quipu_error *err);
 
 void qp_setup_name_run(struct qp_setup *setup);
 
-/* Returns the scratch folder, locked. */
+/* Returns as qp_run_enter does. The run is placed either way. */
 int qp_setup_enter_run(struct qp_setup *setup, struct quipu_error *err);
 
 int qp_setup_start_set(const struct qp_setup *setup, uint32_t flags, struct quipu_set **set,

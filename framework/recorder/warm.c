@@ -5,7 +5,6 @@
 #include <link.h>
 #include <stdlib.h>
 
-#define SMALLEST_PAGE 4096
 #define STACK_BYTES 8192 /* a region call, with the dynamic linker under it */
 #define STACK_MARGIN 1024
 #define CODE_BYTES_MAX ((size_t)8 << 20) /* linked statically, this is the whole program */
@@ -19,14 +18,14 @@ __attribute__((noinline)) void qp_warm_stack(void)
     const size_t size = spare < STACK_BYTES ? spare : STACK_BYTES;
     volatile char *const stack = __builtin_alloca(size);
 
-    for (size_t at = 0; at < size; at += SMALLEST_PAGE / 4)
+    for (size_t at = 0; at < size; at += QP_SMALLEST_PAGE / 4)
         stack[at] = 0;
 }
 
 __attribute__((no_sanitize("address", "thread"))) static void touch_pages(uintptr_t start,
                                                                           size_t size)
 {
-    for (uintptr_t at = start; at < start + size; at = (at | (SMALLEST_PAGE - 1)) + 1)
+    for (uintptr_t at = start; at < start + size; at = (at | (QP_SMALLEST_PAGE - 1)) + 1)
         (void)*(const volatile char *)at;
 }
 
@@ -77,5 +76,6 @@ static uint64_t rehearse(struct quipu_set *set)
 uint64_t qp_warm_process(struct quipu_set *set)
 {
     dl_iterate_phdr(touch_own_code, NULL);
+    qp_warm_handles();
     return rehearse(set) / CALLS_IN_BATCH;
 }

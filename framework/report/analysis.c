@@ -112,7 +112,7 @@ static void take_stock(struct qp_analysis *analysis)
         qp_list_numbers(&analysis->missing, expected, analysis->walk.job_size - 1);
     for (size_t i = 0; i < analysis->walk.files.count; i++)
         analysis->damaged_files += analysis->walk.files.items[i].damage != NULL;
-    analysis->merge.incomplete = analysis->missing.count > 0 || analysis->damaged_files > 0;
+    analysis->merge.incomplete |= analysis->missing.count > 0 || analysis->damaged_files > 0;
 }
 
 __attribute__((noreturn)) static void refuse_size(const struct qp_analysis *analysis)

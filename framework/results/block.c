@@ -287,6 +287,7 @@ static bool parse_region(struct qp_block *block, struct qp_reader *reader)
         return false;
     row.region.from_ns = qp_field_if_there(reader);
     row.region.until_ns = qp_field_if_there(reader);
+    row.own_quality = row.region.self_quality = (uint32_t)qp_field_if_there(reader);
     refuse(reader, place_row(block, &row));
     if (reader->problem)
         return true;
@@ -335,6 +336,7 @@ static bool parse_record(struct qp_block *block, struct qp_reader *reader)
         {"metric", parse_metric},       {"totals", parse_totals}, {"placement", parse_placement},
         {"unmatched", parse_unmatched}, {"note", parse_note},     {"place", parse_place}};
 
+    block->has_loss |= qp_reader_is_at(reader, "lost");
     for (size_t i = 0; i < sizeof records / sizeof *records; i++)
         if (qp_reader_is_at(reader, records[i].name))
             return records[i].parse(block, reader);
@@ -347,7 +349,7 @@ void qp_block_clear(struct qp_block *block)
     block->rows.count = block->unmatched.count = block->peers.count = block->samples.count = 0;
     block->tallies.count = block->occurrences.count = 0;
     block->first_row_of_thread = 0;
-    block->has_totals = block->has_places = false;
+    block->has_totals = block->has_places = block->has_loss = false;
     block->placement = (struct qp_placement_record){"", "", "", "", "", ""};
     qp_index_free(&block->names);
     qp_pool_free(&block->pool);

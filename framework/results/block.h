@@ -37,7 +37,8 @@ struct qp_block {
     const struct qp_run_record *origin; /* the heading of its file */
     struct qp_process_record process;
     struct qp_placement_record placement;
-    bool damaged; /* it ends early */
+    bool damaged;  /* it ends early */
+    bool has_loss; /* it says that calls of the run are missing */
     bool has_totals;
     bool has_places; /* its events are to be added up by place */
     size_t totals;

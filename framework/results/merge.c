@@ -364,12 +364,35 @@ static void count_threads(struct qp_merge *merge, const struct qp_block *block)
     rank->thread_count = seen > rank->thread_count ? seen : rank->thread_count;
 }
 
+/* A marked process knows best where it ran. Of several, `stat` has seen them all. */
+static void place_rank(struct qp_merge *merge, const struct qp_block *block)
+{
+    const struct qp_placement_record *place = &block->placement;
+    struct qp_placement_record *const inside = &merge->placed_inside;
+    struct qp_placement_record *const outside = &merge->placed_outside;
+    struct qp_placement_record *const kept = block->threads.count ? inside : outside;
+    struct qp_rank *rank = &QP_LAST(merge->ranks);
+    struct qp_index *texts = &merge->texts;
+
+    if (!rank->placement.cpus)
+        *inside = *outside = (struct qp_placement_record){"", "", "", "", "", ""};
+    if (!*kept->cpus || (*place->cores && !*kept->cores))
+        *kept = (struct qp_placement_record){
+            qp_index_intern(texts, place->cpus),      qp_index_intern(texts, place->cores),
+            qp_index_intern(texts, place->packages),  qp_index_intern(texts, place->numa_nodes),
+            qp_index_intern(texts, place->node_cpus), qp_index_intern(texts, place->pin)};
+    rank->placement =
+        *inside->cpus && (!*outside->cpus || (rank->process_count == 1 && *inside->cores))
+            ? *inside
+            : *outside;
+    if (*outside->pin)
+        rank->placement.pin = outside->pin;
+}
+
 static void describe_rank(struct qp_merge *merge, const struct qp_block *block)
 {
     const struct qp_process_record *process = &block->process;
-    const struct qp_placement_record *place = &block->placement;
     struct qp_rank *rank = &QP_LAST(merge->ranks);
-    struct qp_index *texts = &merge->texts;
 
     if (!rank->origin ||
         gravity(process->state, process->status) > gravity(rank->state, rank->status)) {
@@ -378,13 +401,8 @@ static void describe_rank(struct qp_merge *merge, const struct qp_block *block)
         rank->state = process->state;
         rank->status = process->status;
     }
-    if (!rank->placement.cpus || (*place->cpus && !*rank->placement.cpus) ||
-        (*place->cores && !*rank->placement.cores))
-        rank->placement = (struct qp_placement_record){
-            qp_index_intern(texts, place->cpus),      qp_index_intern(texts, place->cores),
-            qp_index_intern(texts, place->packages),  qp_index_intern(texts, place->numa_nodes),
-            qp_index_intern(texts, place->node_cpus), qp_index_intern(texts, place->pin)};
     rank->process_count += block->threads.count > 0;
+    place_rank(merge, block);
     count_threads(merge, block);
     rank->wall_ns = process->wall_ns > rank->wall_ns ? process->wall_ns : rank->wall_ns;
     if (process->overhead_ns > merge->overhead_ns)
@@ -476,6 +494,7 @@ int qp_merge_add(struct qp_merge *merge, struct qp_block *block)
         merge->threads_inside = 0;
     }
     merge->process_stamp = ++merge->stamp;
+    merge->incomplete |= block->has_loss;
     describe_rank(merge, block);
     if (!add_descriptions(merge, block) || !add_nodes(merge, block) || merge->texts.pool.failed)
         return QUIPU_ENOMEM;

@@ -144,6 +144,7 @@ struct qp_merge {
     QP_ARRAY(uint32_t) measure_of_event;
     uint32_t stamp, rank_stamp, process_stamp;
     uint32_t threads_inside; /* as the current rank's marked processes have counted them */
+    struct qp_placement_record placed_inside, placed_outside; /* of the open rank */
     bool rank_is_open;
 };
 

@@ -116,6 +116,8 @@ struct qp_region_record {
 
     /* Since the process's start, all the calls lie between these. Both are 0 when unknown. */
     uint64_t from_ns, until_ns;
+
+    uint32_t self_quality; /* flags for what is left when the children are taken away */
 };
 
 /* Ends of region `name` in this thread that had no begin. */

@@ -121,6 +121,13 @@ void qp_write_note(struct qp_writer *writer, const char *text)
     end_line(writer);
 }
 
+void qp_write_loss(struct qp_writer *writer, const char *why)
+{
+    qp_write_note(writer, why);
+    fputs("lost", writer->out);
+    end_line(writer);
+}
+
 void qp_write_event(struct qp_writer *writer, const struct qp_event_record *event)
 {
     writer->event_count++;
@@ -235,10 +242,12 @@ void qp_write_region(struct qp_writer *writer, const struct qp_region_record *re
     put_number(writer, region->bytes);
     put_number(writer, region->unclosed);
     put_tallies(writer, region->tallies);
-    if (region->until_ns) {
+    if (region->until_ns || region->self_quality) {
         put_number(writer, region->from_ns);
         put_number(writer, region->until_ns);
     }
+    if (region->self_quality)
+        put_number(writer, region->self_quality);
     end_line(writer);
 }
 
@@ -284,7 +293,23 @@ void qp_write_descriptions(struct qp_writer *writer, const char *lines)
         }
 }
 
-int qp_write_processes_of(struct qp_writer *writer, FILE *in)
+static bool wants_block(const char *line, qp_block_filter *wanted, void *arg)
+{
+    const char *fields[8] = {line};
+
+    for (size_t i = 1; i < sizeof fields / sizeof *fields; i++) {
+        if (!(fields[i] = strchr(fields[i - 1], '\t')))
+            return false;
+        fields[i]++;
+    }
+    return wanted(
+        &(struct qp_block_identity){fields[1], (int32_t)strtol(fields[4], NULL, 10),
+                                    strtoull(fields[7], NULL, 10),
+                                    is_record(fields[2], qp_state_names[QP_STATE_RUNNING])},
+        arg);
+}
+
+int qp_write_processes_of(struct qp_writer *writer, FILE *in, qp_block_filter *wanted, void *arg)
 {
     char *line = NULL;
     size_t capacity = 0;
@@ -293,7 +318,8 @@ int qp_write_processes_of(struct qp_writer *writer, FILE *in)
 
     while (!whole && (length = getline(&line, &capacity, in)) > 0 && line[length - 1] == '\n') {
         whole = is_record(line, "end");
-        copying = copying || is_record(line, "process");
+        if (is_record(line, "process"))
+            copying = wants_block(line, wanted, arg);
         if (copying && !whole) {
             fwrite(line, 1, (size_t)length - 1, writer->out);
             end_line(writer);

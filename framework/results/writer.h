@@ -61,6 +61,9 @@ void qp_write_placement(struct qp_writer *writer, const struct qp_placement_reco
 /* A sentence that reports pass on, such as "3 regions were dropped: the table was full". */
 void qp_write_note(struct qp_writer *writer, const char *text);
 
+/* A note that calls are missing, for want of which every sum of the run is partial. */
+void qp_write_loss(struct qp_writer *writer, const char *why);
+
 void qp_write_event(struct qp_writer *writer, const struct qp_event_record *event);
 
 /* One term of the event that was written last. */
@@ -91,9 +94,18 @@ void qp_write_sample(struct qp_writer *writer, const struct qp_sample_record *sa
  * without its end, is left out: damage to `lines` stays within this block. */
 void qp_write_descriptions(struct qp_writer *writer, const char *lines);
 
-/* Copies the process blocks of another result file, as when a node gathers its ranks. Returns 0,
- * or QUIPU_EFORMAT when that file is not whole; its whole lines are copied even so. */
-int qp_write_processes_of(struct qp_writer *writer, FILE *in);
+struct qp_block_identity {
+    const char *role; /* up to a tab */
+    int32_t pid;
+    uint64_t started_ns;
+    bool is_snapshot;
+};
+
+typedef bool qp_block_filter(const struct qp_block_identity *block, void *arg);
+
+/* Copies the wanted blocks of another result file. Returns 0, or QUIPU_EFORMAT when that file is
+ * not whole; its whole lines are copied even so. */
+int qp_write_processes_of(struct qp_writer *writer, FILE *in, qp_block_filter *wanted, void *arg);
 
 /* The first and last lines, for publish.c. */
 void qp_write_heading(struct qp_writer *writer, const struct qp_run_record *run);

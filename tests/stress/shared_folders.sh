@@ -28,7 +28,9 @@ expect_precious_untouched() {
 
 expect_refusal() {
     expect_status 0 as_rank marked forks 0
-    expect_match err 'the name is taken.*QUIPU_SCRATCH.*regions are not recorded'
+    expect_match err 'the name is taken.*QUIPU_SCRATCH.*a kill would lose'
+    report saved
+    expect_equal "$(calls before)" 2
     expect_status 0 as_rank quipu stat true
     expect_match err 'the name is taken.*QUIPU_SCRATCH'
 }
@@ -103,8 +105,7 @@ test_root_recovers_a_users_run_past_planted_entries() {
     use_own_scratch
     expect_status 137 as_ordinary_user marked dies 9
     live=$(readlink quipu-out/.*.live)
-    rm "$live/earlier"
-    mkfifo "$live/earlier"
+    mkfifo "$live/lives" "$live/marked.9999999999999999999"
     timeout 60 quipu report quipu-out --format csv >report.csv
     expect_equal "$(calls 'done')" 1000
     expect_no_litter quipu-out

@@ -238,8 +238,11 @@ test_an_unwritable_folder_is_said_once_and_the_program_runs_on() {
 
 test_a_limit_on_file_size_kills_nobody() {
     use_own_scratch
-    expect_status 0 prlimit --fsize=1000 marked sleeps
-    expect_match err 'cannot keep the counts.*not recorded'
+    expect_status 0 prlimit --fsize=400 marked sleeps
+    expect_match err 'cannot write the results'
+    expect_status 0 prlimit --fsize=10000 marked sleeps
+    report quipu-out
+    expect_equal "$(calls sleep)" 1
     expect_status 0 prlimit --fsize=100000 marked growth 3000
     report quipu-out
     expect_equal "$(calls outer)" 1

@@ -1,0 +1,220 @@
+/* When a marked process saves its counts: on request, in snapshots, and at exit. */
+#include "framework/recorder/life.h"
+#include "framework/recorder/node_file.h"
+#include "framework/recorder/state.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define RETRY_NS (QP_NS_PER_SECOND / 10)
+#define SNAPSHOT_SHARE 50 /* a slow file system makes snapshots rarer */
+
+struct flush {
+    struct quipu_error *err;
+    int rc;
+};
+
+static struct qp_process *const process = &qp_process;
+
+static QP_THREAD_LOCAL uint64_t retry_ns; /* the thread tries no snapshot before this */
+
+/* Brings the header up to date. The caller has `publishing`. */
+static enum qp_stage take_stock(void)
+{
+    enum qp_stage stage;
+
+    pthread_mutex_lock(&process->lock);
+    stage = process->stage;
+    if (stage == QP_RECORDING)
+        qp_process_note_threads(false);
+    pthread_mutex_unlock(&process->lock);
+    return stage;
+}
+
+static void publish_now(void *arg)
+{
+    const struct quipu_error *const failure = &process->failure;
+    struct flush *const flush = arg;
+    enum qp_stage stage;
+
+    pthread_mutex_lock(&process->publishing);
+    stage = take_stock();
+    if (stage == QP_RECORDING)
+        flush->rc =
+            qp_live_publish(&process->live, &process->setup.run, qp_monotonic_ns(), flush->err);
+    if (stage == QP_FAILED)
+        flush->rc = quipu_fail(flush->err, failure->code, failure->subject, failure->cause,
+                               failure->remedy);
+    pthread_mutex_unlock(&process->publishing);
+}
+
+int quipu_regions_flush(struct quipu_error *err)
+{
+    struct flush flush = {.err = err};
+
+    if (!qp_process_is_known())
+        return 0;
+    quipu_region_exclude_begin();
+    if (!qp_run_uninterrupted(publish_now, &flush))
+        flush.rc = quipu_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
+    quipu_region_exclude_end();
+    return flush.rc;
+}
+
+static uint64_t snapshot_due_ns(void)
+{
+    return __atomic_load_n(&process->snapshot_due_ns, __ATOMIC_RELAXED);
+}
+
+static void schedule_snapshot(uint64_t delay_ns)
+{
+    __atomic_store_n(&process->snapshot_due_ns, qp_monotonic_ns() + delay_ns, __ATOMIC_RELAXED);
+}
+
+/* A process with no scratch space may end by _exit, and must be missed then. */
+void qp_snapshots_begin(void)
+{
+    process->snapshot_interval_ns = QP_FIRST_SNAPSHOT_NS;
+    schedule_snapshot(QP_FIRST_SNAPSHOT_NS);
+    if (process->live.header->is_detached)
+        qp_live_save(&process->live, &process->setup.run, NULL);
+}
+
+/* `stat` takes the snapshots of what it can see. A failure is left for the exit to tell of. */
+static void publish_snapshot(void)
+{
+    const uint64_t begun_ns = qp_monotonic_ns();
+    struct qp_run run = process->setup.run;
+    uint64_t least_ns;
+
+    run.never_waits = true;
+    if (qp_live_is_detached(&process->live) || !qp_is_under_stat())
+        qp_live_publish(&process->live, &run, begun_ns - process->snapshot_interval_ns / 2, NULL);
+    process->snapshot_interval_ns *= 2;
+    if (process->snapshot_interval_ns > QP_LONGEST_SNAPSHOT_NS)
+        process->snapshot_interval_ns = QP_LONGEST_SNAPSHOT_NS;
+    least_ns = SNAPSHOT_SHARE * (qp_monotonic_ns() - begun_ns);
+    schedule_snapshot(least_ns > process->snapshot_interval_ns ? least_ns
+                                                               : process->snapshot_interval_ns);
+}
+
+static void take_snapshot(void *unused)
+{
+    (void)unused;
+    if (pthread_mutex_trylock(&process->publishing) != 0)
+        return;
+    if (qp_monotonic_ns() >= snapshot_due_ns() && take_stock() == QP_RECORDING)
+        publish_snapshot();
+    pthread_mutex_unlock(&process->publishing);
+}
+
+/* A snapshot allocates memory, so it waits for a region that ends outside any signal handler. */
+void qp_after_region(struct quipu_profile *profile)
+{
+    const uint64_t life_due_ns = qp_life_store(profile->now);
+    uint64_t due_ns = snapshot_due_ns();
+
+    if (profile->now[0] >= due_ns && profile->now[0] >= retry_ns) {
+        qp_profile_exclude_begin(profile);
+        if (!qp_may_be_in_handler())
+            qp_run_uninterrupted(take_snapshot, NULL);
+        retry_ns = qp_monotonic_ns() + RETRY_NS;
+        qp_profile_exclude_end(profile);
+    }
+    due_ns = due_ns > retry_ns ? due_ns : retry_ns;
+    profile->due_ns = life_due_ns < due_ns ? life_due_ns : due_ns;
+}
+
+/* A `stat` or a parent that is still running will publish later. Were each of a thousand short
+ * processes to do it, each would write all the others again. */
+static bool another_will_publish(void)
+{
+    const struct qp_launch *const launch = &process->setup.launch;
+    char name[QP_MEMBER_NAME_MAX];
+    int scratch;
+    bool will;
+
+    if (process->live.header->forked && process->offspring && !*process->parent_member &&
+        !qp_launch_is_parallel(launch))
+        return true;
+    scratch = qp_run_lock(&process->setup.run);
+    if (scratch < 0)
+        return errno == EACCES && qp_is_under_stat();
+    will = qp_live_is_running(scratch, qp_live_command_name(launch->rank, name)) ||
+           qp_live_is_running(scratch, qp_live_command_name(QP_NO_RANK, name)) ||
+           (*process->parent_member && qp_live_is_running(scratch, process->parent_member));
+    qp_run_unlock(scratch);
+    return will;
+}
+
+static void save_at_exit(void)
+{
+    const struct qp_setup *const setup = &process->setup;
+    const bool is_detached = qp_live_is_detached(&process->live);
+    struct quipu_error err;
+    int rc;
+
+    /* A `stat` that has yet to join would find nothing to show, if the folder is not to be had. */
+    if (!is_detached && qp_is_under_stat() && !qp_run_is_linked(&setup->run))
+        return;
+    if (!another_will_publish())
+        rc = qp_live_publish(&process->live, &setup->run, qp_monotonic_ns(), &err);
+    else if (is_detached || setup->forked || !qp_launch_is_parallel(&setup->launch))
+        rc = qp_live_retire(&process->live, &setup->run, &err) < 0 && is_detached ? -1 : 0;
+    else
+        return; /* a file for each rank would be a burden on a shared file system */
+    if (rc < 0)
+        qp_complain_once(&process->complained_of_folder, &err);
+}
+
+/* For a parent with no regions of its own, whose children rely on it. */
+static bool is_left_to_publish(void)
+{
+    const struct qp_launch launch = qp_launch_find();
+
+    return !qp_is_under_stat() && !qp_launch_is_parallel(&launch);
+}
+
+static void end_member(void *unused)
+{
+    const struct qp_offspring *const offspring = process->has_forked ? process->offspring : NULL;
+    bool recording;
+
+    (void)unused;
+    pthread_mutex_lock(&process->lock);
+    if (process->stage == QP_UNUSED && offspring && offspring->joined && is_left_to_publish())
+        qp_process_join();
+    recording = process->stage == QP_RECORDING;
+    if (recording) {
+        if (process->setup.forked && process->offspring)
+            __atomic_fetch_sub(&process->offspring->unsaved, 1, __ATOMIC_RELAXED);
+        qp_lives_end();
+        qp_process_note_threads(false);
+        process->live.header->lost_workers =
+            offspring && offspring->unsaved && qp_live_has_vanished(&process->live);
+        qp_live_end(&process->live, QP_STATE_FINISHED, process->exit_status);
+    }
+    process->stage = QP_ENDED;
+    pthread_mutex_unlock(&process->lock);
+    if (recording)
+        save_at_exit();
+}
+
+/* Runs after the program's own exit handlers and destructors, which may have regions. The mapping
+ * stays, since other threads may run on. */
+__attribute__((destructor(101))) static void end_process(void)
+{
+    bool has_work;
+
+    if (process->pid != getpid() || !qp_process_is_known())
+        return;
+    pthread_mutex_lock(&process->publishing);
+    pthread_mutex_lock(&process->lock);
+    has_work = process->stage == QP_RECORDING || (process->offspring && process->offspring->joined);
+    if (!has_work)
+        process->stage = QP_ENDED;
+    pthread_mutex_unlock(&process->lock);
+    if (has_work)
+        qp_run_with_room(end_member, NULL);
+    pthread_mutex_unlock(&process->publishing);
+}

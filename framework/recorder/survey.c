@@ -1,0 +1,109 @@
+#include "framework/recorder/survey.h"
+
+#include "framework/recorder/clock.h"
+#include "framework/recorder/launcher.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define IDLE_SHARE 4
+#define GENERATIONS_MAX 32
+
+static void note_thread(struct qp_survey *survey, int32_t tid, uint64_t cpu_ns)
+{
+    struct qp_affinity found = {.busiest_ns = cpu_ns};
+
+    if (qp_cpuset_get_affinity(tid, &found.cpus) != 0)
+        return;
+    for (size_t i = 0; i < survey->seen.count; i++) {
+        struct qp_affinity *const known = &survey->seen.items[i];
+
+        if (memcmp(&known->cpus, &found.cpus, sizeof found.cpus) == 0) {
+            known->busiest_ns = cpu_ns > known->busiest_ns ? cpu_ns : known->busiest_ns;
+            return;
+        }
+    }
+    (void)QP_APPEND(survey->seen, found);
+}
+
+/* A wrapper, an idle helper thread, or a thread before it was bound: the work ran on fewer CPUs. */
+static bool is_bystander(const struct qp_survey *survey, const struct qp_affinity *wide)
+{
+    for (size_t i = 0; i < survey->seen.count; i++)
+        if (survey->seen.items[i].busiest_ns > IDLE_SHARE * wide->busiest_ns &&
+            qp_cpuset_includes(&wide->cpus, &survey->seen.items[i].cpus))
+            return true;
+    return false;
+}
+
+static void conclude(struct qp_survey *survey)
+{
+    survey->cpus = (struct qp_cpuset){0};
+    for (size_t i = 0; i < survey->seen.count; i++)
+        if (!is_bystander(survey, &survey->seen.items[i]))
+            qp_cpuset_unite(&survey->cpus, &survey->seen.items[i].cpus);
+}
+
+static void count_threads(struct qp_survey *survey, const char *tasks)
+{
+    struct stat status;
+
+    if (stat(tasks, &status) == 0 && status.st_nlink > survey->thread_count + 2)
+        survey->thread_count = (uint32_t)status.st_nlink - 2;
+}
+
+void qp_survey_own_thread(struct qp_survey *survey)
+{
+    note_thread(survey, 0, qp_thread_cpu_ns());
+    count_threads(survey, "/proc/self/task");
+    conclude(survey);
+}
+
+static char **read_of_thread(const char *tasks, int32_t tid, const char *file)
+{
+    char path[64];
+
+    snprintf(path, sizeof path, "%s/%" PRId32 "/%s", tasks, tid, file);
+    return qp_read_strings(path);
+}
+
+static void look_at_process(struct qp_survey *survey, int32_t pid, int generations)
+{
+    char tasks[32];
+    DIR *entries;
+
+    snprintf(tasks, sizeof tasks, "/proc/%" PRId32 "/task", pid);
+    count_threads(survey, tasks);
+    if (!(entries = opendir(tasks)))
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        const int32_t tid = (int32_t)strtol(entry->d_name, NULL, 10);
+        char **const times = tid ? read_of_thread(tasks, tid, "schedstat") : NULL;
+        char **const children = tid && generations ? read_of_thread(tasks, tid, "children") : NULL;
+        char *list = children ? children[0] : NULL;
+
+        if (tid)
+            note_thread(survey, tid, times && times[0] ? strtoull(times[0], NULL, 10) : 0);
+        for (long child; list && (child = strtol(list, &list, 10)) > 0;)
+            look_at_process(survey, (int32_t)child, generations - 1);
+        free((void *)times);
+        free((void *)children);
+    }
+    closedir(entries);
+}
+
+void qp_survey_process(struct qp_survey *survey, int32_t pid, bool with_descendants)
+{
+    look_at_process(survey, pid, with_descendants ? GENERATIONS_MAX : 0);
+    conclude(survey);
+}
+
+void qp_survey_free(struct qp_survey *survey)
+{
+    free(survey->seen.items);
+    *survey = (struct qp_survey){0};
+}
