@@ -1,5 +1,6 @@
 /* quipu plan: the counters and register values that a set would get. It starts no counter. */
 #include "framework/cli/cli.h"
+#include "framework/metrics/catalog.h"
 #include "framework/recorder/events.h"
 
 #include <inttypes.h>

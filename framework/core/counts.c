@@ -1,14 +1,8 @@
 /* Reads and laps as bare numbers, for callers that have no place for flags. */
+#include "framework/core/hot.h"
 #include "framework/core/set.h"
 
 #if !QP_BARE_METAL
-
-/* Partial at full coverage means that counts were lost, and not that the target was elsewhere. */
-static bool has_count(const struct quipu_value *value)
-{
-    return !(value->quality & (QUIPU_UNAVAILABLE | QUIPU_UNCERTAIN)) &&
-           !((value->quality & QUIPU_PARTIAL) && value->coverage == QUIPU_FULL_COVERAGE);
-}
 
 __attribute__((noinline)) static int give_counts(const struct quipu_set *set, const uint64_t *now,
                                                  bool adds, uint64_t *counts)
@@ -18,11 +12,11 @@ __attribute__((noinline)) static int give_counts(const struct quipu_set *set, co
     for (size_t i = 0; i < set->value_count; i++) {
         const struct quipu_value value = qp_set_value(set, i, now);
 
-        if (has_count(&value))
+        if (qp_has_count(&value))
             counts[i] = value.count + (adds ? counts[i] : 0);
         else if (!adds)
             counts[i] = QUIPU_NO_COUNT;
-        rc = has_count(&value) ? rc : QUIPU_EUNAVAILABLE;
+        rc = qp_has_count(&value) ? rc : QUIPU_EUNAVAILABLE;
     }
     return rc;
 }

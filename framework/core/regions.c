@@ -1,6 +1,7 @@
 /* Begins and ends regions, and adds their calls up by call path. */
 #include "framework/core/regions.h"
 
+#include "framework/core/hot.h"
 #include "framework/core/set.h"
 
 #define END_STACK_BYTES 2048 /* an end that asks the kernel */
@@ -8,11 +9,6 @@
 #define GOLDEN_RATIO UINT32_C(0x9e3779b1)
 
 /* Begin and end are each one flat function: their cost is in every enclosing region. */
-#ifdef __OPTIMIZE_SIZE__
-#define HOT static
-#else
-#define HOT static inline __attribute__((always_inline))
-#endif
 #define WHOLE __attribute__((noinline)) /* or GCC would split it, and jump between the parts */
 #define COLD static __attribute__((noinline))
 
@@ -108,25 +104,6 @@ void qp_profile_exclude_end(struct quipu_profile *profile)
         quipu_snapshot_skip(profile->set, row->start, profile->before, profile->after);
 }
 
-HOT bool same_text(const char *a, const char *b)
-{
-#ifndef __OPTIMIZE_SIZE__
-#pragma GCC unroll 8
-    for (size_t i = 0; i < 8; i++) {
-        if (a[i] != b[i])
-            return false;
-        if (!a[i])
-            return true;
-    }
-    a += 8;
-    b += 8;
-#endif
-    for (; *a == *b; a++, b++)
-        if (!*a)
-            return true;
-    return false;
-}
-
 HOT struct qp_row **bucket_of(const struct quipu_profile *profile, const struct qp_row *parent,
                               uint32_t hash)
 {
@@ -211,7 +188,7 @@ HOT struct qp_row *row_for(struct quipu_profile *profile, struct qp_row *parent,
 {
     for (struct qp_row *row = *bucket_of(profile, parent, key->hash); row; row = row->chain)
         if (row->hash == key->hash && row->parent == parent &&
-            ((handle && row->handle == handle) || same_text(row->name, key->name)))
+            ((handle && row->handle == handle) || qp_same_text(row->name, key->name)))
             return row;
     return add_row(profile, parent, key);
 }
@@ -327,8 +304,8 @@ WHOLE int qp_profile_begin(struct quipu_profile *profile, const char *name, bool
     if (!qp_profile_occupy(profile))
         return QUIPU_EBUSY;
     row = guess_row(profile);
-    return row && name && same_text(row->name, name) ? open_row(profile, row, muted)
-                                                     : find_and_open(profile, name, NULL, muted);
+    return row && name && qp_same_text(row->name, name) ? open_row(profile, row, muted)
+                                                        : find_and_open(profile, name, NULL, muted);
 }
 
 int quipu_profile_begin(struct quipu_profile *profile, const char *name)
@@ -489,7 +466,7 @@ COLD int end_out_of_turn(struct quipu_profile *profile, const char *name, int sn
         profile->skipped--;
         return QUIPU_ELIMIT;
     }
-    while (row->parent && !same_text(row->name, name))
+    while (row->parent && !qp_same_text(row->name, name))
         row = row->parent;
     if (!row->parent) {
         key.kind = QP_ROW_UNMATCHED;
@@ -526,7 +503,7 @@ HOT int end_captured(struct quipu_profile *profile, const char *name,
     const struct qp_row *const row = profile->current;
 
     if (rc < 0 || profile->skipped || !row->parent ||
-        !((handle && row->handle == handle) || (name && same_text(row->name, name))))
+        !((handle && row->handle == handle) || (name && qp_same_text(row->name, name))))
         return qp_profile_vacate(profile, end_out_of_turn(profile, name, rc));
     return close_row(profile);
 }

@@ -1,7 +1,5 @@
 #include "framework/metrics/catalog.h"
 
-#include "framework/metrics/groups.h"
-
 #include <quipu/text.h>
 
 #include <dirent.h>

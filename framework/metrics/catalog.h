@@ -17,6 +17,9 @@ void qp_catalog_free(struct qp_catalog *catalog);
 /* The first group of that name, or NULL. */
 const struct qp_group *qp_catalog_find(const struct qp_catalog *catalog, const char *name);
 
+/* Whether the event lacks only a free counter. */
+bool qp_is_crowded_out(const struct quipu_event_info *event);
+
 struct qp_choice {
     const struct qp_group *group;
     const struct qp_variant *variant;

@@ -1,8 +1,9 @@
 if HAVE_PAPI
 if SHARED
 noinst_LTLIBRARIES += lib/libqp_drop_in.la
-lib_libqp_drop_in_la_SOURCES = %D%/clocks.c %D%/components.c %D%/components.h \
-	%D%/counting.c %D%/devices.c %D%/errors.c %D%/event_file.c %D%/event_file.h \
+lib_libqp_drop_in_la_SOURCES = %D%/clocks.c %D%/component_info.c %D%/component_info.h \
+	%D%/components.c %D%/components.h %D%/counting.c %D%/devices.c %D%/errors.c \
+	%D%/errors.h %D%/hl.c %D%/init.c %D%/event_file.c %D%/event_file.h \
 	%D%/event_info.c %D%/events.c %D%/events.h %D%/formula.c %D%/formula.h %D%/fortran.c \
 	%D%/hl.h %D%/hl_folder.c %D%/hl_output.c %D%/hl_regions.c %D%/hl_setup.c %D%/library.c \
 	%D%/library.h %D%/machine.c %D%/machine.h %D%/names.c %D%/names.h %D%/options.c \

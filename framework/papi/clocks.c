@@ -1,33 +1,23 @@
 /* PAPI's clocks. Its "cycles" are time at a fixed rate, and not the work of a core. */
 #include "framework/papi/machine.h"
 
-#include <time.h>
-
-static long long nanoseconds(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
-
 /* Where the rate is not known, a cycle is a nanosecond. */
 static long long cycles(clockid_t clock)
 {
     const long long mhz = qp_papi_cpu_mhz();
-    const long long time = nanoseconds(clock);
+    const long long time = qp_papi_nanoseconds(clock);
 
     return mhz ? time / 1000 * mhz + time % 1000 * mhz / 1000 : time;
 }
 
 long long PAPI_get_real_nsec(void)
 {
-    return nanoseconds(CLOCK_MONOTONIC);
+    return qp_papi_nanoseconds(CLOCK_MONOTONIC);
 }
 
 long long PAPI_get_real_usec(void)
 {
-    return nanoseconds(CLOCK_MONOTONIC) / 1000;
+    return qp_papi_nanoseconds(CLOCK_MONOTONIC) / 1000;
 }
 
 long long PAPI_get_real_cyc(void)
@@ -41,12 +31,12 @@ long long PAPI_get_real_cyc(void)
 
 long long PAPI_get_virt_nsec(void)
 {
-    return nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    return qp_papi_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
 long long PAPI_get_virt_usec(void)
 {
-    return nanoseconds(CLOCK_THREAD_CPUTIME_ID) / 1000;
+    return qp_papi_nanoseconds(CLOCK_THREAD_CPUTIME_ID) / 1000;
 }
 
 long long PAPI_get_virt_cyc(void)

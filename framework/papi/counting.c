@@ -4,12 +4,7 @@
 #include "framework/papi/sets.h"
 #include "framework/papi/threads.h"
 
-#include <string.h>
-#include <unistd.h>
-
 #define SLOW_WAY __attribute__((noinline)) QP_PAPI_COUNTING
-#define INLINE static inline __attribute__((always_inline))
-extern const char __start_qp_papi_counting[], __stop_qp_papi_counting[];
 
 /* Stands where there is no count, for programs that ignore the error. */
 #define NO_VALUE (-1)
@@ -26,16 +21,6 @@ static QP_THREAD_LOCAL uint16_t last_started[QP_PAPI_COMPONENTS_MAX];
 static QP_THREAD_LOCAL uint64_t not_stopped;
 _Static_assert(QP_PAPI_COMPONENTS_MAX <= 64, "each has a bit");
 
-__attribute__((no_sanitize_address)) void qp_papi_touch_counting_code(void)
-{
-    const volatile char *const code = __start_qp_papi_counting;
-    const size_t size = (uintptr_t)__stop_qp_papi_counting - (uintptr_t)code;
-
-    for (size_t at = 0; at < size; at += (size_t)getpagesize())
-        (void)code[at];
-    (void)code[size - 1];
-}
-
 QP_PAPI_COUNTING bool qp_papi_value_of(const qp_steps *formula, const struct quipu_value *terms,
                                        size_t term_count, long long *value)
 {
@@ -44,10 +29,10 @@ QP_PAPI_COUNTING bool qp_papi_value_of(const qp_steps *formula, const struct qui
 
     if (formula->count == 0) {
         *value = (long long)terms->count;
-        return qp_papi_has_count(terms);
+        return qp_has_count(terms);
     }
     for (size_t i = 0; i < term_count; i++) {
-        if (!qp_papi_has_count(&terms[i]))
+        if (!qp_has_count(&terms[i]))
             return false;
         counts[i] = (long double)(long long)terms[i].count;
         quality |= terms[i].quality;
@@ -62,12 +47,12 @@ QP_PAPI_COUNTING bool qp_papi_value_of(const qp_steps *formula, const struct qui
 }
 
 /* Wraps, as hardware would. */
-INLINE long long add(long long a, long long b)
+HOT long long add(long long a, long long b)
 {
     return (long long)((unsigned long long)a + (unsigned long long)b);
 }
 
-INLINE bool is_attached(const struct qp_papi_set *set)
+HOT bool is_attached(const struct qp_papi_set *set)
 {
     return set->options.task || set->options.cpu != QUIPU_ALL;
 }
@@ -218,7 +203,7 @@ QP_PAPI_COUNTING int PAPI_accum(int EventSet, long long *values)
     return quipu_set_accumulate(set->counters, (uint64_t *)values) ? lose() : PAPI_OK;
 }
 
-INLINE void begin_interval(struct qp_papi_set *set)
+HOT void begin_interval(struct qp_papi_set *set)
 {
     set->plain = !set->has_formulas && !set->options.multiplexed;
     if (set->options.multiplexed)
@@ -269,7 +254,7 @@ SLOW_WAY static bool last_started_still_runs(int component)
 }
 
 /* PAPI lets a thread run one set of each component on itself. */
-INLINE bool has_rival(const struct qp_papi_set *set)
+HOT bool has_rival(const struct qp_papi_set *set)
 {
     return not_stopped >> set->component & 1 && !is_attached(set) &&
            last_started_still_runs(set->component);

@@ -1,5 +1,4 @@
-/* PAPI's error codes, and quipu's reasons behind them. */
-#include "framework/papi/library.h"
+#include "framework/papi/errors.h"
 
 #include <quipu/text.h>
 
@@ -60,28 +59,16 @@ char *PAPI_strerror(int code)
 
 int qp_papi_code_of(int quipu_code)
 {
-    switch (quipu_code) {
-    case QUIPU_OK:
-        return PAPI_OK;
-    case QUIPU_EINVAL:
-        return PAPI_EINVAL;
-    case QUIPU_ENOMEM:
-        return PAPI_ENOMEM;
-    case QUIPU_ENOEVENT:
-    case QUIPU_EUNAVAILABLE:
-        return PAPI_ENOEVNT;
-    case QUIPU_EPERM:
-        return PAPI_EPERM;
-    case QUIPU_EFULL:
-    case QUIPU_EBUSY:
-        return PAPI_ECNFLCT;
-    case QUIPU_ESTATE:
-        return PAPI_ECLOST;
-    case QUIPU_ELIMIT:
-        return PAPI_ECOUNT;
-    default:
-        return PAPI_ESYS;
-    }
+    static const int codes[][2] = {{QUIPU_OK, PAPI_OK},         {QUIPU_EINVAL, PAPI_EINVAL},
+                                   {QUIPU_ENOMEM, PAPI_ENOMEM}, {QUIPU_ENOEVENT, PAPI_ENOEVNT},
+                                   {QUIPU_EPERM, PAPI_EPERM},   {QUIPU_EUNAVAILABLE, PAPI_ENOEVNT},
+                                   {QUIPU_EFULL, PAPI_ECNFLCT}, {QUIPU_EBUSY, PAPI_ECNFLCT},
+                                   {QUIPU_ESTATE, PAPI_ECLOST}, {QUIPU_ELIMIT, PAPI_ECOUNT}};
+
+    for (size_t i = 0; i < sizeof codes / sizeof *codes; i++)
+        if (codes[i][0] == quipu_code)
+            return codes[i][1];
+    return PAPI_ESYS;
 }
 
 const char *qp_papi_last_reason(void)

@@ -1,4 +1,5 @@
 /* Describes events, and walks through them. */
+#include "framework/papi/component_info.h"
 #include "framework/papi/components.h"
 #include "framework/papi/events.h"
 
@@ -129,8 +130,7 @@ static void describe(const struct qp_papi_event *event, PAPI_event_info_t *info)
         describe_defined_event(event, info);
     else if (counts && set)
         describe_builtin_preset(set, info);
-    if (set)
-        quipu_set_destroy(set);
+    quipu_set_destroy(set);
 
     if (event->description)
         QP_SET_TEXT(info->long_descr, event->description);

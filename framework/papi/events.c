@@ -13,14 +13,11 @@
 #define INDEX_OF(code) ((size_t)((code)&PAPI_UE_AND_MASK))
 
 /* Events whose codes are their positions. */
-struct series {
-    struct qp_papi_event **events;
-    size_t count, capacity;
-};
+typedef QP_ARRAY(struct qp_papi_event *) event_series;
 
 static struct qp_papi_event *presets[PAPI_MAX_PRESET_EVENTS];
 static bool without_builtin_presets;
-static struct series natives, user_events;
+static event_series natives, user_events;
 static void *by_symbol; /* a tsearch tree of both series */
 
 static int compare_symbols(const void *left, const void *right)
@@ -59,22 +56,15 @@ static void free_event(void *event)
     free(event);
 }
 
-static bool append(struct series *series, int mask, struct qp_papi_event *event)
+static bool append(event_series *series, int mask, struct qp_papi_event *event)
 {
-    if (series->count == series->capacity) {
-        const size_t capacity = series->capacity * 2 + 64;
-        struct qp_papi_event **grown = reallocarray(series->events, capacity, sizeof *grown);
-
-        if (!grown)
-            return false;
-        series->events = grown;
-        series->capacity = capacity;
-    }
-    if (!tsearch(event, &by_symbol, compare_symbols))
-        return false;
     event->code = mask | (int)series->count;
-    series->events[series->count++] = event;
-    return true;
+    if (!QP_APPEND(*series, event))
+        return false;
+    if (tsearch(event, &by_symbol, compare_symbols))
+        return true;
+    series->count--;
+    return false;
 }
 
 static struct qp_papi_event *new_event(const char *symbol)
@@ -190,15 +180,15 @@ void qp_papi_forget_events(void)
     }
     tdestroy(by_symbol, free_event);
     by_symbol = NULL;
-    free(natives.events);
-    free(user_events.events);
-    natives = user_events = (struct series){.count = 0};
+    free(natives.items);
+    free(user_events.items);
+    natives = user_events = (event_series){0};
     without_builtin_presets = false;
 }
 
 int qp_papi_event_of_code(int code, struct qp_papi_event **event)
 {
-    const struct series *series = IS_NATIVE(code) ? &natives : &user_events;
+    const event_series *series = IS_NATIVE(code) ? &natives : &user_events;
     const size_t index = INDEX_OF(code);
 
     *event = NULL;
@@ -207,7 +197,7 @@ int qp_papi_event_of_code(int code, struct qp_papi_event **event)
     if (!(code & PAPI_UE_MASK))
         return qp_papi_result(PAPI_ENOTPRESET);
     if (!IS_PRESET(code)) {
-        *event = index < series->count ? series->events[index] : NULL;
+        *event = index < series->count ? series->items[index] : NULL;
     } else if (index < PAPI_MAX_PRESET_EVENTS && qp_papi_presets[index].name) {
         *event = preset_at(index);
         if (!*event)
@@ -245,7 +235,7 @@ int qp_papi_open_event(const struct qp_papi_event *event, uint32_t flags, struct
     list = qp_papi_term_list(&event, 1);
     if (!list)
         return quipu_fail(err, QUIPU_ENOMEM, event->symbol, "out of memory", NULL);
-    options.domain = qp_papi_quipu_domain(qp_papi_defaults(event->component)->domain);
+    options.domain = qp_papi_quipu_domain(qp_papi_component(event->component)->info.default_domain);
     if (event->cpu != QUIPU_ALL)
         options.target = (struct quipu_target){.flags = QUIPU_TARGET_ON_CPU, .id = event->cpu};
     rc = quipu_set_create(qp_papi_context(), list, &options, set, err);
@@ -259,16 +249,19 @@ int qp_papi_open_event(const struct qp_papi_event *event, uint32_t flags, struct
     return rc;
 }
 
-bool qp_papi_event_counts(const struct qp_papi_event *event)
+/* Without an error to fill in, no time goes into suggesting another name. */
+static bool opens(const struct qp_papi_event *event, struct quipu_error *err)
 {
     struct quipu_set *set;
+    const int rc = qp_papi_open_event(event, QUIPU_SET_STRICT | QUIPU_SET_NO_ROTATION, &set, err);
 
-    /* Without an error to fill in, no time goes into suggesting another name. */
-    if (qp_papi_is_disabled(event->component) ||
-        qp_papi_open_event(event, QUIPU_SET_STRICT | QUIPU_SET_NO_ROTATION, &set, NULL) != 0)
-        return false;
     quipu_set_destroy(set);
-    return true;
+    return rc == 0;
+}
+
+bool qp_papi_event_counts(const struct qp_papi_event *event)
+{
+    return !qp_papi_is_disabled(event->component) && opens(event, NULL);
 }
 
 /* Asks quipu whose name this is. With `err`, it also searches every name for a similar one. */
@@ -278,8 +271,7 @@ static int plan_name(const char *name, int *component, struct quipu_error *err)
     struct quipu_set *set;
     const int rc = trial ? qp_papi_open_event(trial, QUIPU_SET_PLAN_ONLY, &set, err) : QUIPU_ENOMEM;
 
-    if (trial)
-        free_event(trial);
+    free_event(trial);
     if (rc == 0) {
         *component = qp_papi_component_of(quipu_set_describe(set, 0)->component);
         quipu_set_destroy(set);
@@ -368,33 +360,24 @@ int PAPI_get_event_component(int EventCode)
     return event ? event->component : rc;
 }
 
-static int query(const struct qp_papi_event *event)
-{
-    struct quipu_set *set;
-    struct quipu_error err;
-
-    if (qp_papi_is_disabled(event->component))
-        return qp_papi_result(PAPI_ECMP_DISABLED);
-    if (qp_papi_open_event(event, QUIPU_SET_STRICT | QUIPU_SET_NO_ROTATION, &set, &err) != 0)
-        return qp_papi_failure(&err);
-    quipu_set_destroy(set);
-    return PAPI_OK;
-}
-
 int PAPI_query_event(int EventCode)
 {
     QP_PAPI_LOCKED;
     struct qp_papi_event *event;
     const int rc = qp_papi_event_of_code(EventCode, &event);
+    struct quipu_error err;
 
-    return event ? query(event) : rc;
+    if (!event)
+        return rc;
+    if (qp_papi_is_disabled(event->component))
+        return qp_papi_result(PAPI_ECMP_DISABLED);
+    return opens(event, &err) ? PAPI_OK : qp_papi_failure(&err);
 }
 
 int PAPI_query_named_event(const char *EventName)
 {
-    QP_PAPI_LOCKED;
-    struct qp_papi_event *event;
-    const int rc = qp_papi_event_of_name(EventName, &event);
+    int code = 0;
+    const int rc = PAPI_event_name_to_code(EventName, &code);
 
-    return event ? query(event) : rc;
+    return rc == PAPI_OK ? PAPI_query_event(code) : rc;
 }

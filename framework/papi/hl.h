@@ -11,16 +11,19 @@
 
 /* A copy, because records outlast PAPI_shutdown. */
 struct qp_hl_event {
-    char *name;
-    char component[PAPI_MAX_STR_LEN];
+    const char *name;
+    const char *component;
     qp_steps formula;
     size_t term_count;
     bool instant; /* its reading at the end, and not the difference */
 };
 
+/* In one thread. */
 struct qp_hl_name {
     const char *text;
     const struct quipu_region *region;
+    struct qp_hl_name *next_begun; /* after this one, the last time */
+    struct qp_hl_record *folded;
     bool lost[]; /* for each event: some entry had no value */
 };
 
@@ -43,8 +46,8 @@ struct qp_hl_thread {
 
 /* The lock covers the list of threads. The rest does not change once it is set up. */
 struct qp_hl_run {
-    struct qp_hl_event *events;
-    size_t event_count, term_count;
+    QP_ARRAY(struct qp_hl_event) events;
+    size_t term_count;
     bool has_instants, has_formulas;
     char *parent_folder, *folder, *results_folder;
     int rank; /* -1 outside a parallel job */
@@ -64,7 +67,6 @@ int qp_hl_prepare_folders(struct quipu_error *err);
 int qp_hl_make_folder(const char *path, struct quipu_error *err);
 
 void qp_hl_write_output(void);
-void qp_hl_forked(void);
 
 /* To stdout, and only with PAPI_HL_VERBOSE. */
 __attribute__((format(printf, 2, 3))) void qp_hl_chat(const char *level, const char *format, ...);

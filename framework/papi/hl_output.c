@@ -22,6 +22,7 @@
 struct json {
     struct qp_json writer;
     double cycles_a_nanosecond;
+    struct qp_index gaps; /* by event and name */
 };
 
 static void open_numbered(struct json *json, uint64_t number)
@@ -93,9 +94,10 @@ static void write_record(struct json *json, const struct qp_hl_record *record)
     write_value(json, "real_time_nsec", record, REAL_TIME);
 
     /* PAPI's script adds up a name's records, so a gap in one would make a false total. */
-    for (size_t i = 0; i < qp_hl.event_count; i++)
-        if (!record->name->lost[i])
-            write_value(json, qp_hl.events[i].name, record, i);
+    for (size_t i = 0; i < qp_hl.events.count; i++)
+        if (!json->gaps.pool.failed &&
+            qp_index_find(&json->gaps, i, record->name->text) == QP_NO_ID)
+            write_value(json, qp_hl.events.items[i].name, record, i);
     qp_json_close(&json->writer);
 }
 
@@ -112,20 +114,32 @@ static void write_heading(struct json *json)
     write_number(json, "max_cpu_rate_mhz", hardware->cpu_max_mhz);
     write_number(json, "min_cpu_rate_mhz", hardware->cpu_min_mhz);
     qp_json_object(&json->writer, "event_definitions");
-    for (size_t i = 0; i < qp_hl.event_count; i++) {
-        qp_json_object(&json->writer, qp_hl.events[i].name);
-        qp_json_text(&json->writer, "component", qp_hl.events[i].component);
-        qp_json_text(&json->writer, "type", qp_hl.events[i].instant ? "instant" : "delta");
+    for (size_t i = 0; i < qp_hl.events.count; i++) {
+        qp_json_object(&json->writer, qp_hl.events.items[i].name);
+        qp_json_text(&json->writer, "component", qp_hl.events.items[i].component);
+        qp_json_text(&json->writer, "type", qp_hl.events.items[i].instant ? "instant" : "delta");
         qp_json_close(&json->writer);
     }
     qp_json_close(&json->writer);
 }
 
+static void find_gaps(struct qp_index *gaps)
+{
+    for (const struct qp_hl_thread *thread = qp_hl.threads; thread; thread = thread->next)
+        for (const struct qp_hl_record *record = follow(&thread->records); record;
+             record = follow(&record->next))
+            for (size_t i = 0; i < qp_hl.events.count; i++)
+                if (__atomic_load_n(&record->name->lost[i], __ATOMIC_RELAXED))
+                    qp_index_add(gaps, i, record->name->text);
+}
+
 static void write_run(FILE *out, double cycles_a_nanosecond)
 {
-    struct json json = {{out, .line_depth = QP_JSON_DEPTH_MAX}, cycles_a_nanosecond};
+    struct json json = {{out, .line_depth = QP_JSON_DEPTH_MAX},
+                        .cycles_a_nanosecond = cycles_a_nanosecond};
     uint64_t number = 0;
 
+    find_gaps(&json.gaps);
     qp_json_object(&json.writer, NULL);
     write_heading(&json);
     qp_json_object(&json.writer, "threads");
@@ -142,6 +156,7 @@ static void write_run(FILE *out, double cycles_a_nanosecond)
     qp_json_close(&json.writer);
     qp_json_close(&json.writer);
     fputc('\n', out);
+    qp_index_free(&json.gaps);
 }
 
 /* Never over another file. Some file systems have no links. */

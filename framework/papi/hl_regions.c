@@ -2,21 +2,11 @@
 #include "framework/papi/hl.h"
 
 #include <pthread.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FIRST_BLOCK_BYTES 512
 #define BLOCK_BYTES_MAX 32768
-#define FIRST_SLOTS 16
-#define INLINE static inline __attribute__((always_inline))
-
-/* What a thread knows about a name. */
-struct slot {
-    uint32_t hash;
-    struct qp_hl_name *name; /* NULL: the slot is free */
-    struct qp_hl_record *folded;
-};
 
 struct frame {
     struct qp_hl_name *name;
@@ -27,8 +17,9 @@ struct frame {
 /* It goes when its thread ends, and the records stay. */
 struct worker {
     size_t depth;
-    struct slot *slots;
-    size_t slot_mask, name_count;
+    struct qp_index texts; /* and not addresses: a caller may use one buffer for many names */
+    QP_ARRAY(struct qp_hl_name *) names;
+    struct qp_hl_name **guess, *first_begun;
     struct qp_hl_record **records_end;
     uint32_t record_count, read_count;
     char *free;
@@ -41,7 +32,6 @@ struct worker {
 
 static QP_THREAD_LOCAL struct worker *own_worker;
 static pthread_key_t exit_key;
-static void *names; /* a tsearch tree of every thread's names; it needs the lock */
 static struct qp_hl_thread **threads_end = &qp_hl.threads;
 
 static void free_worker(void *arg)
@@ -49,11 +39,12 @@ static void free_worker(void *arg)
     struct worker *worker = arg;
 
     own_worker = NULL;
-    free(worker->slots);
+    qp_index_free(&worker->texts);
+    free(worker->names.items);
     free(worker);
 }
 
-void qp_hl_forked(void)
+static void in_child(void)
 {
     /* The records so far are the parent's to write. */
     static struct qp_hl_thread *volatile inherited;
@@ -87,23 +78,20 @@ __attribute__((noinline)) static int set_up_thread(void)
     struct quipu_set *counters = rc == PAPI_OK ? quipu_regions_set() : NULL;
     struct qp_hl_thread *thread;
     struct worker *worker;
-    struct slot *slots;
 
     if (!counters || quipu_set_size(counters) != (qp_hl.term_count ? qp_hl.term_count : 1))
         return rc == PAPI_OK ? PAPI_EMISC : rc;
-    has_key = has_key || pthread_key_create(&exit_key, free_worker) == 0;
+    has_key = has_key || (pthread_key_create(&exit_key, free_worker) == 0 &&
+                          pthread_atfork(NULL, NULL, in_child) == 0);
     thread = calloc(1, sizeof *thread);
     worker = touched_memory(sizeof *worker + (qp_hl.term_count + 1) * sizeof *worker->changes);
-    slots = calloc(FIRST_SLOTS, sizeof *slots);
-    if (!has_key || !thread || !worker || !slots || pthread_setspecific(exit_key, worker) != 0) {
+    if (!has_key || !thread || !worker || pthread_setspecific(exit_key, worker) != 0) {
         free(thread);
         free(worker);
-        free(slots);
         return PAPI_ENOMEM;
     }
     qp_papi_touch_counting_code();
-    worker->slots = slots;
-    worker->slot_mask = FIRST_SLOTS - 1;
+    worker->guess = &worker->first_begun;
     worker->block_bytes = FIRST_BLOCK_BYTES;
     worker->records_end = &thread->records;
     worker->counters = counters;
@@ -113,99 +101,7 @@ __attribute__((noinline)) static int set_up_thread(void)
     return PAPI_OK;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(((const struct qp_hl_name *)a)->text, ((const struct qp_hl_name *)b)->text);
-}
-
-static struct qp_hl_name *shared_name(const char *text)
-{
-    QP_PAPI_LOCKED;
-    const struct qp_hl_name key = {.text = text};
-    struct qp_hl_name **found = tfind(&key, &names, compare_names);
-    const size_t size = sizeof key + qp_hl.event_count * sizeof(bool);
-    struct qp_hl_name *name = found ? *found : calloc(1, size + strlen(text) + 1);
-
-    if (found || !name)
-        return name;
-    name->text = memcpy((char *)name + size, text, strlen(text) + 1);
-    name->region = quipu_region_handle(text);
-    if (name->region && tsearch(name, &names, compare_names))
-        return name;
-    free(name);
-    return NULL;
-}
-
-static struct slot *free_slot(struct slot *slots, size_t mask, uint32_t hash)
-{
-    while (slots[hash & mask].name)
-        hash++;
-    return &slots[hash & mask];
-}
-
-static bool grow_slots(struct worker *worker)
-{
-    const size_t mask = worker->slot_mask * 2 + 1;
-    struct slot *slots = touched_memory((mask + 1) * sizeof *slots);
-
-    if (!slots)
-        return false;
-    for (size_t i = 0; i <= worker->slot_mask; i++)
-        if (worker->slots[i].name)
-            *free_slot(slots, mask, worker->slots[i].hash) = worker->slots[i];
-    free(worker->slots);
-    worker->slots = slots;
-    worker->slot_mask = mask;
-    return true;
-}
-
-__attribute__((noinline)) static struct slot *add_name(struct worker *worker, const char *text,
-                                                       uint32_t hash)
-{
-    struct qp_hl_name *name = NULL;
-    struct slot *slot = NULL;
-
-    quipu_region_exclude_begin();
-    if (worker->name_count < QUIPU_REGION_PATHS_MAX &&
-        (worker->name_count < worker->slot_mask / 2 || grow_slots(worker)))
-        name = shared_name(text);
-    if (name) {
-        slot = free_slot(worker->slots, worker->slot_mask, hash);
-        *slot = (struct slot){hash, name, NULL};
-        worker->name_count++;
-    }
-    quipu_region_exclude_end();
-    return slot;
-}
-
-/* Names are short, and strcmp takes some time to begin. */
-INLINE bool same_name(const char *a, const char *b)
-{
-    for (; *a == *b; a++, b++)
-        if (!*a)
-            return true;
-    return false;
-}
-
-/* By the text and not its address: a caller may use one buffer for many names. */
-INLINE struct slot *slot_of(struct worker *worker, const char *text)
-{
-    uint32_t hash = 0;
-
-    for (const char *at = text; *at; at++)
-        hash = hash * 33 + (unsigned char)*at;
-    hash = hash * UINT32_C(0x9e3779b1) >> 8;
-    for (uint32_t probe = hash;; probe++) {
-        struct slot *slot = &worker->slots[probe & worker->slot_mask];
-
-        if (!slot->name)
-            return add_name(worker, text, hash);
-        if (slot->hash == hash && same_name(slot->name->text, text))
-            return slot;
-    }
-}
-
-/* A block's first record keeps it reachable. */
+/* A block's first record or name keeps it reachable. */
 __attribute__((noinline)) static bool add_block(struct worker *worker, size_t least)
 {
     const size_t size = worker->block_bytes > least ? worker->block_bytes : least;
@@ -219,29 +115,71 @@ __attribute__((noinline)) static bool add_block(struct worker *worker, size_t le
     return worker->free != NULL;
 }
 
-INLINE struct qp_hl_record *new_record(struct worker *worker)
+/* Zeros that last for good. `size` is a multiple of 8. */
+HOT void *take_memory(struct worker *worker, size_t size)
 {
-    const size_t size = sizeof(struct qp_hl_record) + qp_hl.event_count * sizeof(long long);
-
     if (worker->room < size && !add_block(worker, size))
         return NULL;
     worker->free += size;
     worker->room -= size;
-    return (struct qp_hl_record *)(void *)(worker->free - size);
+    return worker->free - size;
 }
 
-INLINE struct qp_hl_record *record_for(struct worker *worker, struct slot *slot)
+HOT struct qp_hl_record *new_record(struct worker *worker)
 {
-    struct qp_hl_record *record = slot->folded ? NULL : new_record(worker);
+    return take_memory(worker,
+                       sizeof(struct qp_hl_record) + qp_hl.events.count * sizeof(long long));
+}
+
+__attribute__((noinline)) static struct qp_hl_name *add_name(struct worker *worker,
+                                                             const char *text)
+{
+    const size_t size = sizeof(struct qp_hl_name) + qp_hl.events.count * sizeof(bool);
+    const struct quipu_region *region;
+    struct qp_hl_name *name;
+
+    quipu_region_exclude_begin();
+    region = worker->names.count < QUIPU_REGION_PATHS_MAX ? quipu_region_handle(text) : NULL;
+    name = region ? take_memory(worker, (size + strlen(text) + 8) / 8 * 8) : NULL;
+    if (name && QP_APPEND(worker->names, name) &&
+        qp_index_add(&worker->texts, 0, text) != QP_NO_ID) {
+        name->text = memcpy((char *)name + size, text, strlen(text) + 1);
+        name->region = region;
+    } else {
+        name = NULL;
+    }
+    quipu_region_exclude_end();
+    worker->names.count = worker->texts.keys.count;
+    return name;
+}
+
+/* A loop begins its regions in the same order each time, so most need no look-up. */
+HOT struct qp_hl_name *name_of(struct worker *worker, const char *text)
+{
+    struct qp_hl_name *name = *worker->guess;
+
+    if (!name || !qp_same_text(name->text, text)) {
+        const uint32_t id = qp_index_find(&worker->texts, 0, text);
+
+        name = *worker->guess = id == QP_NO_ID ? add_name(worker, text) : worker->names.items[id];
+    }
+    if (name)
+        worker->guess = &name->next_begun;
+    return name;
+}
+
+HOT struct qp_hl_record *record_for(struct worker *worker, struct qp_hl_name *name)
+{
+    struct qp_hl_record *record = name->folded ? NULL : new_record(worker);
 
     if (!record)
-        return slot->folded;
-    record->name = slot->name;
+        return name->folded;
+    record->name = name;
     record->parent = worker->depth ? worker->frames[worker->depth - 1].record : NULL;
     record->id = worker->record_count++;
     record->folded = record->id >= QP_HL_SINGLE_ENTRIES;
     if (record->folded)
-        slot->folded = record;
+        name->folded = record;
 
     /* The thread that exits may be writing the file already. */
     __atomic_store_n(worker->records_end, record, __ATOMIC_RELEASE);
@@ -282,7 +220,7 @@ QP_PAPI_COUNTING int PAPI_hl_region_begin(const char *region)
 {
     struct worker *worker = own_worker;
     struct qp_hl_record *record;
-    struct slot *slot;
+    struct qp_hl_name *name;
     int rc;
 
     if (!worker || worker->stopped || !region || !*region) {
@@ -293,14 +231,14 @@ QP_PAPI_COUNTING int PAPI_hl_region_begin(const char *region)
     }
     if (worker->depth == QUIPU_REGION_DEPTH_MAX)
         return refuse_to_begin(quipu_region_begin(region), region);
-    slot = slot_of(worker, region);
-    record = slot ? record_for(worker, slot) : NULL;
+    name = name_of(worker, region);
+    record = name ? record_for(worker, name) : NULL;
     if (!record)
         return refuse(strlen(region) > QUIPU_REGION_NAME_MAX ? PAPI_EINVAL : PAPI_ENOMEM, region,
                       "its name is too long, or memory ran out; not recorded");
 
-    worker->frames[worker->depth++] = (struct frame){slot->name, record, &record->reads};
-    rc = quipu_region_enter(slot->name->region);
+    worker->frames[worker->depth++] = (struct frame){name, record, &record->reads};
+    rc = quipu_region_enter(name->region);
     if (rc == 0)
         return PAPI_OK;
     worker->depth--;
@@ -322,8 +260,8 @@ QP_PAPI_COUNTING static int take_reading(const struct worker *worker, reader *re
     if (read(&nanoseconds, changes) != 0 ||
         (has_totals && quipu_set_read(worker->counters, totals) != 0))
         return PAPI_ECLOST;
-    for (size_t i = 0; i < qp_hl.event_count; i++) {
-        const struct qp_hl_event *event = &qp_hl.events[i];
+    for (size_t i = 0; i < qp_hl.events.count; i++) {
+        const struct qp_hl_event *event = &qp_hl.events.items[i];
         const struct quipu_value *terms = (has_totals && event->instant ? totals : changes) + term;
         long long value;
 
@@ -341,9 +279,9 @@ QP_PAPI_COUNTING static int take_reading(const struct worker *worker, reader *re
 }
 
 /* The same for the entry that has just ended, where each event is one term and has its count. */
-INLINE bool take_plain_reading(struct worker *worker, struct qp_hl_record *record)
+HOT bool take_plain_reading(struct worker *worker, struct qp_hl_record *record)
 {
-    const size_t count = qp_hl.event_count;
+    const size_t count = qp_hl.events.count;
     uint64_t nanoseconds;
     uint32_t quality = 0;
 
@@ -390,7 +328,7 @@ QP_PAPI_COUNTING int PAPI_hl_region_end(const char *region)
     if (!region || !worker)
         return qp_papi_result(region ? PAPI_EMISC : PAPI_EINVAL);
     frame = worker->depth ? &worker->frames[worker->depth - 1] : NULL;
-    if (!frame || !same_name(frame->name->text, region))
+    if (!frame || !qp_same_text(frame->name->text, region))
         return end_out_of_turn(worker, region, quipu_region_end(region));
     rc = quipu_region_leave(frame->name->region);
     if (rc != 0)

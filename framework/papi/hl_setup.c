@@ -2,82 +2,33 @@
 #include "framework/papi/components.h"
 #include "framework/papi/hl.h"
 #include "framework/papi/names.h"
-#include "framework/util/escape.h"
 
 #include <quipu/text.h>
 
-#include <pthread.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct qp_hl_run qp_hl;
-
-void qp_hl_chat(const char *level, const char *format, ...)
-{
-    va_list arguments;
-
-    if (!getenv("PAPI_HL_VERBOSE"))
-        return;
-    printf("PAPI-HL %s: ", level);
-    va_start(arguments, format);
-    vprintf(format, arguments);
-    va_end(arguments);
-    putchar('\n');
-}
-
-void qp_hl_warn(const char *subject, const char *problem)
-{
-    fputs("PAPI-HL Warning: ", stderr);
-    if (subject) {
-        qp_write_plain_text(stderr, subject);
-        fputs(": ", stderr);
-    }
-    qp_write_plain_text(stderr, problem);
-    fputc('\n', stderr);
-}
-
-/* An event that perf calls cycles must not share a key with the record's own "cycles". */
-static char *key_for(const struct qp_papi_event *event)
-{
-    static const char *const taken[] = {"name", "parent_region_id", "region_count", "cycles",
-                                        "real_time_nsec"};
-    const char *component = qp_papi_component_name(event->component);
-    char *key;
-
-    for (size_t i = 0; i < QP_LENGTH(taken); i++)
-        if (quipu_text_equal(event->symbol, taken[i]))
-            return asprintf(&key, "%s:::%s", component, event->symbol) < 0 ? NULL : key;
-    return strdup(event->symbol);
-}
-
 static bool keep(const struct qp_papi_event *source, bool instant)
 {
-    struct qp_hl_event *events = reallocarray(qp_hl.events, qp_hl.event_count + 1, sizeof *events);
-    struct qp_hl_event *event;
+    static const char *const own_keys[] = {"name", "parent_region_id", "region_count", "cycles",
+                                           "real_time_nsec"};
+    static struct qp_pool texts;
+    struct qp_hl_event event = {qp_pool_text(&texts, source->symbol),
+                                qp_pool_text(&texts, qp_papi_component_name(source->component)),
+                                .term_count = source->term_count, .instant = instant};
+    bool kept = true;
 
-    if (!events)
-        return false;
-    qp_hl.events = events;
-    event = &events[qp_hl.event_count];
-    *event = (struct qp_hl_event){
-        .name = key_for(source),
-        .term_count = source->term_count,
-        .instant = instant,
-    };
-    if (!event->name || !QP_EXTEND(event->formula, source->formula.count)) {
-        free(event->name);
-        return false;
-    }
-    for (size_t i = 0; i < source->formula.count; i++)
-        event->formula.items[i] = source->formula.items[i];
-    QP_SET_TEXT(event->component, qp_papi_component_name(source->component));
+    /* An event that perf calls cycles must not share a key with the record's own "cycles". */
+    for (size_t i = 0; i < QP_LENGTH(own_keys); i++)
+        if (quipu_text_equal(source->symbol, own_keys[i]))
+            event.name = qp_pool_format(&texts, "%s:::%s", event.component, source->symbol);
+    for (size_t i = 0; kept && i < source->formula.count; i++)
+        kept = QP_APPEND(event.formula, source->formula.items[i]);
     qp_hl.has_instants |= instant;
-    qp_hl.has_formulas |= event->formula.count > 0;
-    qp_hl.term_count += event->term_count;
-    qp_hl.event_count++;
-    return true;
+    qp_hl.has_formulas |= event.formula.count > 0;
+    qp_hl.term_count += event.term_count;
+    return QP_APPEND(qp_hl.events, event) && kept && !texts.failed;
 }
 
 static void warn_left_out(const char *name)
@@ -103,7 +54,7 @@ static int choose(int trial, const char *name, bool instant)
     if (event && qp_papi_member_of(set, event->code))
         return PAPI_OK;
     if (!event || PAPI_add_event(trial, event->code) != PAPI_OK ||
-        set->count == qp_hl.event_count) {
+        set->count == qp_hl.events.count) {
         warn_left_out(name);
         return PAPI_OK;
     }
@@ -121,9 +72,9 @@ static int choose_events(int trial, char *list)
         rc = PAPI_set_multiplex(trial);
     for (const char *name; rc == PAPI_OK && (name = qp_papi_take_name(&list, &instant));)
         rc = choose(trial, name, instant);
-    if (rc == PAPI_OK && !qp_hl.event_count && PAPI_query_event(PAPI_TOT_CYC) == PAPI_OK)
+    if (rc == PAPI_OK && !qp_hl.events.count && PAPI_query_event(PAPI_TOT_CYC) == PAPI_OK)
         rc = choose(trial, "PAPI_TOT_CYC", false);
-    if (rc == PAPI_OK && !qp_hl.event_count)
+    if (rc == PAPI_OK && !qp_hl.events.count)
         rc = choose(trial, "perf::TASK-CLOCK", false);
     return rc;
 }
@@ -179,9 +130,7 @@ static int set_up(char *list)
     qp_hl.started_cycles = PAPI_get_real_cyc();
     qp_hl.started_ns = PAPI_get_real_nsec();
     qp_papi_level |= PAPI_HIGH_LEVEL_INITED;
-    if (pthread_atfork(NULL, NULL, qp_hl_forked) != 0 || atexit(qp_hl_write_output) != 0)
-        return PAPI_ENOMEM;
-    return PAPI_OK;
+    return atexit(qp_hl_write_output) == 0 ? PAPI_OK : PAPI_ENOMEM;
 }
 
 int qp_hl_set_up(void)

@@ -32,16 +32,15 @@ static int checked_granularity(int granularity)
 
 static int set_default(int option, int value, int component)
 {
-    struct qp_papi_defaults defaults;
+    PAPI_component_info_t *info;
 
     value = option == PAPI_DEFDOM ? checked_domain(value) : checked_granularity(value);
     if (value < 0)
         return value;
     if (!qp_papi_is_component(component))
         return PAPI_ENOCMP;
-    defaults = *qp_papi_defaults(component);
-    *(option == PAPI_DEFDOM ? &defaults.domain : &defaults.granularity) = value;
-    qp_papi_set_defaults(component, defaults);
+    info = &qp_papi_component(component)->info;
+    *(option == PAPI_DEFDOM ? &info->default_domain : &info->default_granularity) = value;
     return PAPI_OK;
 }
 
@@ -234,9 +233,9 @@ int PAPI_get_cmp_opt(int option, PAPI_option_t *ptr, int cidx)
     case PAPI_MAX_MPX_CTRS:
         return QUIPU_EVENTS_MAX;
     case PAPI_DEFDOM:
-        return qp_papi_defaults(cidx)->domain;
+        return qp_papi_component(cidx)->info.default_domain;
     case PAPI_DEFGRN:
-        return qp_papi_defaults(cidx)->granularity;
+        return qp_papi_component(cidx)->info.default_granularity;
     case PAPI_SHLIBINFO:
         if (!ptr)
             break;

@@ -1,6 +1,8 @@
 #include "framework/papi/pmus.h"
 
+#include "framework/papi/components.h"
 #include "framework/papi/events.h"
+#include "framework/util/sysfs.h"
 
 #include <quipu/text.h>
 
@@ -63,21 +65,30 @@ static void ask_libpfm(void)
 }
 #endif
 
-static bool has_hardware(void)
+static bool counts(char *name)
 {
-    const struct qp_papi_event cycles = {.cpu = QUIPU_ALL, .term_count = 1, .terms = {"cycles"}};
+    return qp_papi_event_counts(
+        &(struct qp_papi_event){.cpu = QUIPU_ALL, .term_count = 1, .terms = {name}});
+}
 
-    return qp_papi_event_counts(&cycles);
+int qp_papi_permitted_domains(void)
+{
+    int *const known = &qp_papi_component(0)->permitted_domains;
+
+    if (!*known)
+        *known = PAPI_DOM_USER |
+                 (counts(QP_PAPI_CPU_COMPONENT ":::page-faults:k") ? PAPI_DOM_KERNEL : 0);
+    return *known;
 }
 
 void qp_papi_list_pmus(char *names[PAPI_PMU_MAX])
 {
-    const bool counts = has_hardware();
+    const bool has_hardware = counts("cycles");
 
-    if (counts)
+    if (has_hardware)
         ask_libpfm();
     memset(names, 0, PAPI_PMU_MAX * sizeof *names);
-    memcpy(names, pmu_names, (counts ? pmu_count : 1) * sizeof *names);
+    memcpy(names, pmu_names, (has_hardware ? pmu_count : 1) * sizeof *names);
 }
 
 bool qp_papi_has_pmu(const char *name)
@@ -108,7 +119,7 @@ static int count_by_trial(void)
 
 int qp_papi_counter_count(void)
 {
-    if (!has_hardware())
+    if (!counts("cycles"))
         return 0;
     ask_libpfm();
     if (known_counters <= 0)
@@ -118,18 +129,13 @@ int qp_papi_counter_count(void)
 
 bool qp_papi_has_user_reads(void)
 {
-    static const char *const switches[] = {"/sys/bus/event_source/devices/cpu/rdpmc",
-                                           "/sys/bus/event_source/devices/cpu_core/rdpmc",
-                                           "/proc/sys/kernel/perf_user_access"};
-    int state = '0';
+    static const char *const switches[] = {"sys/bus/event_source/devices/cpu/rdpmc",
+                                           "sys/bus/event_source/devices/cpu_core/rdpmc",
+                                           "proc/sys/kernel/perf_user_access"};
+    char state[8];
 
-    for (size_t i = 0; i < QP_LENGTH(switches) && state == '0'; i++) {
-        FILE *file = fopen(switches[i], "re");
-
-        if (file) {
-            state = fgetc(file);
-            fclose(file);
-        }
-    }
-    return (state == '1' || state == '2') && has_hardware();
+    for (size_t i = 0; i < QP_LENGTH(switches); i++)
+        if (qp_sysfs_line("", state, sizeof state, "%s", switches[i]) == 0 && *state != '0')
+            return counts("cycles");
+    return false;
 }

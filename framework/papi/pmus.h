@@ -8,6 +8,9 @@
 void qp_papi_list_pmus(char *names[PAPI_PMU_MAX]);
 bool qp_papi_has_pmu(const char *name);
 
+/* The PAPI_DOM_* bits that this user may count in. */
+int qp_papi_permitted_domains(void);
+
 /* How many hardware events count at once; 0 without a PMU. */
 int qp_papi_counter_count(void);
 

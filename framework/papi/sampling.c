@@ -101,21 +101,6 @@ static void on_overflow(const struct quipu_overflow *overflow, void *arg)
         set->handler(set->handle, overflow->address, (long long)(1ULL << index), overflow->context);
 }
 
-int qp_papi_arm_overflows(struct qp_papi_set *set, struct quipu_error *err)
-{
-    int rc = 0;
-
-    for (size_t i = 0, term = 0; i < set->count && rc == 0; i++) {
-        const struct qp_papi_member *member = &set->members[i];
-
-        if (member->threshold)
-            rc = quipu_set_on_overflow(set->counters, term, (uint64_t)member->threshold,
-                                       on_overflow, set, err);
-        term += member->event->term_count;
-    }
-    return rc;
-}
-
 static int objection_to(const struct qp_papi_set *set, const struct qp_papi_member *member,
                         int threshold)
 {
@@ -147,6 +132,7 @@ static int sample(int handle, int code, int threshold, PAPI_overflow_handler_t h
         return set ? qp_papi_result(objection) : rc;
     }
     before = *member;
+    set->on_overflow = on_overflow;
     member->threshold = threshold;
     member->histogram = histogram;
     if (qp_papi_open_counters(set, &err) != 0) {

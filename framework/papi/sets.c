@@ -6,21 +6,54 @@
 
 #include <quipu/text.h>
 
+#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct qp_papi_set *qp_papi_sets[QP_PAPI_SETS_MAX];
 
 static int first_free; /* every handle below it is in use */
 static int handle_end; /* and none from here on */
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+extern const char __start_qp_papi_counting[], __stop_qp_papi_counting[];
+
+__attribute__((no_sanitize_address)) QP_PAPI_COUNTING void qp_papi_touch_counting_code(void)
+{
+    const volatile char *const code = __start_qp_papi_counting;
+    const size_t size = (uintptr_t)__stop_qp_papi_counting - (uintptr_t)code;
+
+    for (size_t at = 0; at < size; at += (size_t)getpagesize())
+        (void)code[at];
+    (void)code[size - 1];
+}
 
 static void close_counters(struct qp_papi_set *set)
 {
-    if (set->counters)
-        quipu_set_destroy(set->counters);
+    quipu_set_destroy(set->counters);
     set->counters = NULL;
     set->owner = QP_PAPI_ANY_THREAD;
+}
+
+static void close_those_of_thread(void *unused)
+{
+    QP_PAPI_LOCKED;
+
+    (void)unused;
+    for (int handle = 0; handle < handle_end; handle++) {
+        struct qp_papi_set *set = qp_papi_sets[handle];
+
+        if (set && set->owner == qp_papi_thread_serial && !set->running)
+            close_counters(set);
+    }
+}
+
+__attribute__((constructor)) static void watch_threads(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, close_those_of_thread) == 0;
 }
 
 static int cpu_of(const struct qp_papi_set *set)
@@ -92,8 +125,12 @@ int qp_papi_open_counters(struct qp_papi_set *set, struct quipu_error *err)
         set->counters = NULL;
     else if (quipu_set_size(set->counters) != set->term_count)
         rc = quipu_fail(err, QUIPU_ENOEVENT, NULL, "a name stands for several events", NULL);
-    else
-        rc = qp_papi_arm_overflows(set, err);
+    for (size_t i = 0, term = 0; i < set->count && rc == 0; term += events[i++]->term_count)
+        if (set->members[i].threshold)
+            rc = quipu_set_on_overflow(set->counters, term, (uint64_t)set->members[i].threshold,
+                                       set->on_overflow, set, err);
+    if (has_exit_key)
+        pthread_setspecific(exit_key, &exit_key);
     if (rc != 0)
         close_counters(set);
     else
@@ -171,11 +208,11 @@ bool qp_papi_is_in_a_set(const struct qp_papi_event *event)
 
 static void bind(struct qp_papi_set *set, int component)
 {
-    const struct qp_papi_defaults *defaults = qp_papi_defaults(component < 0 ? 0 : component);
+    const PAPI_component_info_t *info = &qp_papi_component(component < 0 ? 0 : component)->info;
 
     set->component = component;
     set->options = (struct qp_papi_options){
-        .domain = defaults->domain, .granularity = defaults->granularity, .cpu = QUIPU_ALL};
+        .domain = info->default_domain, .granularity = info->default_granularity, .cpu = QUIPU_ALL};
 }
 
 static void empty(struct qp_papi_set *set)
@@ -208,16 +245,6 @@ void qp_papi_destroy_sets(uint64_t creator)
 
         if (set && (creator == QP_PAPI_ANY_THREAD || creator == set->creator))
             destroy(set);
-    }
-}
-
-void qp_papi_release_counters(uint64_t owner)
-{
-    for (int handle = 0; handle < handle_end; handle++) {
-        struct qp_papi_set *set = qp_papi_sets[handle];
-
-        if (set && set->owner == owner && !set->running)
-            close_counters(set);
     }
 }
 

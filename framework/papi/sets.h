@@ -43,6 +43,7 @@ struct qp_papi_set {
     struct qp_papi_member *members;
     struct qp_papi_options options;
     PAPI_overflow_handler_t handler;
+    void (*on_overflow)(const struct quipu_overflow *overflow, void *set);
     uint64_t creator;
     long long started_usec; /* if multiplexed: the time of the start or last reset */
 };
@@ -70,25 +71,12 @@ int qp_papi_open_counters(struct qp_papi_set *set, struct quipu_error *err);
 /* Changes nothing when the counters would not open that way. */
 int qp_papi_change_options(struct qp_papi_set *set, struct qp_papi_options options);
 
-/* Asks quipu for the members' overflows. */
-int qp_papi_arm_overflows(struct qp_papi_set *set, struct quipu_error *err);
-
-/* Closes the counters of the stopped sets that a thread owns. */
-void qp_papi_release_counters(uint64_t owner);
 void qp_papi_destroy_sets(uint64_t creator);
 
 /* Code that runs inside measurements is in one section, so that this can take its page faults in
  * advance. */
 #define QP_PAPI_COUNTING __attribute__((section("qp_papi_counting")))
 void qp_papi_touch_counting_code(void);
-
-/* PAPI has no flags, so it goes by the rule of quipu_set_counts. */
-static inline bool qp_papi_has_count(const struct quipu_value *value)
-{
-    return !(value->quality & (QUIPU_UNAVAILABLE | QUIPU_UNCERTAIN | QUIPU_PARTIAL)) ||
-           (!(value->quality & (QUIPU_UNAVAILABLE | QUIPU_UNCERTAIN)) &&
-            value->coverage < QUIPU_FULL_COVERAGE);
-}
 
 /* An event's value from those of its terms; false when there is none. */
 bool qp_papi_value_of(const qp_steps *formula, const struct quipu_value *terms, size_t term_count,

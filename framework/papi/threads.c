@@ -2,8 +2,6 @@
  * needs none of this: a thread that never registers counts like any other. */
 #include "framework/papi/threads.h"
 
-#include "framework/papi/sets.h"
-
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -15,9 +13,6 @@ struct qp_papi_thread {
     void *storage[PAPI_NUM_TLS];
 };
 
-QP_THREAD_LOCAL uint64_t qp_papi_thread_serial;
-
-static _Atomic uint64_t last_serial;
 static struct qp_papi_thread *threads;
 static unsigned long (*_Atomic identify)(void);
 
@@ -26,13 +21,6 @@ static bool has_exit_key;
 
 static pthread_mutex_t user_locks[PAPI_NUM_LOCK] = {PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP,
                                                     PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
-
-uint64_t qp_papi_take_thread_serial(void)
-{
-    if (!qp_papi_thread_serial)
-        qp_papi_thread_serial = ++last_serial;
-    return qp_papi_thread_serial;
-}
 
 /* The link that points to the calling thread, or else the one that ends the list. */
 static struct qp_papi_thread **own_link(void)
@@ -44,7 +32,7 @@ static struct qp_papi_thread **own_link(void)
     return link;
 }
 
-static bool unlist_this_thread(void)
+bool qp_papi_unlist_this_thread(void)
 {
     struct qp_papi_thread **link = own_link();
     struct qp_papi_thread *thread = *link;
@@ -61,13 +49,7 @@ static void at_thread_exit(void *unused)
     QP_PAPI_LOCKED;
 
     (void)unused;
-    unlist_this_thread();
-    qp_papi_release_counters(qp_papi_thread_serial);
-}
-
-static PAPI_thread_id_t own_id(void)
-{
-    return identify ? identify() : (PAPI_thread_id_t)gettid();
+    qp_papi_unlist_this_thread();
 }
 
 struct qp_papi_thread *qp_papi_this_thread(void)
@@ -81,9 +63,7 @@ struct qp_papi_thread *qp_papi_this_thread(void)
     if (!*link)
         return NULL;
     (*link)->serial = serial;
-    (*link)->id = own_id();
-    if (!has_exit_key)
-        has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0;
+    (*link)->id = identify ? identify() : (PAPI_thread_id_t)gettid();
     if (has_exit_key)
         pthread_setspecific(exit_key, &exit_key);
     return *link;
@@ -97,7 +77,7 @@ static void free_threads(void)
     }
 }
 
-void qp_papi_threads_forked(void)
+static void in_child(void)
 {
     struct qp_papi_thread **link = own_link();
     struct qp_papi_thread *survivor = *link;
@@ -105,7 +85,8 @@ void qp_papi_threads_forked(void)
     if (survivor)
         *link = survivor->next;
     free_threads();
-    qp_papi_thread_serial = ++last_serial;
+    qp_papi_thread_serial = 0;
+    qp_papi_take_thread_serial();
     if (survivor) {
         survivor->next = NULL;
         survivor->serial = qp_papi_thread_serial;
@@ -113,6 +94,12 @@ void qp_papi_threads_forked(void)
     }
     for (size_t i = 0; i < PAPI_NUM_LOCK; i++)
         user_locks[i] = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+}
+
+__attribute__((constructor)) static void watch_threads(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0;
+    pthread_atfork(NULL, NULL, in_child);
 }
 
 void qp_papi_forget_threads(void)
@@ -128,16 +115,6 @@ int PAPI_register_thread(void)
     if (!qp_papi_level)
         return qp_papi_result(PAPI_ENOINIT);
     return qp_papi_result(qp_papi_this_thread() ? PAPI_OK : PAPI_ENOMEM);
-}
-
-int PAPI_unregister_thread(void)
-{
-    QP_PAPI_LOCKED;
-
-    if (!unlist_this_thread())
-        return qp_papi_result(PAPI_EMISC);
-    qp_papi_destroy_sets(qp_papi_thread_serial);
-    return PAPI_OK;
 }
 
 int PAPI_thread_init(unsigned long (*id_fn)(void))

@@ -1,4 +1,5 @@
 /* Each thread has a set of its own for each event that it counts. */
+#include "framework/core/hot.h"
 #include "framework/sde/sde.h"
 
 #include <limits.h>
@@ -107,7 +108,7 @@ bool qp_sde_read(const struct qp_sde_event *event, long long *result)
 
     has_read = true;
     if (!count || !count->running || quipu_set_read(count->set, &value) != 0 ||
-        value.quality & (QUIPU_UNAVAILABLE | QUIPU_UNCERTAIN) || value.count > LLONG_MAX)
+        !qp_has_count(&value) || value.count > LLONG_MAX)
         return false;
     *result = (long long)value.count;
     return true;

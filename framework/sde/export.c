@@ -4,11 +4,10 @@
  * reads a mistyped name as -1, and needs every event registered before it is asked for. */
 #include "framework/sde/sde.h"
 
-#include <quipu/text.h>
-
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sde_lib.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -93,20 +92,12 @@ static bool is_registered(const char *name)
 /* PAPI has no place for a unit or a flag but the description. */
 static void describe(const char *name, const struct quipu_event_info *info)
 {
-    char text[1024] = "", quality[QUIPU_QUALITY_TEXT_MAX];
+    char text[1024], quality[QUIPU_QUALITY_TEXT_MAX];
 
-    quipu_text_append(text, sizeof text, info->summary);
-    if (info->unit[0] || info->scale) {
-        quipu_text_append(text, sizeof text, ", in ");
-        quipu_text_append(text, sizeof text, info->scale);
-        quipu_text_append(text, sizeof text, info->scale ? " " : "");
-        quipu_text_append(text, sizeof text, info->unit);
-    }
-    if (info->quality) {
-        quipu_text_append(text, sizeof text, "; ");
-        quipu_text_append(text, sizeof text,
-                          quipu_quality_text(info->quality, quality, sizeof quality));
-    }
+    snprintf(text, sizeof text, "%s%s%s%s%s%s%s", info->summary,
+             info->unit[0] || info->scale ? ", in " : "", info->scale ? info->scale : "",
+             info->scale ? " " : "", info->unit, info->quality ? "; " : "",
+             info->quality ? quipu_quality_text(info->quality, quality, sizeof quality) : "");
     papi_sde_describe_counter(library, name, text);
 }
 

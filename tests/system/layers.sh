@@ -29,8 +29,8 @@ framework/report framework/util framework/metrics framework/results framework/ou
 framework/recorder framework/core framework/util framework/metrics framework/results hwloc_glue
 framework/bench framework/core
 framework/cli framework/util framework/output framework/metrics framework/report framework/results framework/recorder hwloc_glue
-framework/papi framework/util framework/output framework/metrics framework/results framework/recorder hwloc_glue
-framework/sde
+framework/papi framework/core framework/util framework/output framework/metrics framework/results framework/recorder hwloc_glue
+framework/sde framework/core
 framework/fortran
 framework/adapters/mpi
 hwloc_glue framework/util
@@ -45,6 +45,51 @@ test_a_trespass_would_be_seen() {
     echo '#include "framework/core/set.h"' >components/a/a.c
     trespasses . components/a >out
     expect_match out core/set.h
+}
+
+# These print "USER USED" for each pair of a folder's modules; NAME.c and NAME.h are one module.
+includes_among() { # ROOT FOLDER
+    (cd "$1/$2" && grep -Ho "^#include \"\($2/\)\?[a-z0-9_]*\.h\"" ./*.[ch]) |
+        sed -E 's,^\./(\w+)\..*["/](\w+)\.h"$,\1 \2,'
+}
+
+calls_among() { # OBJECT...
+    nm -A -g "$@" | sed -E 's,^[^:]*[-/](\w+)\.o:,\1 ,' |
+        awk '$(NF - 1) == "U" { used[$1, $NF] } $(NF - 1) != "U" { home[$NF] = $1 }
+            END { for (pair in used) if (split(pair, p, SUBSEP) && p[2] in home) print p[1], home[p[2]] }'
+}
+
+test_no_modules_include_each_other_in_a_circle() {
+    local folder
+    for folder in framework/{metrics,papi,sde} components/perf_event; do
+        includes_among "$SRCDIR" $folder >pairs
+        expect_match pairs '^\w+ \w+$'
+        tsort pairs >order || fail "$folder has a circle"
+    done
+}
+
+expect_no_circle_of_calls() { # LIBRARY KNOWN-PAIR
+    [ -e "$BUILDDIR/lib/.libs/$1.a" ] || skip "$1 is not built"
+    ar x "$BUILDDIR/lib/.libs/$1.a"
+    calls_among ./*.o >pairs
+    expect_match pairs "^$2$"
+    tsort pairs >order
+}
+
+test_the_drop_in_calls_in_no_circle() {
+    expect_no_circle_of_calls libqp_drop_in 'counting sets'
+}
+
+test_perf_event_calls_in_no_circle() {
+    expect_no_circle_of_calls libperf_event 'perf_event bank'
+}
+
+test_a_circle_would_be_seen() {
+    mkdir a
+    echo '#include "a/two.h"' >a/one.c
+    echo '#include "one.h"' >a/two.h
+    includes_among . a >pairs
+    expect_equal "$(tsort pairs 2>&1 | grep -c 'contains a loop')" 1
 }
 
 test_the_core_needs_no_libc_heap_or_floating_point() {

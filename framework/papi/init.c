@@ -1,0 +1,76 @@
+/* Initialisation and shutdown. */
+#include "framework/papi/components.h"
+#include "framework/papi/event_file.h"
+#include "framework/papi/sets.h"
+#include "framework/papi/threads.h"
+
+#include <stdio.h>
+
+int quipu_papi_drop_in(void)
+{
+    return PAPI_VERSION;
+}
+
+/* Programs rarely say more than that the call failed. */
+static int refuse_version(int version)
+{
+    if (PAPI_VERSION_MAJOR(version) > 0 && (version & 0xffff) == 0)
+        fprintf(stderr,
+                "PAPI Error: this program is for PAPI %d.%d, and quipu's libpapi for %d.%d; "
+                "configure quipu --with-papi=PREFIX of the program's PAPI\n",
+                PAPI_VERSION_MAJOR(version), PAPI_VERSION_MINOR(version),
+                PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION));
+    return qp_papi_result(PAPI_EINVAL);
+}
+
+int PAPI_library_init(int version)
+{
+    QP_PAPI_LOCKED;
+    int rc;
+
+    if (version != (int)PAPI_VER_CURRENT)
+        return refuse_version(version);
+    if (qp_papi_level)
+        return version;
+    if (!qp_papi_context())
+        return PAPI_ESYS;
+
+    rc = qp_papi_load_event_files();
+    if (rc == PAPI_OK && !qp_papi_this_thread())
+        rc = PAPI_ENOMEM;
+    if (rc != PAPI_OK) {
+        qp_papi_forget_events();
+        return qp_papi_result(rc);
+    }
+    qp_papi_level = PAPI_LOW_LEVEL_INITED;
+    return version;
+}
+
+int PAPI_is_initialized(void)
+{
+    return qp_papi_level;
+}
+
+int PAPI_unregister_thread(void)
+{
+    QP_PAPI_LOCKED;
+
+    if (!qp_papi_unlist_this_thread())
+        return qp_papi_result(PAPI_EMISC);
+    qp_papi_destroy_sets(qp_papi_thread_serial);
+    return PAPI_OK;
+}
+
+void PAPI_shutdown(void)
+{
+    QP_PAPI_LOCKED;
+
+    if (!qp_papi_level)
+        return;
+    qp_papi_level = PAPI_NOT_INITED;
+    qp_papi_destroy_sets(QP_PAPI_ANY_THREAD);
+    qp_papi_forget_threads();
+    qp_papi_forget_events();
+    qp_papi_forget_components();
+    qp_papi_close_context();
+}
