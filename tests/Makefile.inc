@@ -4,9 +4,9 @@
 #   SLOW_TESTS  `make check-all` adds these
 #   BENCHMARKS  `make bench` runs these in turn, and prints their rows as one table
 
-# So that a test that hangs fails, with its log.
+# So that a test that hangs fails, with its log; which ends with the time that it took.
 TEST_SECONDS = 900
-LOG_COMPILER = timeout --foreground --verbose -k 10 $(TEST_SECONDS)
+LOG_COMPILER = bash $(srcdir)/%D%/timed.sh timeout --foreground --verbose -k 10 $(TEST_SECONDS)
 SH_LOG_COMPILER = $(LOG_COMPILER) bash
 
 if HAVE_CUNIT

@@ -13,7 +13,7 @@ test_a_project_builds_and_runs_with_each_target() {
     cmake --build .
     expect_equal "$(cat version.txt)" "$(quipu --version)"
     ./sets >out
-    expect_between "$(awk '$1 == "page-faults" { print $2 }' out)" 8 100000
+    expect_between "$(awk '$1 == "page-faults" { print $2 }' out)" 8 4800
     chmod -R go-w modules
     QUIPU_COMPONENT_PATH=$PWD/modules quipu verify uptime
     if [ -e "$STAGE/lib/libquipu.a" ]; then
@@ -23,7 +23,7 @@ test_a_project_builds_and_runs_with_each_target() {
         expect_regions_example static
     fi
     if [ -e "$STAGE/lib/quipu/papi/libpapi.so" ]; then
-        expect_between "$(./papi5 | cut -d ' ' -f 1)" 999 100000
+        expect_between "$(./papi5 | cut -d ' ' -f 1)" 999 "$([[ $CFLAGS == *sanitize* ]] && echo 3100 || echo 2010)"
     fi
     if [ -e "$STAGE/lib/libquipu-fortran.la" ]; then
         QUIPU_OUTPUT=fortran ./stencil

@@ -19,8 +19,10 @@ test_frozen_components_count() {
         for include in "${source%/*}/include" "$STAGE/include"; do
             build_with "$include" modules/uptime.so "$source" -shared -fPIC
             chmod 755 modules/uptime.so
+            start=$EPOCHREALTIME
             quipu stat -e seconds-up,page-faults --format csv --summary stat.csv -- sleep 0.1
-            expect_between "$(csv_get stat.csv value event=seconds-up)" 0.09 600
+            most=$(seconds_since "$start" 1.1)
+            expect_between "$(csv_get stat.csv value event=seconds-up)" 0.09 "$most"
             expect_equal "$(csv_get stat.csv unit event=seconds-up)" s
             expect_equal "$(csv_get stat.csv quality event=seconds-up)" shared
             expect_status 0 quipu verify uptime --format csv

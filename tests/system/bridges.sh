@@ -58,7 +58,8 @@ test_each_thread_of_a_papi_program_counts_its_own() {
     expect_status 0 with_bridge ./on_stock_papi
     for pages in 1000 2000 3000 4000; do
         expect_between "$(sed -n "s/^faults$pages=//p" out)" "$pages" $((pages + 20))
-        expect_between "$(sed -n "s/^switches$pages=//p" out)" 20 5000
+        expect_between "$(sed -n "s/^switches$pages=//p" out)" 20 \
+            "$(sed -n "s/^all_switches$pages=//p" out)"
     done
     expect_between "$(sed -n 's/^child=//p' out)" 500 600
     expect_match out '^mistyped=refused'

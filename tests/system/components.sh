@@ -20,11 +20,13 @@ build_module() { # NAME [SED-SCRIPT]
 
 test_the_example_component_counts_beside_others() {
     build_module any-file-name '' -Wall -Wextra -Wconversion -Werror
+    local start=$EPOCHREALTIME most
     quipu stat -e Seconds-Up,page-faults --format csv --summary stat.csv -- sleep 0.3
-    expect_between "$(csv_get stat.csv value event=Seconds-Up)" 0.29 60
+    most=$(seconds_since "$start" 1.05) # it ticks in hundredths
+    expect_between "$(csv_get stat.csv value event=Seconds-Up)" 0.29 "$most"
     expect_equal "$(csv_get stat.csv unit event=Seconds-Up)" s
     expect_equal "$(csv_get stat.csv quality event=Seconds-Up)" shared
-    expect_between "$(csv_get stat.csv value event=page-faults)" 10 100000
+    expect_between "$(csv_get stat.csv value event=page-faults)" 10 $(($(usage_of minflt sleep 0) * 3 / 2))
     expect_status 0 quipu verify uptime --format csv
     expect_equal "$(csv_get out verdict | sort -u)" pass
 }
@@ -170,7 +172,8 @@ each_available_event_counts() { # [WRAPPER...]
     grep -qx page-faults <<<"$events"
     for event in $events; do
         "$@" quipu stat -e "$event" --format csv -- true 2>stat.csv
-        expect_between "$(csv_get stat.csv value "event=$event")" 0 1e19
+        csv_get stat.csv value "event=$event" >value
+        expect_match value '^-?[0-9]'
     done
 }
 
@@ -269,7 +272,7 @@ test_each_verb_has_help_with_an_example() {
 test_the_example_of_sets() {
     build_program sets "$SRCDIR/doc/examples/sets.c"
     ./sets >out
-    expect_between "$(awk '$1 == "page-faults" { print $2 }' out)" 8 10000
+    expect_between "$(awk '$1 == "page-faults" { print $2 }' out)" 8 4800 # 4,096 pages, unless huge
 }
 
 run_tests

@@ -30,12 +30,14 @@ expect_power() { # WATTS JOULES NANOSECONDS
 }
 
 test_energy_is_scaled_and_summed_over_the_packages() {
-    local joules
+    local joules start most
     make_power_pmu
+    start=$EPOCHREALTIME
     quipu stat -g ENERGY --format csv --summary stat.csv sleep 0.2
+    most=$(seconds_since "$start" 100)
     joules=$(csv_get stat.csv value event=package-energy)
-    expect_between "$joules" 19.9 1e6
-    expect_between "$(csv_get stat.csv value event=memory-energy)" 3.98 "$joules"
+    expect_between "$joules" 19.9 "$most"
+    expect_between "$(csv_get stat.csv value event=memory-energy)" 3.98 "$(awk "BEGIN { print $most / 5 }")"
     expect_power "$(csv_get stat.csv value event=package-power)" "$joules" \
         "$(csv_get stat.csv wall_ns event=package-power)"
     expect_equal "$(csv_get stat.csv quality | sort -u)" shared
@@ -67,7 +69,7 @@ test_a_group_file_reaches_a_program_in_another_folder() {
         expect_no_match err "default events"
         report run
         twice=$(cell value touch twice | total)
-        expect_between "$twice" 2 1e9
+        expect_faults "$(cell value touch minor-faults | total)" 3600
         expect_equal "$twice" $((2 * $(cell value touch minor-faults | total)))
         rm -r run
     done

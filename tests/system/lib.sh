@@ -39,6 +39,19 @@ expect_between() { # GOT LEAST MOST
         fail "got '$1', wanted $2..$3"
 }
 
+# A bound for what is timed: no interval inside a command is longer than the command took.
+seconds_since() { # EPOCHREALTIME [FACTOR]
+    awk "BEGIN { print ($EPOCHREALTIME - $1) * ${2:-1} }"
+}
+
+# The kernel's own account of a command and its children, as in: usage_of nvcsw+nivcsw sleep 1.
+usage_of() { # FIELDS COMMAND...
+    "${PYTHON:-python3}" -IS -c 'import os, sys
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+print(sum(getattr(usage, "ru_" + field) for field in sys.argv[1].split("+")))
+sys.exit(status != 0)' "$@"
+}
+
 expect_match() { # FILE REGEX
     grep -Eq -- "$2" "$1" || fail "no /$2/ in $1: $(head -c 3000 "$1")"
 }

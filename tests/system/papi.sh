@@ -40,7 +40,8 @@ test_the_example_for_papi_5_builds_unedited_and_counts() {
     $CC $CFLAGS -Werror=implicit-function-declaration -include papi_removed.h -o old \
         "$SRCDIR/doc/examples/papi5.c" $(pkg-config --cflags --libs quipu-papi)
     expect_status 0 as_ordinary_user ./old
-    expect_between "$(cut -d ' ' -f 1 out)" 1 4000
+    # It reads each of 1,000 pages, and then writes it.
+    expect_between "$(cut -d ' ' -f 1 out)" 1 "$(is_sanitized && echo 3100 || echo 2010)"
 }
 
 test_calls_return_what_stock_papi_returns() {

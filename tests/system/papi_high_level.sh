@@ -24,6 +24,15 @@ recorded() { # ID KEY...
     json_get papi_hl_output/rank_*.json threads 0 regions "$@"
 }
 
+# They tick at a fixed rate, which is the CPU's highest or somewhat less.
+expect_cycles_to_be_time() { # ID
+    local mhz
+    mhz=$(json_get papi_hl_output/rank_*.json max_cpu_rate_mhz)
+    ((mhz > 0)) || mhz=1000
+    expect_between $((1000 * $(recorded "$1" cycles) / $(recorded "$1" real_time_nsec))) \
+        $((mhz / 4)) $((mhz * 11 / 10))
+}
+
 reported() { # REGION COLUMN
     quipu report papi_hl_output --format csv >report.csv
     csv_get report.csv "$2" region="$1" event=$FAULTS
@@ -39,7 +48,7 @@ test_each_entry_has_a_record_and_quipu_reads_the_same_run() {
     expect_faults "$(recorded 1 $FAULTS)" 200
     expect_faults "$(recorded 2 $FAULTS read_1)" 30
     expect_faults "$(recorded 2 $FAULTS region_value)" 34
-    expect_between "$(recorded 0 cycles)" 1 1e12
+    expect_cycles_to_be_time 0
     expect_faults "$(reported outer/inner value)" 234
 }
 
@@ -116,7 +125,7 @@ test_a_suffix_is_for_its_event_alone_and_a_bad_event_is_named_once() {
     PAPI_EVENTS="$FAULTS = instant, PAPI_L3_ICW,perf::MINOR-FAULTS,nonsense," \
         regions +a 100 -a +a 100 -a stop +a 1 -a 2>err
     expect_equal "$(json_get papi_hl_output/* event_definitions '*' type)" "instant delta"
-    expect_between "$(recorded 1 $FAULTS)" 200 400
+    expect_between "$(recorded 1 $FAULTS)" 200 399
     expect_faults "$(recorded 1 perf::MINOR-FAULTS)" 100
     expect_faults "$(recorded 2 perf::MINOR-FAULTS)" 1
     expect_equal "$(grep -c 'PAPI_L3_ICW is left out' err) $(grep -c nonsense err)" "1 1"
@@ -135,7 +144,7 @@ test_commas_between_slashes_belong_to_a_name_with_a_component_too() {
     [ -e /sys/bus/event_source/devices/software ] || skip "sysfs has no software PMU"
     PAPI_EVENTS=$name,cs regions +a 10 -a 2>err
     expect_equal "$(cat err)" ""
-    expect_between "$(recorded 0 $name)" 10 1000
+    expect_faults "$(recorded 0 $name)" 10
 }
 
 test_a_list_of_events_may_come_from_a_file_saved_on_windows() {
@@ -154,7 +163,7 @@ test_an_event_called_cycles_has_a_key_of_its_own() {
     echo "EVENT,cycles,NOT_DERIVED,$FAULTS" >events
     PAPI_USER_EVENTS_FILE=events PAPI_EVENTS=cycles regions +a 10 -a
     expect_faults "$(recorded 0 perf_event:::cycles)" 10
-    expect_between "$(recorded 0 cycles)" 1000 1e12
+    expect_cycles_to_be_time 0
 }
 
 without_times() {

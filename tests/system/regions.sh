@@ -52,9 +52,11 @@ test_set_up_stays_out_of_96_brief_regions() {
 }
 
 test_sleeps_are_switches_without_root() {
-    as_ordinary_user marked sleeps
+    local most
+    export -f as_ordinary_user
+    most=$(usage_of nvcsw+nivcsw bash -c 'as_ordinary_user marked sleeps')
     report quipu-out
-    expect_between "$(cell value sleep context-switches)" 100 10000
+    expect_between "$(cell value sleep context-switches)" 100 "$most"
 }
 
 test_writes_under_a_breakpoint_are_exact() {

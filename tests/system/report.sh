@@ -279,7 +279,7 @@ test_a_group_from_the_path_reaches_the_report() {
     QUIPU_GROUP_PATH=nowhere:groups quipu stat -o results -g Mine,os -- true 2>/dev/null
     view results totals
     expect_equal "$(cell value event=twice)" $((2 * $(cell value event=page-faults)))
-    expect_between "$(cell value event=CPU-use)" 0.001 1000
+    expect_between "$(cell value event=CPU-use)" 0.001 110
     QUIPU_GROUP_PATH=groups quipu stat -g broken -- touch ran 2>err && fail "a broken group was used"
     expect_match err "groups/broken.group:1: 'not' is not a keyword"
     quipu stat -g IPX -- touch ran 2>err && fail "an unknown group was used"

@@ -29,6 +29,17 @@ test_every_preset_in_the_vectors() {
     check presets
 }
 
+test_presets_that_papi_lacks_agree_with_libpfm4() {
+    need_libpfm
+    [ "$(uname -m)" = x86_64 ] || skip "libpfm4 has x86's tables only on x86"
+    check gaps_by_libpfm4
+}
+
+test_presets_that_papi_lacks_agree_with_linuxs_tables() {
+    public_data pmu-events/x86/amdzen5 >/dev/null || skip "QUIPU_TEST_DATA has no table of Zen 5"
+    check gaps_by_linux
+}
+
 test_groups_fit_the_counters_of_each_generation() {
     check groups
 }

@@ -127,7 +127,7 @@ static void migrations_are_counted(void)
         read_first(set);
     }
     sched_setaffinity(0, sizeof allowed, &allowed);
-    CHECK_BETWEEN(read_first(set).count, 10, 100);
+    CHECK_BETWEEN(read_first(set).count, 10, 19);
     quipu_set_destroy(set);
 }
 

@@ -8,10 +8,12 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define PAGES 2000
 #define OVERHEAD 1500 /* the most faults that starting a thread or a process takes */
+#define AT_EXIT 10    /* switches of an ending task that its account may lack */
 #define CHILD_FLAGS (QUIPU_TARGET_CHILDREN | QUIPU_TARGET_FROM_EXEC)
 
 static void *work(void *unused)
@@ -31,6 +33,35 @@ static void in_a_thread(void *(*body)(void *), void *arg)
     if (pthread_create(&thread, NULL, body, arg) != 0)
         abort();
     pthread_join(thread, NULL);
+}
+
+static uint64_t peak_bytes(int who)
+{
+    struct rusage usage;
+
+    getrusage(who, &usage);
+    return (uint64_t)usage.ru_maxrss * 1024;
+}
+
+static uint64_t now_ns(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000 * MS + (uint64_t)time.tv_nsec;
+}
+
+static uint64_t switches_of_the_node(void)
+{
+    FILE *in = fopen("/proc/stat", "re");
+    char word[64];
+
+    REQUIRE(in);
+    while (fscanf(in, "%63s", word) == 1 && strcmp(word, "ctxt") != 0)
+        continue;
+    REQUIRE(fscanf(in, "%63s", word) == 1);
+    fclose(in);
+    return strtoull(word, NULL, 10);
 }
 
 static int exit_status(pid_t child)
@@ -62,6 +93,7 @@ static void a_process_includes_its_earlier_and_later_threads(void)
     pthread_barrier_t barrier;
     struct quipu_set *set;
     pthread_t earlier;
+    const uint64_t switches = switches_of(RUSAGE_SELF);
 
     pthread_barrier_init(&barrier, NULL, 2);
     REQUIRE(pthread_create(&earlier, NULL, work_once_released, &barrier) == 0);
@@ -73,7 +105,7 @@ static void a_process_includes_its_earlier_and_later_threads(void)
     quipu_set_read(set, values);
     if (!(values[0].quality & QUIPU_SHARED))
         CHECK_BETWEEN(values[0].count, 2 * PAGES, 2 * PAGES + OVERHEAD);
-    CHECK_BETWEEN(values[1].count, 100, 10000);
+    CHECK_BETWEEN(values[1].count, 100, switches_of(RUSAGE_SELF) - switches + AT_EXIT);
     quipu_set_destroy(set);
     pthread_barrier_destroy(&barrier);
 }
@@ -149,6 +181,7 @@ static struct held hold_child(const char *command)
 static void a_command_is_counted_to_its_end_with_its_children(void)
 {
     for (int run = 0; run < 2; run++) {
+        const uint64_t start = now_ns(), switches = switches_of(RUSAGE_CHILDREN);
         const struct held child = hold_child(
             "sleep 0.01; sleep 0.01; dd if=/dev/zero of=/dev/null bs=16M count=2 status=none");
         struct quipu_set *set = start_set(
@@ -161,13 +194,13 @@ static void a_command_is_counted_to_its_end_with_its_children(void)
         CHECK_EQUAL(exit_status(child.pid), 0);
         quipu_set_stop(set, values, NULL);
         CHECK_BETWEEN(values[0].count, 100, 6500);
-        CHECK_BETWEEN(values[1].count, 2, 10000);
+        CHECK_BETWEEN(values[1].count, 2, switches_of(RUSAGE_CHILDREN) - switches + AT_EXIT);
         CHECK_EQUAL(values[1].quality, QUIPU_EXACT);
         CHECK_BETWEEN(values[2].count, MS, 2 * values[3].count);
-        CHECK_BETWEEN(values[3].count, 20 * MS, UINT64_MAX - 1);
+        CHECK_BETWEEN(values[3].count, 20 * MS, now_ns() - start);
         if (!quipu_set_describe(set, 4)->problem)
             CHECK_BETWEEN(values[4].count, 32 << 20, (32 << 20) + 1000);
-        CHECK_BETWEEN(values[5].count, 16 << 20, 1 << 30);
+        CHECK_BETWEEN(values[5].count, 16 << 20, peak_bytes(RUSAGE_CHILDREN) + (1 << 20));
         CHECK_BETWEEN(values[6].count + values[7].count, MS, 2 * values[3].count);
         quipu_set_destroy(set);
     }
@@ -176,17 +209,19 @@ static void a_command_is_counted_to_its_end_with_its_children(void)
 static void another_process_is_counted_by_its_id(void)
 {
     for (uint32_t kind = QUIPU_TARGET_THREAD; kind <= QUIPU_TARGET_PROCESS; kind++) {
+        const uint64_t start = now_ns();
         const struct held child = hold_child(NULL);
+        struct rusage usage;
         struct quipu_set *set =
             start_set("page-faults,cs,task-clock", (struct quipu_target){kind, 0, child.pid, 0});
         struct quipu_value values[VALUES_MAX];
 
         close(child.release);
-        waitpid(child.pid, NULL, WUNTRACED);
+        wait4(child.pid, NULL, WUNTRACED, &usage);
         quipu_set_read(set, values);
         CHECK_BETWEEN(values[0].count, PAGES, PAGES + OVERHEAD);
-        CHECK_BETWEEN(values[1].count, 50, 10000);
-        CHECK_BETWEEN(values[2].count, 1, 10000 * MS);
+        CHECK_BETWEEN(values[1].count, 50, usage.ru_nvcsw + usage.ru_nivcsw + AT_EXIT);
+        CHECK_BETWEEN(values[2].count, 1, now_ns() - start);
         kill(child.pid, SIGKILL);
         exit_status(child.pid);
         CHECK_BETWEEN(read_first(set).count, values[0].count, PAGES + OVERHEAD);
@@ -200,15 +235,18 @@ static void another_process_is_counted_by_its_id(void)
 
 static void every_cpu_is_counted_or_the_remedy_is_given(void)
 {
+    const uint64_t switches = switches_of_the_node();
     struct quipu_set *set = start_set(
         "cs,duration_time", (struct quipu_target){.kind = QUIPU_TARGET_CPU, .id = QUIPU_ALL});
     const struct quipu_error *problem = quipu_set_describe(set, 0)->problem;
+    struct quipu_value value;
 
     sleep_often(50);
+    value = read_first(set);
     if (problem)
-        CHECK(problem->remedy[0] && read_first(set).quality & QUIPU_UNAVAILABLE);
+        CHECK(problem->remedy[0] && value.quality & QUIPU_UNAVAILABLE);
     else
-        CHECK_BETWEEN(read_first(set).count, 50, UINT64_MAX - 1);
+        CHECK_BETWEEN(value.count, 50, switches_of_the_node() - switches);
     CHECK(!quipu_set_describe(set, 1)->problem);
     quipu_set_destroy(set);
 }
@@ -457,9 +495,9 @@ static void memory_and_io_are_those_of_known_work(void)
     quipu_set_read(set, during);
     pages_unmap(&pages);
     quipu_set_read(set, after);
-    CHECK_BETWEEN(during[0].count - before[0].count, half, 2 * size);
+    CHECK_BETWEEN(during[0].count - before[0].count, half, size + half);
     CHECK_BETWEEN(after[0].count, 1, during[0].count - half);
-    CHECK_BETWEEN(after[1].count, during[0].count - half, UINT64_MAX - 1);
+    CHECK_BETWEEN(after[1].count, during[0].count - half, peak_bytes(RUSAGE_SELF) + half);
     if (!quipu_set_describe(set, 2)->problem && !SANITIZED) {
         CHECK_EQUAL(after[2].count, 3000);
         CHECK_EQUAL(after[3].count, 500);

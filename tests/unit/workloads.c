@@ -47,6 +47,14 @@ void sleep_often(int times)
         usleep(20);
 }
 
+uint64_t switches_of(int who)
+{
+    struct rusage usage;
+
+    getrusage(who, &usage);
+    return (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw);
+}
+
 static uint64_t cpu_time(void)
 {
     struct timespec time;

@@ -26,7 +26,8 @@ struct pages pages_map(size_t count);
 void pages_touch(struct pages *pages, size_t count); /* one fault each */
 void pages_unmap(struct pages *pages);
 
-void sleep_often(int times); /* at least one context switch each */
+void sleep_often(int times);   /* at least one context switch each */
+uint64_t switches_of(int who); /* by the kernel's own account; as for getrusage */
 void burn_cpu(uint64_t nanoseconds);
 
 #endif

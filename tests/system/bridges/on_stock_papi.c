@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,10 +37,12 @@ static void *count(void *arg)
     const size_t wanted = 1000 * (1 + *(const size_t *)arg);
     const int set = make_set();
     long long values[2];
+    uint64_t before = 0;
 
     for (int round = 0; round < 2; round++) {
         struct pages pages = pages_map(wanted);
 
+        before = switches_of(RUSAGE_THREAD);
         must(PAPI_start(set));
         pthread_barrier_wait(&started);
         pages_touch(&pages, wanted);
@@ -47,6 +50,7 @@ static void *count(void *arg)
         must(PAPI_stop(set, values));
         pages_unmap(&pages);
     }
+    printf("all_switches%zu=%lld\n", wanted, (long long)(switches_of(RUSAGE_THREAD) - before));
     printf("faults%zu=%lld\nswitches%zu=%lld\n", wanted, values[0], wanted, values[1]);
     return NULL;
 }

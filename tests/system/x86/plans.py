@@ -84,23 +84,59 @@ def by_unit_mask(weights):
     return split
 
 
-def check_presets():
+def check_mappings(status, configs_of):
     for name, rows in vectors("x86-presets.tsv", "cpu"):
-        cpu = f"amd64_fam{ZEN[name]}_{name}" if name in ZEN else name
         others = {"skx": ["clx"], "spr": ["emr", "GenuineIntel-6-AD"]}.get(name, [])
-        mapped = [row for row in rows if row["status"] != "none"]
+        mapped = [row for row in rows if row["status"] == status]
+        for each in [pmu_of(name), *others] if mapped else []:
+            plans = plan(each, ["PAPI_" + row["preset"] for row in mapped])
+            for row in mapped:
+                terms = re.findall(r"(-?)(?:(\d+)\*)?[a-h]", row["formula"])
+                want = {c: int(s + (w or "1")) for c, (s, w) in zip(configs_of(row), terms)}
+                got = weights_of(plans["PAPI_" + row["preset"]])
+                expect(f"{each} {row['preset']}", by_unit_mask(got), by_unit_mask(want))
+
+
+def pmu_of(name):
+    return f"amd64_fam{ZEN[name]}_{name}" if name in ZEN else name
+
+
+def check_gaps_by_libpfm4():
+    """It takes on one CPU for the life of a process."""
+    ask = """import ctypes, sys
+pfm, codes, count = ctypes.CDLL("libpfm.so.4"), (ctypes.c_uint64 * 4)(), ctypes.c_int(4)
+assert pfm.pfm_initialize() == 0 == pfm.pfm_get_event_encoding(
+    sys.argv[1].encode(), 8, None, None, ctypes.byref(ctypes.pointer(codes)), ctypes.byref(count))
+print(codes[0] & ~0x530000)"""  # the bits for enable, interrupt and domain
+    check_mappings("libpfm4", lambda row: [
+        int(subprocess.check_output([sys.executable, "-IS", "-c", ask, event],
+                                    env={**os.environ, "LIBPFM_FORCE_PMU": pmu_of(row["cpu"])}))
+        for event in row["events"].split()])
+
+
+def check_gaps_by_linux():
+    files = glob.glob(f"{os.environ['QUIPU_TEST_DATA']}/pmu-events/x86/amdzen5/*.json")
+    table = {entry.get("EventName"): entry
+             for file in files for entry in json.loads(Path(file).read_text())}
+
+    def config_of(event):
+        name, *masks = event.split(":")
+        entries = [table[f"{name}.{mask}"] for mask in masks]
+        return encode({"event": int(entries[0]["EventCode"], 16),
+                       "umask": sum(int(entry["UMask"], 16) for entry in entries)})[0]
+
+    check_mappings("linux", lambda row: map(config_of, row["events"].split()))
+
+
+def check_presets():
+    # Linux maps the generic event in one row to 0x40.
+    check_mappings("papi", lambda row: [
+        int(config, 16) for config in row["config"].replace("type3:0x0", "0x40").split()])
+    for name, rows in vectors("x86-presets.tsv", "cpu"):
+        cpu = pmu_of(name)
         _, listed = quipu("avail", "--all", "--cpu", cpu, "PAPI_")
         texts = {row["event"]: str(row) for row in listed
                  if row["component"] == "x86_pmc" and not row["reason"]}
-        for each in [cpu, *others]:
-            plans = plan(each, ["PAPI_" + row["preset"] for row in mapped])
-            for row in mapped:
-                # Linux maps the generic event in this one row to 0x40.
-                configs = row["config"].replace("type3:0x0", "0x40").split()
-                terms = re.findall(r"(-?)(?:(\d+)\*)?[a-h]", row["formula"])
-                want = {int(c, 16): int(s + (w or "1")) for c, (s, w) in zip(configs, terms)}
-                got = weights_of(plans["PAPI_" + row["preset"]])
-                expect(f"{each} {row['preset']}", by_unit_mask(got), by_unit_mask(want))
         lacking = ["PAPI_" + row["preset"] for row in rows if "PAPI_" + row["preset"] not in texts]
         for preset, got in plan(cpu, [*lacking, "PAPI_TOT_INS"]).items():
             expect(f"{cpu} {preset} has a reason", bool(got[0]["reason"]), preset in lacking)
