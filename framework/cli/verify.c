@@ -156,7 +156,17 @@ static void judge_metrics(const struct qp_group_info *group, struct quipu_set *s
 {
     struct quipu_value *values = qp_allocate_or_exit(quipu_set_size(set), sizeof *values);
     const uint64_t length = count_all_in_turn(set, values);
+    struct qp_input *items = qp_allocate_or_exit(quipu_set_size(set), sizeof *items);
+    const struct qp_inputs inputs = {items, quipu_set_size(set), length, QUIPU_EXACT};
+    char(*reasons)[QUIPU_MESSAGE_MAX] = qp_allocate_or_exit(inputs.count, sizeof *reasons);
 
+    for (size_t i = 0; i < inputs.count; i++) {
+        const struct quipu_event_info *event = quipu_set_describe(set, i);
+
+        quipu_value_reason(event, values[i].quality, reasons[i], sizeof *reasons);
+        items[i] = (struct qp_input){
+            event->name, 1, QUIPU_ALL, quipu_event_amount(event, 1), values[i], reasons[i]};
+    }
     for (const struct qp_metric *metric = group->metrics;
          metric < group->metrics + group->metric_count; metric++) {
         char name[QUIPU_NAME_MAX], quality[QUIPU_MESSAGE_MAX];
@@ -165,7 +175,7 @@ static void judge_metrics(const struct qp_group_info *group, struct quipu_set *s
         struct qp_check check = {name, "", number.text, QP_PASS, quality};
 
         snprintf(name, sizeof name, "%s.%s", group->name, metric->name);
-        qp_metric_of_set(metric, set, values, length, QUIPU_ALL, &value);
+        qp_formula_value(metric->compiled, &inputs, &value);
         number = qp_exact_metric(value.value);
         quipu_quality_text(value.quality, quality, sizeof quality);
         if (value.quality & QUIPU_UNAVAILABLE)
@@ -175,6 +185,8 @@ static void judge_metrics(const struct qp_group_info *group, struct quipu_set *s
                                       "a share is out of bounds, or the shares do not add up"};
         print_check(&check, score);
     }
+    free(reasons);
+    free(items);
     free(values);
 }
 

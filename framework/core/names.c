@@ -9,18 +9,12 @@ static bool is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
-/* A list that comes from a file has a name on each line. Firmware has no files. */
-static bool is_separator(char c)
-{
-    return c == ',' || (!QP_BARE_METAL && (c == '\n' || c == '\r'));
-}
-
 static const char *skip_spaces(const char *text)
 {
     for (;;)
         if (!QP_BARE_METAL && quipu_text_after(text, BYTE_ORDER_MARK))
             text += sizeof BYTE_ORDER_MARK - 1;
-        else if (is_space(*text) && (QP_BARE_METAL || !is_separator(*text)))
+        else if (is_space(*text) && (QP_BARE_METAL || !qp_is_separator(*text)))
             text++;
         else
             return text;
@@ -37,32 +31,6 @@ static const char *read_domain(const char *text, uint32_t *domain)
         else
             return text;
     }
-}
-
-/* Commas between the slashes of pmu/a,b/ belong to the name. The slash of mem:ADDRESS/8 opens
- * nothing, and its colon tells the two apart. Only Linux has either. */
-static const char *end_of_name(const char *text)
-{
-    bool after_colon = false;
-
-    for (; *text && !is_separator(*text) && *text != '{' && *text != '}'; text++) {
-        if (QP_BARE_METAL)
-            continue;
-        if (*text == ':')
-            after_colon = !quipu_text_after(text, ":::");
-        while (text[0] == ':' && text[1] == ':')
-            text++;
-        if (*text == '/' && !after_colon) {
-            const char *closing = text + 1;
-
-            while (*closing && *closing != '/')
-                closing++;
-            if (*closing)
-                text = closing;
-            after_colon = true;
-        }
-    }
-    return text;
 }
 
 /* What follows the closing brace at `text`, and its :u, :k or :D. */
@@ -95,7 +63,7 @@ static int enter_group(struct qp_name_reader *reader, const char *opening, struc
     if (*closing != '}')
         return refuse(opening, err);
     closing = after_group(closing, reader);
-    if (*closing && !is_separator(*closing))
+    if (*closing && !qp_is_separator(*closing))
         return refuse(opening, err);
     reader->group = ++reader->groups_seen;
     return 0;
@@ -106,7 +74,7 @@ int qp_name_next(struct qp_name_reader *reader, struct quipu_error *err)
     const char *text = skip_spaces(reader->rest);
     const char *end;
 
-    while (is_separator(*text) || *text == '{' || *text == '}') {
+    while (qp_is_separator(*text) || *text == '{' || *text == '}') {
         if (*text == '}' && !reader->group)
             return refuse(text, err);
         if (*text == '{' && enter_group(reader, text, err))
@@ -122,7 +90,7 @@ int qp_name_next(struct qp_name_reader *reader, struct quipu_error *err)
     }
     if (!*text)
         return 0;
-    reader->rest = end = end_of_name(text);
+    reader->rest = end = qp_name_end(text, &(bool){false});
     if (*end == '{')
         return refuse(text, err);
     while (is_space(end[-1]))

@@ -2,9 +2,44 @@
 #ifndef QP_NAMES_H
 #define QP_NAMES_H
 
-#include <quipu/types.h>
+#include "framework/core/platform.h"
+
+#include <quipu/text.h>
 
 #include <stdbool.h>
+
+/* A list that comes from a file has a name on each line. Firmware has no files. */
+static inline bool qp_is_separator(char c)
+{
+    return c == ',' || (!QP_BARE_METAL && (c == '\n' || c == '\r'));
+}
+
+/* Commas between the slashes of pmu/a,b/ belong to the name. The slash of mem:ADDRESS/8 opens
+ * nothing, and its colon tells the two apart. Only Linux has either. Sets `*unclosed` if a slash
+ * lacks its twin. */
+static inline const char *qp_name_end(const char *text, bool *unclosed)
+{
+    bool after_colon = false;
+
+    for (; *text && !qp_is_separator(*text) && *text != '{' && *text != '}'; text++) {
+        if (QP_BARE_METAL)
+            continue;
+        if (*text == ':')
+            after_colon = !quipu_text_after(text, ":::");
+        while (text[0] == ':' && text[1] == ':')
+            text++;
+        if (*text == '/' && !after_colon) {
+            const char *closing = text + 1;
+
+            while (*closing && *closing != '/')
+                closing++;
+            text = *closing ? closing : text;
+            *unclosed |= !*closing;
+            after_colon = true;
+        }
+    }
+    return text;
+}
 
 /* Walks "a, {b, c}:u, pmu/x=1,y=2/", where the end of a line is as good as a comma. Zero it, and
  * set `rest`. */

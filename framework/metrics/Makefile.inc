@@ -2,7 +2,7 @@ noinst_LTLIBRARIES += lib/libqp_metrics.la
 LIBQUIPU_PARTS += lib/libqp_metrics.la
 lib_libqp_metrics_la_SOURCES = %D%/catalog.c %D%/catalog.h %D%/formula.c %D%/formula.h \
 	%D%/group_file.c %D%/group_file.h %D%/groups.c %D%/groups.h %D%/metric.c \
-	%D%/metric.h %D%/set_metrics.c
+	%D%/metric.h
 
 # The built-in metric groups. Folders that are included after this one may add theirs.
 GROUP_FILES = %D%/groups/IPC.group %D%/groups/BRANCH.group %D%/groups/CACHE.group \

@@ -1,5 +1,6 @@
 #include "framework/metrics/group_file.h"
 
+#include "framework/core/names.h"
 #include "framework/util/c_locale.h"
 #include "framework/util/files.h"
 
@@ -134,28 +135,6 @@ static int parse_help(struct parser *parser, char *text)
     return add_prose(parser, &QP_LAST(QP_LAST(group->variants).metrics).help, text);
 }
 
-/* As the library splits a list: the commas of pmu/a=1,b=2/ are part of the name, and the slash of
- * mem:0x10/8 opens nothing. SIZE_MAX when a slash is left open, and would swallow the next name. */
-static size_t name_length(const char *text)
-{
-    bool may_open = true;
-    size_t at;
-
-    for (at = 0; !strchr(",{}", text[at]); at++)
-        if (text[at] == ':') {
-            const size_t colons = strspn(text + at, ":");
-
-            may_open = colons >= strlen(":::");
-            at += colons - 1;
-        } else if (text[at] == '/' && may_open) {
-            at += 1 + strcspn(text + at + 1, "/{}");
-            if (text[at] != '/')
-                return SIZE_MAX;
-            may_open = false;
-        }
-    return at;
-}
-
 static int add_event(struct parser *parser, char *name, size_t length, uint32_t bundle)
 {
     struct qp_variant *variant = &QP_LAST(parser->group->variants);
@@ -209,9 +188,10 @@ static int parse_events(struct parser *parser, char *text)
     if (!QP_APPEND(parser->group->variants, (struct qp_variant){.line = parser->line}))
         return lack_memory(parser->group);
     while (rc == 0 && *(text += strspn(text, " ,"))) {
-        const size_t length = name_length(text);
+        bool unclosed = false;
+        const size_t length = (size_t)(qp_name_end(text, &unclosed) - text);
 
-        if (length == SIZE_MAX)
+        if (unclosed || strcspn(text, "{}") < length)
             return refuse(parser, "write pmu/a=1,b=2/", "the closing / is missing in '%.40s'",
                           text);
         if (*text == ':')

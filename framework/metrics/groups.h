@@ -22,12 +22,6 @@ int qp_select_groups(struct quipu *context, const char *groups, const char *even
                      struct quipu_error *err);
 void qp_selection_free(struct qp_selection *selection);
 
-/* Evaluates a metric on one reading of `set` that took `wall_ns`. With QUIPU_SET_BY_INSTANCE,
- * `instance` picks one, and QUIPU_ALL adds them up; otherwise pass QUIPU_ALL. */
-void qp_metric_of_set(const struct qp_metric *metric, const struct quipu_set *set,
-                      const struct quipu_value *values, uint64_t wall_ns, int32_t instance,
-                      struct qp_metric_value *result);
-
 struct qp_group_info {
     const char *name;
     const char *summary;

@@ -146,7 +146,7 @@ void qp_add_instance(struct qp_input *sum, const struct qp_input *instance)
     sum->value = (struct quipu_value){QUIPU_NO_COUNT, sum->value.quality | QUIPU_UNAVAILABLE, 0};
 }
 
-/* The instance that was asked for, or else the sum of them all. Returns its amount. */
+/* Returns its amount. */
 static long double find_term(const struct qp_inputs *inputs, const struct qp_formula_term *term,
                              struct qp_input *sum)
 {
@@ -157,11 +157,9 @@ static long double find_term(const struct qp_inputs *inputs, const struct qp_for
                              .reason = "no such event was counted here"};
     for (size_t i = 0; i < inputs->count; i++) {
         const struct qp_input *input = &inputs->items[i];
-        const bool is_the_one = input->instance == inputs->instance;
+        const bool is_the_one = input->instance == QUIPU_ALL;
 
-        if (input->occurrence != term->occurrence ||
-            (!is_the_one && inputs->instance != QUIPU_ALL) ||
-            !quipu_text_equal(input->name, term->name))
+        if (input->occurrence != term->occurrence || !quipu_text_equal(input->name, term->name))
             continue;
         if (found && !is_the_one)
             qp_add_instance(sum, input);

@@ -62,10 +62,10 @@ static inline uint64_t qp_add_counts(uint64_t a, uint64_t b)
  * all, the least coverage, and no value if one of them has none. */
 void qp_add_instance(struct qp_input *sum, const struct qp_input *instance);
 
+/* An input for QUIPU_ALL stands for its event; otherwise the instances are added up. */
 struct qp_inputs {
     const struct qp_input *items;
     size_t count;
-    int32_t instance; /* QUIPU_ALL adds the instances up */
     uint64_t wall_ns;
     uint32_t wall_quality;
 };

@@ -69,8 +69,7 @@ void qp_row_add(struct qp_value_row *sum, const struct qp_value_row *row)
 static void add_metrics(struct qp_value_rows *rows, const struct qp_row_source *source,
                         struct qp_place place)
 {
-    const struct qp_inputs inputs = {rows->sums.items, rows->sums.count, QUIPU_ALL, source->wall_ns,
-                                     0};
+    const struct qp_inputs inputs = {rows->sums.items, rows->sums.count, source->wall_ns, 0};
     const size_t count =
         source->merge ? source->merge->metrics.count : source->block->metrics.count;
     const struct qp_metric *const metrics =

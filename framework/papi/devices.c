@@ -2,8 +2,6 @@
  * nothing that takes the vendor's runtime. */
 #include "framework/papi/machine.h"
 
-#include "hwloc_glue/topology.h"
-
 #define DISPLAY_CLASS 0x03
 #define ACCELERATOR_CLASS 0x12
 
@@ -29,12 +27,8 @@ static const struct device_type *const cpu_type = &types[PAPI_DEV_TYPE_ID__CPU];
 /* NULL past the last. */
 static const struct quipu_device *gpu_at(const struct device_type *type, int index)
 {
-    QP_PAPI_LOCKED;
-    static struct quipu_topology *topology;
-    struct quipu_error err;
+    const struct quipu_topology *topology = qp_papi_topology(true);
 
-    if (!topology && qp_topology_load(&topology, &err) != 0)
-        topology = NULL;
     for (size_t i = 0; topology && i < topology->device_count; i++) {
         const struct quipu_device *device = topology->devices[i];
         const int class = device->class_id >> 8;
@@ -140,7 +134,7 @@ static int cache_attribute(const PAPI_mh_info_t *hierarchy, int position)
 /* `id` is a CPU for the affinity, and a node otherwise. */
 static int numa_attribute(PAPI_dev_attr_e attr, int id)
 {
-    const struct quipu_topology *topology = qp_papi_topology();
+    const struct quipu_topology *topology = qp_papi_topology(false);
 
     if (!topology)
         return PAPI_ENOSUPP;

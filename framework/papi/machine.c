@@ -73,15 +73,16 @@ int qp_papi_cpu_mhz(void)
     return known;
 }
 
-const struct quipu_topology *qp_papi_topology(void)
+const struct quipu_topology *qp_papi_topology(bool with_devices)
 {
     QP_PAPI_LOCKED;
-    static struct quipu_topology *topology;
+    static struct quipu_topology *topologies[2];
+    struct quipu_topology **topology = &topologies[with_devices];
     struct quipu_error err;
 
-    if (!topology && qp_topology_load_cpus(&topology, &err) != 0)
-        topology = NULL;
-    return topology;
+    if (!*topology && (with_devices ? qp_topology_load : qp_topology_load_cpus)(topology, &err))
+        *topology = NULL;
+    return *topology;
 }
 
 static void name_arm_vendor(PAPI_hw_info_t *info)
@@ -174,7 +175,7 @@ static int count_parts(const struct quipu_topology *topology, const char *name, 
 
 static void describe_shape(PAPI_hw_info_t *info)
 {
-    const struct quipu_topology *topology = qp_papi_topology();
+    const struct quipu_topology *topology = qp_papi_topology(false);
     int cores;
 
     info->totalcpus = (int)(topology ? (long)topology->cpu_count : sysconf(_SC_NPROCESSORS_ONLN));

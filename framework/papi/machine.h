@@ -21,7 +21,7 @@ const PAPI_hw_info_t *qp_papi_hardware(void);
 /* The CPU's highest rate; 0 when it is not known. */
 int qp_papi_cpu_mhz(void);
 
-/* Without devices; NULL when there is none. */
-const struct quipu_topology *qp_papi_topology(void);
+/* NULL when there is none. Devices take long to find. */
+const struct quipu_topology *qp_papi_topology(bool with_devices);
 
 #endif

@@ -2,6 +2,7 @@
  * quipu reads the same, but for the names of some components and two attributes. */
 #include "framework/papi/names.h"
 
+#include "framework/core/names.h"
 #include "framework/papi/library.h"
 
 #include <quipu/text.h>
@@ -64,19 +65,13 @@ char *qp_papi_trim(char *text)
     return text;
 }
 
-/* Commas between the slashes of pmu/a,b/ belong to the name. */
+/* A brace is part of a name here, and the end of a line ends any. */
 size_t qp_papi_name_length(const char *list)
 {
-    const char *rest = list + strcspn(list, SEPARATORS "/:");
-    const char *const after_component = quipu_text_after(rest, ":::");
-    const char *closing;
+    const size_t line = strcspn(list, "\r\n");
+    const size_t length = (size_t)(qp_name_end(list, &(bool){false}) - list);
 
-    if (after_component)
-        rest = after_component + strcspn(after_component, SEPARATORS "/:");
-    closing = *rest == '/' ? strpbrk(rest + 1, "/\r\n") : NULL;
-    if (closing && *closing == '/')
-        rest = closing;
-    return (size_t)(rest - list) + strcspn(rest, SEPARATORS);
+    return length > line ? strcspn(list, SEPARATORS) : length + strcspn(list + length, SEPARATORS);
 }
 
 /* Cuts off =instant or =delta, and says whether it was the first. */

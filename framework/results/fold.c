@@ -240,10 +240,10 @@ void qp_merge_metric(const struct qp_merge *merge, size_t node, size_t metric,
     input_list inputs = {0};
 
     if (list_inputs(merge, node, formula, &inputs))
-        qp_formula_value(formula,
-                         &(struct qp_inputs){inputs.items, inputs.count, QUIPU_ALL,
-                                             self->longest_ns, wall_quality},
-                         result);
+        qp_formula_value(
+            formula,
+            &(struct qp_inputs){inputs.items, inputs.count, self->longest_ns, wall_quality},
+            result);
     else
         *result = (struct qp_metric_value){.quality = QUIPU_UNAVAILABLE, .reason = "out of memory"};
     free(inputs.items);

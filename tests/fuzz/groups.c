@@ -2,6 +2,7 @@
 #include "framework/metrics/groups.h"
 #include "framework/metrics/catalog.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/unit/set_inputs.h"
 
 #include <quipu/component.h>
 
@@ -22,9 +23,8 @@ static struct qp_metric_value evaluate(const struct qp_formula *formula)
         {"c", 1, QUIPU_ALL, 1, {QUIPU_NO_COUNT, QUIPU_UNAVAILABLE, 0}, "denied"}};
     struct qp_metric_value value;
 
-    qp_formula_value(
-        formula, &(struct qp_inputs){items, sizeof items / sizeof *items, QUIPU_ALL, WALL_NS, 0},
-        &value);
+    qp_formula_value(formula, &(struct qp_inputs){items, sizeof items / sizeof *items, WALL_NS, 0},
+                     &value);
     if (value.quality & QUIPU_UNAVAILABLE)
         FUZZ_CHECK(*value.reason);
     else
@@ -179,6 +179,7 @@ static void check_selection(const char *path)
                                                      .flags = QUIPU_SET_PLAN_ONLY};
     static struct quipu_value values[QUIPU_EVENTS_MAX];
     struct qp_selection selection;
+    struct qp_inputs inputs;
     struct qp_metric_value value;
     struct quipu_error err;
     struct quipu_set *set;
@@ -190,8 +191,9 @@ static void check_selection(const char *path)
     if (quipu_set_create(context(), selection.events, &planned, &set, &err) == 0) {
         for (size_t i = 0; i < quipu_set_size(set); i++)
             values[i].count = count_of(quipu_set_describe(set, i)->name);
+        inputs = inputs_of(set, values, WALL_NS);
         for (size_t i = 0; i < selection.metric_count; i++) {
-            qp_metric_of_set(&selection.metrics[i], set, values, WALL_NS, QUIPU_ALL, &value);
+            qp_formula_value(selection.metrics[i].compiled, &inputs, &value);
             FUZZ_CHECK(!*value.reason || strcmp(value.reason, "its divisor is 0") == 0 ||
                        strcmp(value.reason, "the result is too large") == 0);
         }

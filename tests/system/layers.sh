@@ -22,7 +22,7 @@ framework/core
 framework/bare framework/core
 framework/util
 framework/host framework/core framework/util hwloc_glue
-framework/metrics framework/util
+framework/metrics framework/core framework/util
 framework/results framework/util framework/metrics
 framework/output framework/util framework/metrics framework/results
 framework/report framework/util framework/metrics framework/results framework/output framework/recorder hwloc_glue

@@ -29,19 +29,13 @@ static const struct qp_formula *compile(const char *text)
     return formula;
 }
 
-static struct qp_metric_value evaluate_at(const char *formula, int32_t instance)
+static struct qp_metric_value evaluate(const char *formula)
 {
     struct qp_metric_value value;
 
-    qp_formula_value(compile(formula),
-                     &(struct qp_inputs){inputs, COUNT_OF(inputs), instance, 2000000000, 0},
+    qp_formula_value(compile(formula), &(struct qp_inputs){inputs, COUNT_OF(inputs), 2000000000, 0},
                      &value);
     return value;
-}
-
-static struct qp_metric_value evaluate(const char *formula)
-{
-    return evaluate_at(formula, QUIPU_ALL);
 }
 
 static bool is(struct qp_metric_value value, double number)
@@ -61,8 +55,6 @@ static void arithmetic_is_the_usual(void)
 static void instances_are_scaled_and_added(void)
 {
     CHECK(is(evaluate("[pmu/x=1,y=2/]"), 20));
-    CHECK(is(evaluate_at("[pmu/x=1,y=2/]", 1), 15));
-    CHECK_EQUAL(evaluate_at("[pmu/x=1,y=2/] / [a]", 1).quality, QUIPU_UNAVAILABLE);
 }
 
 static void a_sum_of_instances_lacks_what_any_of_them_lacks(void)
@@ -276,9 +268,8 @@ static void check_variant(const struct qp_variant *variant)
                                      {1, 0, FULL},
                                      NULL};
     for (size_t i = 0; i < variant->metrics.count; i++) {
-        qp_formula_value(
-            variant->metrics.items[i].compiled,
-            &(struct qp_inputs){items, variant->events.count, QUIPU_ALL, 2000000000, 0}, &value);
+        qp_formula_value(variant->metrics.items[i].compiled,
+                         &(struct qp_inputs){items, variant->events.count, 2000000000, 0}, &value);
         snprintf(answer, sizeof answer, " %s=%.9g ", variant->metrics.items[i].name, value.value);
         CHECK_CONTAINS(answers, answer);
         CHECK(!value.impossible);

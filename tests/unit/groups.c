@@ -3,6 +3,7 @@
 #include "framework/metrics/catalog.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/scarce_memory.h"
+#include "tests/unit/set_inputs.h"
 
 #include <quipu/component.h>
 
@@ -152,7 +153,9 @@ static void each_ratio_gets_inputs_that_count_together(void)
     CHECK_TEXT(selection.metrics[2].name, "B.r");
     REQUIRE(quipu_set_create(context, selection.events, &planned, &set, &err) == 0);
     for (size_t i = 0; i < selection.metric_count; i++) {
-        qp_metric_of_set(&selection.metrics[i], set, values, 1, QUIPU_ALL, &value);
+        const struct qp_inputs inputs = inputs_of(set, values, 1);
+
+        qp_formula_value(selection.metrics[i].compiled, &inputs, &value);
         CHECK_EQUAL(value.value, ((double[]){0.5, 2, 3})[i]);
     }
     qp_selection_free(&selection);
