@@ -29,6 +29,21 @@ static bool grow_line(struct qp_reader *reader)
     return true;
 }
 
+/* Takes bytes while they are text and there is room, and returns the first that it did not. */
+static int take_text(struct qp_reader *reader, size_t *length)
+{
+    FILE *const in = reader->in;
+    char *const first = reader->line + *length, *const last = reader->line + reader->capacity - 1;
+    char *at = first;
+    int byte;
+
+    while ((byte = getc_unlocked(in)) > 0 && byte != '\n' && at < last)
+        *at++ = (char)byte;
+    *length += (size_t)(at - first);
+    reader->next_offset += at - first;
+    return byte;
+}
+
 /* Not getline, which would take as much memory as a damaged file asks for. */
 static bool read_line(struct qp_reader *reader)
 {
@@ -37,7 +52,7 @@ static bool read_line(struct qp_reader *reader)
 
     if (!reader->line && !grow_line(reader))
         return false;
-    while ((byte = getc_unlocked(reader->in)) != '\n') {
+    while ((byte = take_text(reader, &length)) != '\n') {
         if (byte == EOF)
             return false;
         reader->next_offset++;
@@ -45,7 +60,7 @@ static bool read_line(struct qp_reader *reader)
             reader->problem = "the line is not text";
         else if (length + 1 == QP_RESULT_LINE_MAX)
             reader->problem = "the line has more than " QP_SPELLED(QP_RESULT_LINE_MAX) " bytes";
-        else if (length + 1 < reader->capacity || grow_line(reader))
+        else if (grow_line(reader))
             reader->line[length++] = (char)byte;
         else
             return false;

@@ -37,6 +37,16 @@ static size_t printable_length(const char *text)
     return qp_utf8_length(text);
 }
 
+/* How many bytes of printable ASCII, other than `stop`, `text` starts with. */
+static size_t simple_length(const char *text, char stop)
+{
+    size_t length = 0;
+
+    while (text[length] >= ' ' && text[length] <= '~' && text[length] != stop)
+        length++;
+    return length;
+}
+
 void qp_write_csv_cell(FILE *out, const char *text)
 {
     const char first_mark = text[strspn(text, " \t\r\n")];
@@ -48,8 +58,10 @@ void qp_write_csv_cell(FILE *out, const char *text)
     if ((first_mark && strchr("=+-@", first_mark)) || *text == '\t' || *text == '\r')
         fputc('\'', out);
     while (*text) {
-        size_t length = strchr("\t\r\n", *text) ? 1 : printable_length(text);
+        size_t length = simple_length(text, '"');
 
+        if (length == 0)
+            length = strchr("\t\r\n", *text) ? 1 : printable_length(text);
         if (length == 0)
             fprintf(out, "\\x%02x", (unsigned char)*text);
         else if (*text == '"')
