@@ -58,6 +58,10 @@ static int give_verdict(struct qp_comparison *comparison)
         qp_say("cannot judge a run that failed: it may have done only a part of its work");
     else if (uncounted)
         qp_say("cannot judge %s; leave it out of -e", uncounted);
+    else if (comparison->not_whole > 0)
+        qp_say("cannot judge %s partial or missing in both runs; mend the cause, or choose others "
+               "with -e",
+               qp_counted(comparison->not_whole, "value that is", "values that are").text);
     else if (comparison->judged == 0)
         qp_say("cannot judge: the runs have no value in common; metrics are not judged");
     else if (comparison->lost > 0)

@@ -29,7 +29,9 @@ static struct qp_value_row event_row(const struct qp_row_source *source, uint32_
 
     if (source->merge) {
         row.value = qp_merge_value(source->merge, source->node, index, QP_INCLUSIVE);
-        row.reason = qp_merge_reason(source->merge, source->node, index);
+        row.reason = row.value.quality & QUIPU_PARTIAL
+                         ? qp_gap_reason(qp_merge_gaps(source->merge, source->node, index))
+                         : qp_merge_reason(source->merge, source->node, index);
     } else if (source->lack) {
         row.value = (struct quipu_value){QUIPU_NO_COUNT, QUIPU_UNAVAILABLE, 0};
         row.reason = source->lack;
@@ -170,7 +172,7 @@ void qp_make_rows(struct qp_value_rows *rows, const struct qp_row_source *source
     if (!has_places)
         add_metrics(rows, source, everywhere);
     for (size_t i = 0; i < rows->all.count; i++)
-        if (qp_row_has_value(&rows->all.items[i]))
+        if (qp_row_has_value(&rows->all.items[i]) && !*rows->all.items[i].reason)
             rows->all.items[i].reason = quipu_quality_reason(rows->all.items[i].value.quality);
     qp_need_memory(!rows->reasons.failed);
 }

@@ -75,6 +75,10 @@ static const char *judge(struct qp_comparison *comparison, const char *path,
     }
     if (!comparison->limit || like->kind == QP_VALUE_METRIC)
         return "";
+    if (values[QP_AFTER].value.quality & (QUIPU_UNAVAILABLE | QUIPU_PARTIAL)) {
+        comparison->not_whole++;
+        return qp_row_has_value(&values[QP_AFTER]) ? "partial" : "unavailable";
+    }
     comparison->judged++;
     /* The margin keeps growth of exactly the limit from failing through rounding. */
     if (growth <= before * comparison->limit_share * (1 + 1e-12))
@@ -100,6 +104,21 @@ static struct qp_value_row value_in(const struct qp_analysis *run, uint32_t node
     return value;
 }
 
+/* Whether a gate covers a count that neither run has here. It does if the event was asked for, or
+ * was opened and then failed; not if the machine simply lacks it, or no call finished. */
+static bool is_missed(const struct qp_comparison *comparison, const struct qp_pair *pair,
+                      const uint32_t *nodes, const struct qp_value_row *values)
+{
+    const uint32_t flags = values[QP_BEFORE].value.quality | values[QP_AFTER].value.quality;
+
+    for (size_t run = 0; run < QP_RUNS; run++)
+        if (nodes[run] == QP_NO_ID ||
+            comparison->runs[run].merge.nodes.items[nodes[run]].parts == 0)
+            return false;
+    return comparison->limit && pair->like.kind == QP_VALUE_EVENT &&
+           (comparison->events || flags > QUIPU_UNAVAILABLE);
+}
+
 /* Returns whether there is a line to show. */
 static bool compare_pair(struct qp_comparison *comparison, struct qp_pair *pair, const char *path,
                          const char *label, const uint32_t *nodes)
@@ -115,9 +134,10 @@ static bool compare_pair(struct qp_comparison *comparison, struct qp_pair *pair,
         if (nodes[run] != QP_NO_ID)
             texts[run] = human ? qp_row_human(&values[run]) : qp_row_exact(&exact);
     }
-    if (!qp_row_has_value(&values[QP_BEFORE]) && !qp_row_has_value(&values[QP_AFTER]))
+    if (qp_row_has_value(&values[QP_BEFORE]) || qp_row_has_value(&values[QP_AFTER]))
+        pair->counted = true;
+    else if (!is_missed(comparison, pair, nodes, values))
         return false;
-    pair->counted = true;
     qp_table_row(&comparison->table,
                  (const char *[]){
                      label, pair->like.name, texts[QP_BEFORE].text, texts[QP_AFTER].text,

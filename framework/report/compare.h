@@ -27,6 +27,7 @@ struct qp_comparison {
     size_t judged;
     size_t failed;
     size_t lost;              /* values that only one run has, or that were counted differently */
+    size_t not_whole;         /* values that are partial or missing in both */
     struct qp_notes failures; /* the first few */
     struct qp_value_row
         uncounted; /* an event of `events` that neither run has a value for; or zeros */

@@ -35,7 +35,10 @@ static void write_prose(struct qp_json *json, struct qp_analysis *analysis)
     qp_json_close(json);
     qp_json_array(json, "shares");
     for (size_t i = 0, count = qp_find_efficiencies(analysis, found); i < count; i++)
-        write_texts(json, (const char *[]){found[i].title, qp_human_share(found[i].value).text,
+        write_texts(json, (const char *[]){found[i].title,
+                                           found[i].quality & QUIPU_UNAVAILABLE
+                                               ? "n/a"
+                                               : qp_human_share(found[i].value).text,
                                            found[i].meaning,
                                            qp_human_quality(found[i].quality).text, NULL});
     qp_json_close(json);

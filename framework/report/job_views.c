@@ -7,6 +7,12 @@
 #define MATRIX_RANKS_MAX 16
 #define HEAVIEST_PAIRS 30
 
+/* It went on after a call that it never ended, and what it did in MPI from then on is unknown. */
+static bool left_a_call(const struct qp_rank *rank)
+{
+    return rank->stopped_in_mpi && rank->state == QP_STATE_FINISHED;
+}
+
 /* For people, a split of the time that lacks the last MPI call is marked as rough. */
 static struct qp_word split_text(const struct qp_table *table, const struct qp_rank *rank,
                                  struct qp_word word)
@@ -16,7 +22,7 @@ static struct qp_word split_text(const struct qp_table *table, const struct qp_r
 
 static void write_rank(struct qp_table *table, const struct qp_rank *rank)
 {
-    const bool mpi = rank->uses_mpi && rank->span_ns > 0;
+    const bool mpi = rank->uses_mpi && rank->span_ns > 0 && !left_a_call(rank);
     const double share = mpi ? (double)rank->mpi_ns / (double)rank->span_ns : 0;
 
     qp_table_row(
@@ -66,10 +72,12 @@ size_t qp_find_efficiencies(const struct qp_analysis *analysis,
     const double balance = 1 / (1 + qp_range_imbalance(&outside->ranks));
     double span = 0, mpi = 0, longest = 0, communication;
     uint32_t quality = outside->quality;
+    bool whole = true;
 
     for (size_t i = 0; i < analysis->rank_count; i++) {
         span += (double)merge->ranks.items[i].span_ns;
         mpi += (double)merge->ranks.items[i].mpi_ns;
+        whole &= !left_a_call(&merge->ranks.items[i]);
         longest = fmax(longest, (double)merge->ranks.items[i].span_ns);
     }
     if (span == 0)
@@ -87,6 +95,10 @@ size_t qp_find_efficiencies(const struct qp_analysis *analysis,
                                       communication, quality};
     found[3] = (struct qp_efficiency){"parallel-efficiency", "Parallel efficiency",
                                       "the product of those two", balance * communication, quality};
+    for (size_t i = 0; i < QP_EFFICIENCIES && !whole; i++) {
+        found[i].quality = QUIPU_UNAVAILABLE;
+        found[i].meaning = "unknown, since a rank went on after an MPI call that never ended";
+    }
     return QP_EFFICIENCIES;
 }
 
@@ -102,11 +114,13 @@ void qp_print_efficiency(const struct qp_analysis *analysis, const char *title)
         qp_print_title(analysis->out, title, NULL);
     qp_table_begin(&table, analysis->out, analysis->format, columns);
     for (const struct qp_efficiency *it = found; it < found + count; it++)
-        qp_table_row(&table,
-                     (const char *[]){
-                         table.human ? it->title : it->name, qp_share_cell(&table, it->value).text,
-                         (table.human ? qp_human_quality : qp_exact_quality)(it->quality).text,
-                         it->meaning});
+        qp_table_row(
+            &table,
+            (const char *[]){
+                table.human ? it->title : it->name,
+                it->quality & QUIPU_UNAVAILABLE ? "" : qp_share_cell(&table, it->value).text,
+                (table.human ? qp_human_quality : qp_exact_quality)(it->quality).text,
+                it->meaning});
     qp_table_end(&table);
 }
 

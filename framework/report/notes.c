@@ -169,6 +169,7 @@ void qp_take_notes(struct qp_notes *notes, struct qp_analysis *analysis, uint32_
         find_fates(notes, analysis);
         find_mismatches(notes, analysis);
         pass_on_notes(notes, &analysis->merge.notes);
+        qp_note_gaps(notes, analysis);
     }
     if (topics & QP_ABOUT_BALANCE)
         qp_note_balance(notes, analysis);

@@ -6,7 +6,7 @@
 
 enum qp_topic {
     QP_ABOUT_FILES = 1 << 0,  /* damage */
-    QP_ABOUT_RUN = 1 << 1,    /* what is unfinished, missing or mismatched */
+    QP_ABOUT_RUN = 1 << 1,    /* what is unfinished, missing, partial or mismatched */
     QP_ABOUT_VALUES = 1 << 2, /* what is unavailable or flagged */
     QP_ABOUT_PLACEMENT = 1 << 3,
     QP_ABOUT_BALANCE = 1 << 4,
@@ -47,6 +47,7 @@ uint8_t *qp_judge_bindings(const struct qp_merge *merge);
 /* For the files that make notes. */
 __attribute__((format(printf, 2, 3))) void qp_add_note(struct qp_notes *notes, const char *format,
                                                        ...);
+void qp_note_gaps(struct qp_notes *notes, struct qp_analysis *analysis);
 void qp_note_values(struct qp_notes *notes, struct qp_analysis *analysis);
 void qp_note_placement(struct qp_notes *notes, struct qp_analysis *analysis);
 void qp_note_balance(struct qp_notes *notes, struct qp_analysis *analysis);

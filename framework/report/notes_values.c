@@ -200,6 +200,28 @@ static subject_list list_events(struct qp_analysis *analysis)
     return events;
 }
 
+void qp_note_gaps(struct qp_notes *notes, struct qp_analysis *analysis)
+{
+    const subject_list events = list_events(analysis);
+    struct names of_gap[32] = {0};
+
+    for (size_t i = 0; i < events.count; i++) {
+        const struct qp_value_row *row = &events.items[i].row;
+        uint32_t gaps = analysis->inside_stat
+                            ? 0
+                            : qp_merge_gaps(&analysis->merge, QP_WHOLE_PROGRAM, row->index);
+
+        for (size_t k = 0; events.items[i].flags & QUIPU_PARTIAL && k < analysis->region_count; k++)
+            gaps |= qp_merge_gaps(&analysis->merge, analysis->order[k], row->index);
+        for (; gaps; gaps &= gaps - 1)
+            add_name(notes, &of_gap[__builtin_ctz(gaps)],
+                     qp_merged_label(&analysis->merge, row).text);
+    }
+    for (size_t bit = 0; bit < sizeof of_gap / sizeof *of_gap; bit++)
+        tell(notes, &of_gap[bit], "partial (*)", qp_gap_reason(UINT32_C(1) << bit));
+    free(events.items);
+}
+
 void qp_note_values(struct qp_notes *notes, struct qp_analysis *analysis)
 {
     static const struct {
@@ -209,8 +231,7 @@ void qp_note_values(struct qp_notes *notes, struct qp_analysis *analysis)
                  {QUIPU_ESTIMATE, "derived by a rule that only approximates"},
                  {QUIPU_UNCERTAIN, "read so rarely that a wrap may have been missed"},
                  {QUIPU_USER_ONLY, "the kernel's share is missing"},
-                 {QUIPU_SHARED, "the work of others on the same hardware is included"},
-                 {QUIPU_PARTIAL, "some ranks, threads or intervals are missing"}};
+                 {QUIPU_SHARED, "the work of others on the same hardware is included"}};
     const subject_list events = list_events(analysis);
 
     find_unavailable_events(notes, analysis, &events);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define NO_VALUE_FLAGS (~(uint32_t)(QUIPU_UNAVAILABLE - 1))
+#define CAUSE_FLAGS (~(uint32_t)(QUIPU_WENT_OFFLINE - 1)) /* these also go with QUIPU_PARTIAL */
 
 void qp_range_add(struct qp_range *range, uint64_t value, int32_t at)
 {
@@ -59,8 +60,9 @@ void qp_gather(struct qp_merge *merge, size_t node, size_t measure, enum qp_side
     struct qp_gathering *now = &figure->gathering;
     const uint32_t owner = owner_stamp(merge, measure);
 
-    figure->quality |= value.quality & QUIPU_UNAVAILABLE ? value.quality & NO_VALUE_FLAGS
-                                                         : value.quality & ~NO_VALUE_FLAGS;
+    figure->quality |= value.quality & QUIPU_UNAVAILABLE
+                           ? value.quality & NO_VALUE_FLAGS
+                           : value.quality & (~NO_VALUE_FLAGS | CAUSE_FLAGS);
     if (value.quality & QUIPU_UNAVAILABLE)
         return;
     if (figure->parts++ == 0 || value.coverage < figure->coverage)
@@ -164,7 +166,39 @@ struct quipu_value qp_merge_value(const struct qp_merge *merge, size_t node, siz
         value.count = figure->ranks.count ? figure->ranks.sum / figure->ranks.count : value.count;
     else if (merge->incomplete || has_gaps(merge, node, measure, side))
         value.quality |= QUIPU_PARTIAL;
+    value.quality |= value.quality & QUIPU_PARTIAL ? figure->quality & CAUSE_FLAGS : 0;
     return value;
+}
+
+uint32_t qp_merge_gaps(const struct qp_merge *merge, size_t node, size_t measure)
+{
+    const uint32_t quality = qp_merge_value(merge, node, measure, QP_INCLUSIVE).quality;
+    uint32_t gaps = quality & CAUSE_FLAGS;
+
+    if (!(quality & QUIPU_PARTIAL))
+        return 0;
+    if (node == QP_WHOLE_PROGRAM && merge->totals_lack_hosts)
+        gaps |= QP_GAP_HOSTS;
+    if (!gaps && qp_figures_of(merge, node, measure)->sides[QP_INCLUSIVE].quality & QUIPU_PARTIAL)
+        gaps = QP_GAP_IN_COUNT;
+    return gaps | (merge->incomplete ? QP_GAP_IN_RUN : 0U) |
+           (has_gaps(merge, node, measure, QP_INCLUSIVE) ? QP_GAP_IN_THREADS : 0U);
+}
+
+const char *qp_gap_reason(uint32_t gaps)
+{
+    if (gaps & QP_GAP_IN_RUN)
+        return "the sum lacks the ranks, processes or threads whose results are missing";
+    if (gaps & QP_GAP_HOSTS)
+        return "stat ran around the launcher, and saw only its own node; put it inside, as in "
+               "'mpirun ... quipu stat -o DIR -- PROGRAM'";
+    if (gaps & QP_GAP_IN_COUNT)
+        return "some threads, children or time could not be counted, or were on a kind of core "
+               "that lacks it";
+    if (gaps == QP_GAP_IN_THREADS)
+        return "some ranks, threads or samples have no value; --view threads, totals or series "
+               "says which, and why";
+    return quipu_quality_reason(gaps & CAUSE_FLAGS);
 }
 
 const char *qp_merge_reason(const struct qp_merge *merge, size_t node, size_t measure)

@@ -1,6 +1,7 @@
 #include "framework/results/folder.h"
 
 #include "framework/results/reader.h"
+#include "framework/results/writer.h"
 #include "framework/util/c_locale.h"
 #include "framework/util/files.h"
 
@@ -17,12 +18,17 @@
 
 static void keep_heading(struct qp_index *texts, struct qp_run_record *heading)
 {
+    /* Release 1.0.0 recorded it as it was typed. */
+    char *command = qp_mask_secrets(heading->command ? heading->command : "");
+
     heading->id = qp_index_intern(texts, heading->id);
     heading->version = qp_index_intern(texts, heading->version);
     heading->host = qp_index_intern(texts, heading->host);
     heading->cpu = qp_index_intern(texts, heading->cpu);
     heading->kernel = qp_index_intern(texts, heading->kernel);
-    heading->command = qp_index_intern(texts, heading->command);
+    heading->command = qp_index_intern(texts, command);
+    texts->pool.failed |= !command;
+    free(command);
 }
 
 static void guess_heading(struct qp_folder *folder, struct qp_result_file *file)

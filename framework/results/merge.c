@@ -330,6 +330,7 @@ static bool add_totals(struct qp_merge *merge, const struct qp_block *block)
               exactly(block->process.wall_ns, QUIPU_EXACT));
     if (is_launcher && merge->has_totals)
         return touch(merge, QP_WHOLE_PROGRAM);
+    merge->totals_lack_hosts |= doubt != 0;
     if (block->has_totals)
         gather_tallies(merge, block, QP_WHOLE_PROGRAM, QP_INCLUSIVE, block->totals, doubt);
     for (size_t i = 0; !block->has_totals && i < block->samples.count; i++)

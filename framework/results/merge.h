@@ -129,6 +129,7 @@ struct qp_merge {
     uint64_t overhead_ns; /* the largest */
     uint64_t sample_count;
     bool has_totals;
+    bool totals_lack_hosts;
     bool incomplete; /* set it when ranks or files are missing: sums are then partial */
 
     QP_ARRAY(uint32_t) touched;
@@ -170,6 +171,14 @@ bool qp_is_gathered(const struct qp_merge *merge, const struct qp_figure *figure
 struct quipu_value qp_merge_value(const struct qp_merge *merge, size_t node, size_t measure,
                                   enum qp_side side);
 const char *qp_merge_reason(const struct qp_merge *merge, size_t node, size_t measure);
+
+/* Why a value is partial: any of these, and of the causes among its quality flags. */
+enum qp_gap { QP_GAP_IN_RUN = 1, QP_GAP_HOSTS = 2, QP_GAP_IN_COUNT = 4, QP_GAP_IN_THREADS = 8 };
+
+uint32_t qp_merge_gaps(const struct qp_merge *merge, size_t node, size_t measure);
+
+/* One of them in words; "" for none. */
+const char *qp_gap_reason(uint32_t gaps);
 
 /* If not, a rate over its threads and ranks takes it that they were there at the same time. */
 bool qp_merge_time_is_certain(const struct qp_merge *merge, size_t node);

@@ -59,6 +59,19 @@ test_a_gate_that_cannot_see_does_not_pass() {
     expect_status 2 quipu diff "$before" after --fail-above five
 }
 
+test_a_count_that_is_partial_or_missing_in_both_runs_does_not_pass() {
+    change '/compute/s|\t8000/[0-9]*|&/1/16|'
+    expect_status 1 quipu diff after after --fail-above 5% --format csv
+    expect_equal "$(csv_get out region verdict=partial)" solve/compute
+    expect_match err 'B: instructions is partial .*could not be counted'
+    expect_match err 'cannot judge 1 value that is partial'
+    expect_status 0 quipu diff after after --fail-above 5% -e cycles,time
+    change '/compute/s|\t[48]000/[0-9]*|\t0/9/0/0|'
+    expect_status 1 quipu diff after after --fail-above 5% --format csv
+    expect_equal "$(csv_get out event region=solve/compute verdict=unavailable)" instructions
+    expect_status 0 quipu diff after after --fail-above 5% -e cycles
+}
+
 test_a_run_that_failed_does_not_pass() {
     change '/^process\tcommand.*\t103\t/s/\tfinished\t0/\tfinished\t3/'
     expect_status 1 quipu diff "$before" after --fail-above 5%

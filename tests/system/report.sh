@@ -144,6 +144,51 @@ test_an_event_that_some_ranks_lack_is_partial_and_makes_no_ratio() {
     expect_equal "$(cell quality region=solve)" "exact exact partial shared partial unavailable"
 }
 
+test_each_cause_of_a_partial_count_is_told() {
+    copy_of job
+    sed -i -e 's/\tcycles\t/\tother\t/' -e '/compute/s|\t8000/[0-9]*|&/1/2097168|' job/*n2*
+    view job tree
+    expect_match err 'cycles, other are partial .*some ranks, threads or samples have no value'
+    expect_match err 'instructions is partial .*went offline'
+    expect_match out '^solve/compute,.*,instructions,.*,partial,.*went offline'
+    rm job/*n2*
+    expect_status 0 quipu report job
+    expect_match out 'instructions, cycles, .* are partial .*results are missing'
+    copy_of job
+    awk '/^process/ { outside = $2 == "command" } !outside && !/^end/' "$samples"/job/*n2* >lines
+    { cat lines && echo "end"$'\t'"$(wc -l <lines)"; } >job/job-1.n2.quipu
+    {
+        awk '/^process/ { outside = $2 == "command" } !outside && !/^end/' "$samples"/job/*n1*
+        printf 'process\tcommand\tfinished\t0\t9\t-1\t0\t1\t9\t0\t0\tmpirun\n'
+        printf 'event\tcycles\tx\t\t\tcounter\tthread\t-1\t\ntotals\t5/5\n'
+    } >lines
+    { cat lines && echo "end"$'\t'"$(wc -l <lines)"; } >job/job-1.n1.quipu
+    expect_status 0 quipu report job
+    expect_match out 'cycles is partial .*around the launcher'
+}
+
+test_a_rank_that_went_on_after_an_unended_call_leaves_no_efficiency() {
+    copy_of job
+    sed -i 's/\(MPI_Allreduce\tmpi\t100\t500000000\t800\t\)0/\11/' job/*n2*
+    view job efficiency
+    expect_equal "$(cell value)" "   "
+    expect_equal "$(cell quality measure=parallel-efficiency)" unavailable
+    view job ranks
+    expect_equal "$(cell mpi_share)" "0.5 0.5  0.5"
+}
+
+test_a_secret_that_an_earlier_release_recorded_is_masked() {
+    local options
+    copy_of release-1.0.0
+    sed -i '2s|$| --password=hunter2 https://me:hunter3@example.org/|' release-1.0.0/*
+    for options in '--format html' '--format text' '--list --format csv'; do
+        # shellcheck disable=SC2086
+        expect_status 0 quipu report release-1.0.0 $options
+        expect_match out 'password=\*\*\* https://me:\*\*\*@'
+        expect_no_match out hunter
+    done
+}
+
 test_mistakes_and_a_kill_are_reported_and_spoil_nothing() {
     expect_status 0 quipu report "$samples/threads"
     expect_match out '^State +unfinished'
