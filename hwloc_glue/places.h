@@ -8,6 +8,7 @@
 
 #define QP_PLACES_TEXT_MAX 65536
 #define QP_PLACES_VARIABLE "QUIPU_PIN_PLACES" /* from qp_places_apply to the preload */
+#define QP_SKIP_VARIABLE "QUIPU_PIN_SKIP"
 
 /* Place n is cpus[starts[n]] up to cpus[starts[n + 1]]. None is empty, and no two share a CPU. */
 struct qp_places {

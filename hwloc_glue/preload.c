@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdatomic.h>
@@ -20,12 +21,19 @@
 #define EXPORTED __attribute__((visibility("default")))
 #define NEXT(function) (__extension__(__typeof__(&(function))) dlsym(RTLD_NEXT, #function))
 
+/* These start threads that mostly sleep, which would push two working ones onto one place. */
+#define HELPER_LIBRARIES                                                                           \
+    "libmpi.,libmpi_,libmpich,libopen-pal,libopen-rte,libpmix,mca_,libucs.,libfabric,libpsm,"      \
+    "libcuda.,libhsa-runtime,libze_,libjemalloc,liblttng-ust"
+
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static __typeof__(&pthread_create) create_thread;
 static __typeof__(&thrd_create) create_c11_thread;
 static struct qp_cpuset first_mask;
 static struct qp_cpuset *places;
 static size_t place_count;
+static const char *skipped;
+static atomic_size_t offered; /* threads that came without a mask */
 static atomic_size_t started; /* threads that were given a place, not counting the first */
 
 typedef void start_hook(bool in_new_thread);
@@ -72,7 +80,7 @@ static void start_afresh_in_child(void)
     struct qp_cpuset place;
 
     leave_place(&place);
-    started = 0;
+    started = offered = 0;
 }
 
 /* Something between quipu and this program, taskset say, may have ruled out some places. */
@@ -85,6 +93,7 @@ static void read_places(void)
     create_thread = NEXT(pthread_create);
     create_c11_thread = NEXT(thrd_create);
     note_first_mask();
+    skipped = getenv(QP_SKIP_VARIABLE);
     for (const char *at = text; at && (at = strchr(at, '{')); at++)
         most++;
     places = most > 0 && most <= QP_CPUS_MAX ? calloc(most, sizeof *places) : NULL;
@@ -115,6 +124,39 @@ static void place_first_thread(void)
         qp_cpuset_bind(&places[0]);
 }
 
+/* An item is a thread's number, or the start of the name of a library. */
+static bool is_listed(const char *list, const char *word, bool whole)
+{
+    for (size_t length; list && *list; list += length + (list[length] != '\0'))
+        if ((length = strcspn(list, ", ")) > 0 && strncmp(list, word, length) == 0 &&
+            !(whole && word[length]))
+            return true;
+    return false;
+}
+
+/* Not dladdr, which waits for a dlopen. */
+static int holds_helper(struct dl_phdr_info *library, size_t size, void *routine)
+{
+    const char *const name = library->dlpi_name ? basename(library->dlpi_name) : "";
+
+    (void)size;
+    for (size_t i = 0; i < library->dlpi_phnum; i++)
+        if (library->dlpi_phdr[i].p_type == PT_LOAD &&
+            *(uintptr_t *)routine - library->dlpi_addr - library->dlpi_phdr[i].p_vaddr <
+                library->dlpi_phdr[i].p_memsz)
+            return is_listed(HELPER_LIBRARIES, name, false) || is_listed(skipped, name, false);
+    return 0;
+}
+
+static bool is_helper(const struct start *start)
+{
+    uintptr_t routine = start->routine ? (uintptr_t)start->routine : (uintptr_t)start->c11_routine;
+    char number[24];
+
+    snprintf(number, sizeof number, "%zu", (size_t)++offered);
+    return is_listed(skipped, number, true) || dl_iterate_phdr(holds_helper, &routine);
+}
+
 /* Gives a thread that is about to start the next place, if it is to have one. NULL when memory is
  * short. */
 static struct start *deal_place(struct start start, bool is_placed)
@@ -127,6 +169,9 @@ static struct start *deal_place(struct start start, bool is_placed)
     *kept = start;
     kept->hook = own_hook;
     if (!is_placed)
+        return kept;
+    kept->place = &first_mask;
+    if (is_helper(kept))
         return kept;
     if ((number = ++started) == 1)
         place_first_thread();

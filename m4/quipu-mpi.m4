@@ -1,5 +1,5 @@
 # QUIPU_TRY_MPI(WRAPPER): if that mpicc is Open MPI's or MPICH's, and the first of its kind, takes
-# its flags. The wrappers are compiled with CC like all the rest.
+# its flags. The wrappers are compiled with CC like all the rest, and link to no MPI.
 AC_DEFUN([QUIPU_TRY_MPI], [
     quipu_mpi_cppflags= quipu_mpi_libs= quipu_mpi_kind=
     for quipu_word in `$1 -show 2>/dev/null`; do
@@ -49,9 +49,7 @@ AC_DEFUN([QUIPU_CHECK_MPI], [
     AS_IF([test -n "$USUAL_MPI"], [QUIPU_SUMMARY([mpi], [${quipu_mpi_kinds@%:@ }])],
         [QUIPU_SUMMARY([mpi], [left out, and with it the measuring of MPI calls])])
     AC_SUBST([OPENMPI_CPPFLAGS])
-    AC_SUBST([OPENMPI_LIBS])
     AC_SUBST([MPICH_CPPFLAGS])
-    AC_SUBST([MPICH_LIBS])
     AC_SUBST([USUAL_MPI])
     AM_CONDITIONAL([HAVE_OPENMPI], [test -n "$OPENMPI_LIBS"])
     AM_CONDITIONAL([HAVE_MPICH], [test -n "$MPICH_LIBS"])

@@ -18,7 +18,7 @@ static const struct adapter {
     const char *name, *sonames, *how_to_build;
 } adapters[] = {
     {"mpi-openmpi", "libmpi.so.40", FOR_MPI},
-    {"mpi-mpich", "libmpi?(ch).so.12", FOR_MPI},
+    {"mpi-mpich", "libmpi?(ch)?(_*).so.12", FOR_MPI},
 };
 
 #define ADAPTER_COUNT (sizeof adapters / sizeof *adapters)
@@ -37,7 +37,7 @@ static void note_library(const char *soname, void *arg)
         needs->wanted |= (qp_adapter_set)!fnmatch(adapters[i].sonames, soname, FNM_EXTMATCH) << i;
         needs->linked |= (qp_adapter_set)(own && quipu_text_after(own, adapters[i].name)) << i;
     }
-    if (!fnmatch("libmpi?(ch).so*", soname, FNM_EXTMATCH))
+    if (!fnmatch("libmpi?(ch)?(_!(gtl*)).so*", soname, FNM_EXTMATCH))
         snprintf(needs->mpi, sizeof needs->mpi, "%s", soname);
 }
 
@@ -66,14 +66,11 @@ static const char *path_of(size_t adapter, char path[PATH_MAX])
     return path;
 }
 
-/* A wrapper that brought a second MPI library into the program would crash it. */
-static int check(size_t adapter, const struct needs *needs, struct quipu_error *err)
+static int check(size_t adapter, struct quipu_error *err)
 {
-    struct needs own = {0};
     char path[PATH_MAX];
 
-    qp_list_libraries(path_of(adapter, path), note_library, &own);
-    if (access(path, R_OK) != 0 || (*own.mpi && *needs->mpi && strcmp(own.mpi, needs->mpi) != 0))
+    if (access(path_of(adapter, path), R_OK) != 0)
         return quipu_fail(err, QUIPU_EUNAVAILABLE, adapters[adapter].name,
                           "quipu was not built for it, so its calls are not measured",
                           adapters[adapter].how_to_build);
@@ -93,7 +90,7 @@ static qp_adapter_set for_mpi(const char *kind)
     return set;
 }
 
-int qp_choose_adapters(const char *mpi, char *const *command, const struct qp_launch *launch,
+int qp_choose_adapters(const char *mpi, char *const *command, struct qp_launch *launch,
                        qp_adapter_set *chosen)
 {
     const struct needs needs = needs_of(command, launch);
@@ -103,12 +100,13 @@ int qp_choose_adapters(const char *mpi, char *const *command, const struct qp_la
     if (mpi && !asked && !quipu_text_equal(mpi, "none"))
         qp_usage_error("--mpi takes openmpi, mpich or none, not '%s'", mpi);
     if (asked && found && asked != found)
-        qp_usage_error("--mpi %s would crash a program that uses %s; leave it out", mpi, needs.mpi);
+        qp_usage_error("--mpi %s cannot measure a program that uses %s; leave it out", mpi,
+                       needs.mpi);
     if (!mpi && !found && *needs.mpi && launch->rank <= 0)
         qp_say("MPI calls are not measured: quipu has no wrappers for the program's %s", needs.mpi);
     *chosen = (mpi ? (needs.wanted & ~found) | asked : needs.wanted) & ~needs.linked;
     for (size_t i = 0; i < ADAPTER_COUNT; i++) {
-        if (!(*chosen >> i & 1) || check(i, &needs, &err) == 0)
+        if (!(*chosen >> i & 1) || check(i, &err) == 0)
             continue;
         if (launch->rank <= 0 || asked >> i & 1)
             qp_say_error(&err);
@@ -116,9 +114,11 @@ int qp_choose_adapters(const char *mpi, char *const *command, const struct qp_la
             return QP_EXIT_FAILED;
         *chosen &= ~((qp_adapter_set)1 << i);
     }
+    launch->has_mpi_wrappers = (*chosen | needs.linked) & for_mpi(NULL);
     return 0;
 }
 
+/* Before any other tool, whose own calls are then not taken for the program's. */
 int qp_preload_adapters(qp_adapter_set chosen, struct quipu_error *err)
 {
     char path[PATH_MAX];
@@ -126,6 +126,6 @@ int qp_preload_adapters(qp_adapter_set chosen, struct quipu_error *err)
 
     for (size_t i = 0; i < ADAPTER_COUNT && rc == 0; i++)
         if (chosen >> i & 1)
-            rc = qp_preload(path_of(i, path), err);
+            rc = qp_preload(path_of(i, path), true, err);
     return rc;
 }

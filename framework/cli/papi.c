@@ -32,7 +32,7 @@ static bool offer_drop_in(void)
 
     snprintf(folder, sizeof folder, "%s/papi", quipu_support_folder());
     snprintf(library, sizeof library, "%s/" QP_PAPI_SONAME, folder);
-    if (qp_preload(library, &err) != 0) {
+    if (qp_preload(library, false, &err) != 0) {
         qp_say_error(&err);
         return false;
     }

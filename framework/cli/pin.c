@@ -3,21 +3,35 @@
 #include "framework/cli/rank_places.h"
 
 #include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
+enum { OPTION_PRINT = QP_OPTION_OWN, OPTION_SKIP };
+
 /* Options may come before PLACES and after it, so this is called twice. */
 static void read_options(int *argc, char ***argv, bool *print)
 {
-    static const struct option options[] = {
-        QP_HELP_OPTION, {"print", no_argument, NULL, QP_OPTION_OWN}, {0}};
+    static const struct option options[] = {QP_HELP_OPTION,
+                                            {"print", no_argument, NULL, OPTION_PRINT},
+                                            {"skip", required_argument, NULL, OPTION_SKIP},
+                                            {0}};
     struct qp_common common = {0};
+    int option;
 
     optind = 0;
-    while (qp_next_option(*argc, *argv, "+", options, &common) != -1)
-        *print = true;
+    while ((option = qp_next_option(*argc, *argv, "+", options, &common)) != -1)
+        if (option == OPTION_PRINT)
+            *print = true;
+        else if (!optarg[strspn(optarg, ", ")] || strchr(optarg, '/') ||
+                 !fnmatch("?(*[, ])@(0*|+([0-9])-*)", optarg, FNM_EXTMATCH) ||
+                 setenv(QP_SKIP_VARIABLE, optarg, 1) != 0)
+            qp_usage_error("--skip takes threads' numbers from 1, or libraries' names, as in "
+                           "1,2,libhelper; not '%s'",
+                           optarg);
     *argc -= optind;
     *argv += optind;
 }
@@ -68,7 +82,7 @@ static int run(int argc, char **argv)
 const struct qp_verb qp_verb_pin = {
     .name = "pin",
     .summary = "bind a command, and each of its threads to a place",
-    .help = "Usage: quipu pin PLACES [--print] -- COMMAND...\n"
+    .help = "Usage: quipu pin PLACES [--print] [--skip LIST] -- COMMAND...\n"
             "Runs a command with its threads, OpenMP's or plain ones, one to a place.\n"
             "Under mpirun or srun, each rank of a node gets its own share of the places.\n\n"
             "PLACES lie inside the CPUs that this process is allowed:\n"
@@ -77,7 +91,9 @@ const struct qp_verb qp_verb_pin = {
             "  os=eth0             the cores near a device\n"
             "  compact             every CPU, neighbours first\n"
             "  scatter             every CPU, each as far as can be from those before\n\n"
-            "  --print             print the CPUs in the order of their places; run nothing\n\n"
+            "  --print             print the CPUs in the order of their places; run nothing\n"
+            "  --skip LIST         threads that take no place, by their numbers from 1 or the\n"
+            "                      library that holds their code, as in 1,libhelper\n\n"
             "Example:\n"
             "  quipu pin numa:all.core:0-1 -- ./solver\n",
     .run = run,

@@ -5,13 +5,12 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static bool append_to_variable(const char *variable, const char *item)
+static bool add_to_variable(const char *variable, const char *item, bool first)
 {
     const char *old = getenv(variable);
     char *joined;
@@ -21,7 +20,7 @@ static bool append_to_variable(const char *variable, const char *item)
         return setenv(variable, item, 1) == 0;
     if (strstr(old, item))
         return true;
-    if (asprintf(&joined, "%s:%s", old, item) < 0)
+    if (asprintf(&joined, "%s:%s", first ? item : old, first ? old : item) < 0)
         return false;
     done = setenv(variable, joined, 1) == 0;
     free(joined);
@@ -40,7 +39,7 @@ int qp_check_preload(const char *path, struct quipu_error *err)
     return quipu_library_check(path, err);
 }
 
-int qp_preload(const char *path, struct quipu_error *err)
+int qp_preload(const char *path, bool first, struct quipu_error *err)
 {
     const int rc = qp_check_preload(path, err);
 
@@ -48,8 +47,8 @@ int qp_preload(const char *path, struct quipu_error *err)
         return rc;
 
     /* A program built with AddressSanitizer otherwise refuses to start under any preload. */
-    if (!append_to_variable("LD_PRELOAD", path) ||
-        !append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0"))
+    if (!add_to_variable("LD_PRELOAD", path, first) ||
+        !add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", false))
         return quipu_fail(err, QUIPU_ENOMEM, path, "out of memory", NULL);
     return 0;
 }
@@ -59,5 +58,5 @@ int qp_preload_thread_wrappers(struct quipu_error *err)
     char path[PATH_MAX];
 
     snprintf(path, sizeof path, "%s/libquipu-pin.so", quipu_support_folder());
-    return qp_preload(path, err);
+    return qp_preload(path, false, err);
 }

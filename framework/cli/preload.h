@@ -4,11 +4,13 @@
 
 #include <quipu/types.h>
 
+#include <stdbool.h>
+
 /* Refuses a library that cannot be preloaded, or that anyone could have replaced. */
 int qp_check_preload(const char *path, struct quipu_error *err);
 
-/* Adds one that passes to LD_PRELOAD, after the user's own, which may have to be first. */
-int qp_preload(const char *path, struct quipu_error *err);
+/* Adds one that passes to LD_PRELOAD, before the user's own or after them. */
+int qp_preload(const char *path, bool first, struct quipu_error *err);
 
 /* The same for libquipu-pin. */
 int qp_preload_thread_wrappers(struct quipu_error *err);

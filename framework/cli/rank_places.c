@@ -3,19 +3,14 @@
 #include "framework/cli/cli.h"
 #include "framework/cli/preload.h"
 
-#include <quipu/text.h>
-
-#include <stdlib.h>
-
-/* mpirun may have bound this rank already, so the ranks share out what mpirun itself has. Slurm's
+/* mpirun may have bound this rank already, so the ranks share out what mpirun itself has. A
  * daemon is no such guide: it can have the CPUs of other people's jobs. */
 static bool take_launchers_cpus(const struct qp_launch *launch)
 {
     struct qp_cpuset own;
     struct qp_cpuset launchers;
 
-    return launch->rank >= 0 && !quipu_text_after(launch->rank_variable, "SLURM") &&
-           !getenv("SLURM_CPU_BIND_LIST") && qp_cpuset_get_affinity(0, &own) == 0 &&
+    return launch->rank >= 0 && !launch->has_daemon && qp_cpuset_get_affinity(0, &own) == 0 &&
            qp_cpuset_get_affinity(qp_launch_starter(launch), &launchers) == 0 &&
            qp_cpuset_includes(&launchers, &own) && qp_cpuset_bind(&launchers) == 0;
 }

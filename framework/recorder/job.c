@@ -30,9 +30,13 @@ int quipu_regions_join_job(int32_t rank, int32_t ranks)
     if (!quipu_regions_set())
         return QUIPU_EUNAVAILABLE;
     header = qp_process_take_rank(rank, ranks);
-    STORE(header->joined_job_ns, qp_monotonic_ns());
+    if (!header->joined_job_ns)
+        STORE(header->joined_job_ns, qp_monotonic_ns());
+    if (header->left_job_ns)
+        STORE(header->paused_ns,
+              header->paused_ns + qp_monotonic_ns() -
+                  (header->paused_since_ns ? header->paused_since_ns : header->left_job_ns));
     STORE(header->left_job_ns, 0);
-    STORE(header->paused_ns, 0);
     STORE(header->paused_since_ns, 0);
     __atomic_store_n(&in_job, header, __ATOMIC_RELEASE);
     qp_job_note_pause(qp_regions_are_paused());

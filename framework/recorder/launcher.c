@@ -4,6 +4,9 @@
 
 #include <quipu/text.h>
 
+#include <fnmatch.h>
+#include <glob.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +24,7 @@ static const struct launcher launchers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
      "OMPI_COMM_WORLD_LOCAL_SIZE"},
     {"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
+    {"PALS_RANKID", NULL, NULL, NULL},
     {"SLURM_PROCID", "SLURM_NTASKS", NULL, NULL},
     {"PMIX_RANK", NULL, NULL, NULL},
 };
@@ -98,10 +102,19 @@ static int32_t slurm_local_ranks(void)
 
 static struct qp_launch launch_by(const struct launcher *launcher)
 {
-    struct qp_launch launch = {count_in(launcher->rank, QP_NO_RANK), count_in(launcher->ranks, 0),
-                               count_in(launcher->local_rank, 0),
-                               count_in(launcher->local_ranks, 0), launcher->rank};
+    struct qp_launch launch = {.rank = count_in(launcher->rank, QP_NO_RANK),
+                               .ranks = count_in(launcher->ranks, 0),
+                               .local_rank = count_in(launcher->local_rank, 0),
+                               .local_ranks = count_in(launcher->local_ranks, 0),
+                               .rank_variable = launcher->rank};
 
+    /* Cray's PALS. */
+    if (!launch.local_ranks) {
+        launch.local_rank = count_in("PMI_LOCAL_RANK", count_in("PALS_LOCAL_RANKID", 0));
+        launch.local_ranks = count_in("PMI_LOCAL_SIZE", count_in("PALS_LOCAL_SIZE", 0));
+        launch.has_daemon = launch.local_ranks > 0;
+    }
+    launch.has_daemon |= quipu_text_after(launcher->rank, "SLURM") || getenv("SLURM_CPU_BIND_LIST");
     if (!launch.local_ranks && in_slurm_step()) {
         launch.local_rank = count_in("SLURM_LOCALID", 0);
         launch.local_ranks = slurm_local_ranks();
@@ -115,15 +128,19 @@ static struct qp_launch launch_by(const struct launcher *launcher)
     return launch;
 }
 
+static uint64_t spawn_key(const struct qp_launch *launch);
+
 struct qp_launch qp_launch_find(void)
 {
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
-        const struct qp_launch launch = launch_by(&launchers[i]);
+        struct qp_launch launch = launch_by(&launchers[i]);
         const bool batch_script =
             quipu_text_after(launchers[i].rank, "SLURM") && launch.rank == 0 && !in_slurm_step();
 
-        if (launch.rank >= 0 && !batch_script)
-            return launch;
+        if (launch.rank < 0 || batch_script)
+            continue;
+        launch.spawn = spawn_key(&launch);
+        return launch;
     }
     return (struct qp_launch){.rank = QP_NO_RANK, .local_ranks = 1};
 }
@@ -182,14 +199,14 @@ int32_t qp_launch_starter(const struct qp_launch *launch)
     return pid;
 }
 
-/* MPICH's launcher sets no variable that names the job, but tells each node's proxy one address. */
-static uint64_t hydra_key(int32_t starter)
+/* MPICH's launcher sets no variable that names the job, but gives each node's proxy options. */
+static uint64_t hydra_key(int32_t starter, const char *option)
 {
     char **const words = strings_of(starter, "cmdline");
     uint64_t key = 0;
 
     for (char **word = words; word && word[0] && word[1]; word++)
-        if (strcmp(*word, "--control-port") == 0)
+        if (strcmp(*word, option) == 0)
             key = qp_hash_text(QP_HASH_START, word[1]);
     free((void *)words);
     return key;
@@ -208,19 +225,84 @@ static uint64_t key_of_variables(const char *const *names)
     return any ? key : 0;
 }
 
+static uint64_t spawn_key(const struct qp_launch *launch)
+{
+    static const char *const names[] = {"OMPI_PARENT_PORT", "PMIX_NAMESPACE", "PMI_SPAWNED", NULL};
+
+    if (!secure_getenv("OMPI_PARENT_PORT") && count_in("PMI_SPAWNED", 0) == 0)
+        return 0;
+    return key_of_variables(names) ^ hydra_key(qp_launch_starter(launch), "--pgid");
+}
+
 uint64_t qp_launch_key(const struct qp_launch *launch)
 {
     /* Open MPI 4 has only 16 bits for a job's number, but draws a random key for each. */
     static const char *const by_pmix[] = {"OMPI_MCA_orte_precondition_transports",
                                           "OMPI_MCA_ess_base_jobid", "PMIX_NAMESPACE", NULL};
+    static const char *const by_vendor[] = {"I_MPI_HYDRA_UUID", "PALS_APID", NULL};
     static const char *const by_job[] = {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT",
                                          "PMI_JOBID", NULL};
     const int32_t starter = qp_launch_starter(launch);
-    uint64_t key = hydra_key(starter);
+    uint64_t key = hydra_key(starter, "--control-port");
 
+    if (!key)
+        key = key_of_variables(by_vendor);
     if (!key)
         key = key_of_variables(by_pmix);
     if (!key)
         key = key_of_variables(by_job);
     return key ? key : status_field(starter, 22) << 24 ^ (uint64_t)starter;
+}
+
+static bool is_named(const char *program, const char *pattern)
+{
+    return program && fnmatch(pattern, basename(program), FNM_EXTMATCH) == 0;
+}
+
+/* PALS calls its launcher mpiexec, like those whose tasks are their own children. */
+static bool is_of_pals(int32_t pid)
+{
+    char link[64], path[PATH_MAX] = "";
+
+    snprintf(link, sizeof link, "/proc/%d/exe", (int)pid);
+    return readlink(link, path, sizeof path - 1) > 0 && strstr(path, "/pals/");
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool has_remote_launcher(int32_t pid, bool under_mpirun, int depth)
+{
+    char **const words = strings_of(pid, "cmdline");
+    const char *const program = words ? words[0] : NULL;
+    const bool is_mpirun = is_named(program, "@(mpirun|mpiexec|orterun|prterun|prte)?(.*)");
+    bool found = is_mpirun ? is_of_pals(pid)
+                           : qp_remote_launcher_named(program) ||
+                                 (under_mpirun && is_named(program, "@(ssh|rsh|qrsh)"));
+    char pattern[64];
+    glob_t threads = {0};
+
+    free((void *)words);
+    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/children", (int)pid);
+    if (!found && depth < ANCESTORS_MAX)
+        glob(pattern, GLOB_NOSORT, NULL, &threads);
+    for (size_t i = 0; !found && i < threads.gl_pathc; i++) {
+        char **const list = qp_read_strings(threads.gl_pathv[i]);
+        uint64_t child;
+
+        for (const char *at = list ? list[0] : NULL;
+             !found && at && (at = quipu_text_number(at + (*at == ' '), 10, &child));)
+            found = has_remote_launcher((int32_t)child, under_mpirun || is_mpirun, depth + 1);
+        free((void *)list);
+    }
+    globfree(&threads);
+    return found;
+}
+
+bool qp_remote_launcher_named(const char *program)
+{
+    return is_named(program, "@(srun|aprun|jsrun|blaunch|pbsdsh)");
+}
+
+bool qp_remote_launcher_under(int32_t pid)
+{
+    return has_remote_launcher(pid, false, 0);
 }

@@ -1,4 +1,4 @@
-/* What a parallel launcher (Open MPI, MPICH, Slurm, PMIx) tells a process about its job. */
+/* What a parallel launcher tells a process about its job. */
 #ifndef QP_LAUNCHER_H
 #define QP_LAUNCHER_H
 
@@ -11,6 +11,9 @@ struct qp_launch {
     int32_t local_rank;  /* among the node's; 0 when unknown */
     int32_t local_ranks; /* 1 when unknown */
     const char *rank_variable;
+    uint64_t spawn;        /* the same for the ranks of one MPI_Comm_spawn; otherwise 0 */
+    bool has_daemon;       /* its starter serves other jobs too, as Slurm's and PALS's do */
+    bool has_mpi_wrappers; /* set by `stat`, when its command gets them */
 };
 
 struct qp_launch qp_launch_find(void);
@@ -23,6 +26,11 @@ uint64_t qp_launch_key(const struct qp_launch *launch);
 
 /* The launcher's process on this node, above any wrapper scripts. */
 int32_t qp_launch_starter(const struct qp_launch *launch);
+
+/* Some launchers, such as srun, have others start their tasks, which then inherit no counter.
+ * The second says whether the process, or one below it, is such a launcher just now. */
+bool qp_remote_launcher_named(const char *program);
+bool qp_remote_launcher_under(int32_t pid);
 
 /* 0 when it is not known. */
 int32_t qp_parent_of(int32_t pid);

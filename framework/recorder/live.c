@@ -184,6 +184,8 @@ static int describe(struct qp_live *live, const struct qp_live_facts *facts,
     header->pid = facts->pid;
     header->rank = facts->launch->rank;
     header->ranks = facts->launch->ranks;
+    header->spawn = facts->launch->spawn;
+    header->has_mpi_wrappers = facts->launch->has_mpi_wrappers;
     header->value_count = (uint32_t)quipu_set_size(facts->set);
     qp_cpuset_get_affinity(facts->pid, &header->cpus);
     whole = whole && (header->events = qp_live_copy_text(live, events, err)) &&

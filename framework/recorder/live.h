@@ -52,6 +52,8 @@ struct qp_live_header {
     uint32_t is_saved;     /* for good, so its file has been taken away */
     uint32_t lost_workers; /* perhaps, with the scratch folder */
     uint32_t thread_count;
+    uint64_t spawn;
+    uint32_t has_mpi_wrappers;
     uint32_t value_count;
     const char *program, *command, *pin;
     const char *events; /* the notes, events and metrics, as lines of a result file */

@@ -351,6 +351,8 @@ static void write_process(const struct walk *walk, uint64_t end_ns)
         .pid = header->pid,
         .rank = header->rank,
         .job_size = header->ranks,
+        .spawn = header->spawn,
+        .has_mpi_wrappers = header->has_mpi_wrappers,
         .started_ns = header->started_date_ns,
         .wall_ns = since(header->started_ns, end_ns),
         .parallel_ns = since(header->joined_job_ns + header->paused_ns,

@@ -2,6 +2,8 @@
 #include "framework/recorder/process.h"
 #include "framework/results/records.h"
 
+#include <string.h>
+
 static bool paused;
 
 static inline struct quipu_profile *set_up_profile(void)
@@ -65,6 +67,35 @@ int quipu_region_add_bytes(uint64_t bytes)
         return why_not_in_region();
     profile->current->call_bytes += bytes;
     return 0;
+}
+
+struct quipu_path *quipu_region_path(void)
+{
+    const struct quipu_profile *const profile = profile_in_region();
+
+    return profile && profile->current->state & QP_ROW_OPEN ? (void *)profile->current : NULL;
+}
+
+int quipu_path_add_bytes(struct quipu_path *path, uint64_t bytes)
+{
+    struct quipu_profile *const profile = qp_thread_profile;
+    struct qp_row *const row = (void *)path;
+    const struct qp_row *root = row;
+    struct qp_sums *sums;
+
+    while (root && root->parent)
+        root = root->parent;
+    if (!profile || root != profile->root || !qp_profile_occupy(profile))
+        return why_not_in_region();
+    if (row->state & (QP_ROW_OPEN | QP_ROW_MUTED)) {
+        row->call_bytes += bytes;
+    } else {
+        sums = qp_row_draft(row, profile->sums_size);
+        memcpy(sums, qp_row_sums(row, row->state, profile->sums_size), profile->sums_size);
+        sums->bytes += bytes;
+        qp_row_commit(row);
+    }
+    return qp_profile_vacate(profile, 0);
 }
 
 int quipu_region_add_message(int32_t peer, uint64_t bytes)

@@ -124,12 +124,22 @@ void qp_print_efficiency(const struct qp_analysis *analysis, const char *title)
     qp_table_end(&table);
 }
 
+const char *qp_mpi_advice(const struct qp_analysis *analysis)
+{
+    return analysis->walk.has_mpi_wrappers
+               ? "the wrappers were loaded, but no call came through them. If the program takes "
+                 "MPI's functions from the library's handle with dlsym, take them from "
+                 "RTLD_DEFAULT; if it links MPI statically, link it dynamically"
+               : "if a script starts the MPI program, add --mpi openmpi or --mpi mpich to "
+                 "'quipu stat'";
+}
+
 static void say_if_without_mpi(const struct qp_analysis *analysis)
 {
     if (analysis->merge.nodes.items[QP_ALL_MPI].has_children)
         return;
     if (analysis->walk.has_ranks)
-        qp_say("the run has no MPI calls; " QP_MPI_ADVICE);
+        qp_say("the run has no MPI calls; %s", qp_mpi_advice(analysis));
     else
         qp_say("the run has no MPI calls; measure with 'mpirun ... quipu stat -o DIR -- PROGRAM'");
 }
@@ -282,7 +292,7 @@ void qp_view_peers(struct qp_analysis *analysis)
     }
     qp_table_end(&traffic.table);
     if (traffic.pair_count == 0)
-        qp_say("the run has no point-to-point messages");
+        qp_say("the run has no point-to-point messages within one MPI_COMM_WORLD");
     qp_print_notes(analysis, 0);
 }
 

@@ -125,6 +125,19 @@ static void find_fates(struct qp_notes *notes, const struct qp_analysis *analysi
                     qp_listed_ranks(analysis->missing).text);
 }
 
+static void find_spawns(struct qp_notes *notes, const struct qp_analysis *analysis)
+{
+    if (analysis->walk.worlds.count > 0)
+        qp_add_note(notes,
+                    "The ranks from %d on were spawned. Messages between them and their parents "
+                    "count in their calls, but have no peer.",
+                    analysis->walk.launched_size);
+    else if (qp_merge_child(&analysis->merge, QP_ALL_MPI, "MPI_Comm_spawn") != QP_NO_ID ||
+             qp_merge_child(&analysis->merge, QP_ALL_MPI, "MPI_Comm_spawn_multiple") != QP_NO_ID)
+        qp_add_note(notes, "The spawned ranks are not in this run, and messages to them have "
+                           "no peer. To measure them, put 'quipu stat' before mpirun.");
+}
+
 static void find_mismatches(struct qp_notes *notes, struct qp_analysis *analysis)
 {
     const struct qp_merge *merge = &analysis->merge;
@@ -167,6 +180,7 @@ void qp_take_notes(struct qp_notes *notes, struct qp_analysis *analysis, uint32_
         find_damage(notes, analysis);
     if (topics & QP_ABOUT_RUN) {
         find_fates(notes, analysis);
+        find_spawns(notes, analysis);
         find_mismatches(notes, analysis);
         pass_on_notes(notes, &analysis->merge.notes);
         qp_note_gaps(notes, analysis);

@@ -139,7 +139,7 @@ void qp_view_overview(struct qp_analysis *analysis)
         fputs("\nThere are no regions. Mark some with quipu_region_begin and quipu_region_end.\n",
               analysis->out);
     if (analysis->walk.has_ranks && analysis->region_count == 0)
-        fputs("There are no MPI calls either: " QP_MPI_ADVICE ".\n", analysis->out);
+        fprintf(analysis->out, "There are no MPI calls either: %s.\n", qp_mpi_advice(analysis));
     qp_print_efficiency(analysis, "MPI");
     qp_print_region_tree(analysis);
     qp_print_notes(analysis, QP_ABOUT_ALL);

@@ -49,7 +49,7 @@ size_t qp_find_efficiencies(const struct qp_analysis *analysis,
 void qp_print_region_tree(struct qp_analysis *analysis);
 void qp_print_efficiency(const struct qp_analysis *analysis, const char *title); /* may be NULL */
 
-#define QP_MPI_ADVICE                                                                              \
-    "if a script starts the MPI program, add --mpi openmpi or --mpi mpich to 'quipu stat'"
+/* Why a run with ranks may have no MPI calls. */
+const char *qp_mpi_advice(const struct qp_analysis *analysis);
 
 #endif

@@ -271,9 +271,13 @@ static bool add_nodes(struct qp_merge *merge, struct qp_block *block)
 
 static bool is_outside_span(const struct qp_block *block, const char *function)
 {
-    return block->process.parallel_ns > 0 &&
-           (strcmp(function, "MPI_Init") == 0 || strcmp(function, "MPI_Init_thread") == 0 ||
-            strcmp(function, "MPI_Finalize") == 0);
+    static const char *const ends[] = {"MPI_Init", "MPI_Init_thread", "MPI_Finalize",
+                                       "MPI_Session_init", "MPI_Session_finalize"};
+
+    for (size_t i = 0; i < sizeof ends / sizeof *ends; i++)
+        if (strcmp(function, ends[i]) == 0)
+            return block->process.parallel_ns > 0;
+    return false;
 }
 
 /* Its time is outside the span that efficiencies are about, but its counts are no computation. */

@@ -269,6 +269,8 @@ void qp_read_process(struct qp_reader *reader, struct qp_process_record *process
     process->overhead_ns = qp_field_number(reader, UINT64_MAX);
     process->program = qp_field_text(reader);
     process->thread_count = (uint32_t)qp_field_if_there(reader);
+    process->spawn = qp_field_if_there(reader);
+    process->has_mpi_wrappers = qp_field_if_there(reader) != 0;
     if (process->state == QP_STATE_COUNT) {
         process->state = QP_STATE_KILLED;
         process->status = 0;

@@ -55,6 +55,8 @@ struct qp_process_record {
     uint64_t overhead_ns; /* the measured cost of one region begin and end; 0 when unknown */
     const char *program;
     uint32_t thread_count; /* the most that it was seen to have at once; 0 when unknown */
+    uint64_t spawn; /* not 0 for a spawned MPI_COMM_WORLD, which rank and peers are then of */
+    bool has_mpi_wrappers; /* of a command: `stat` saw to it that it had them */
 };
 
 /* Where the process may run. Each list is like "0-3,8", and empty when unknown. */

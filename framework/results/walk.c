@@ -59,6 +59,29 @@ static bool open_file(struct qp_walk *walk, struct cursor *cursor, uint32_t inde
     return true;
 }
 
+static bool note_rank(struct qp_walk *walk, const struct qp_process_record *process,
+                      uint32_t *world_id)
+{
+    int32_t *size = &walk->job_size;
+
+    walk->has_ranks |= process->rank != QP_NO_RANK;
+    walk->has_mpi_wrappers |= process->has_mpi_wrappers;
+    if (process->spawn && process->rank != QP_NO_RANK) {
+        struct qp_spawned_world *world;
+
+        if ((*world_id = qp_index_add(&walk->spawns, process->spawn, "")) == QP_NO_ID ||
+            (*world_id == walk->worlds.count && !QP_EXTEND(walk->worlds, 1)))
+            return false;
+        world = &walk->worlds.items[*world_id];
+        if (world->size == 0 || process->started_ns < world->started_ns)
+            world->started_ns = process->started_ns;
+        size = &world->size;
+    }
+    *size = process->job_size > *size ? process->job_size : *size;
+    *size = process->rank >= *size ? process->rank + 1 : *size;
+    return true;
+}
+
 /* The files come newest first, so the first to have a block keeps it. */
 static bool note_block(struct qp_walk *walk, struct cursor *cursor, const char *host)
 {
@@ -71,17 +94,14 @@ static bool note_block(struct qp_walk *walk, struct cursor *cursor, const char *
     qp_read_process(reader, &process);
     if (reader->problem || process.role == QP_ROLE_COUNT)
         return true;
-    place = (struct qp_block_place){cursor->file, process.role,   process.pid,
-                                    process.rank, reader->offset, reader->line_number};
+    place = (struct qp_block_place){cursor->file,   process.role,        process.pid, process.rank,
+                                    reader->offset, reader->line_number, QP_NO_ID};
     snprintf(identity, sizeof identity, "%" PRIu32 " %" PRId32 " %s", process.role, process.pid,
              host);
     if ((id = qp_index_add(&walk->identities, process.started_ns, identity)) == QP_NO_ID)
         return false;
-    if (!walk->order) {
-        walk->has_ranks |= process.rank != QP_NO_RANK;
-        walk->job_size = process.job_size > walk->job_size ? process.job_size : walk->job_size;
-        walk->job_size = process.rank >= walk->job_size ? process.rank + 1 : walk->job_size;
-    }
+    if (!walk->order && !note_rank(walk, &process, &place.world))
+        return false;
     if (id == walk->places.count)
         return QP_APPEND(walk->places, place);
     if (walk->places.items[id].file == cursor->file) {
@@ -125,6 +145,40 @@ static bool index_file(struct qp_walk *walk, struct cursor *cursor)
 static const char *host_of(const struct qp_walk *walk, const struct qp_block_place *place)
 {
     return walk->files.items[place->file].file->heading.host;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    return QP_COMPARE((*(struct qp_spawned_world *const *)left)->started_ns,
+                      (*(struct qp_spawned_world *const *)right)->started_ns);
+}
+
+/* Each spawned world has its own rank 0. Ranks past the limit share the last numbers. */
+static bool number_spawned_ranks(struct qp_walk *walk)
+{
+    QP_ARRAY(struct qp_spawned_world *) order = {0};
+    bool launched = walk->worlds.count == 0;
+
+    for (size_t i = 0; i < walk->places.count; i++)
+        launched |= walk->places.items[i].world == QP_NO_ID && walk->places.items[i].rank >= 0;
+    walk->launched_size = walk->job_size = launched ? walk->job_size : 0;
+    if (walk->worlds.count > 0 && !QP_EXTEND(order, walk->worlds.count))
+        return false;
+    for (size_t i = 0; i < order.count; i++)
+        order.items[i] = &walk->worlds.items[i];
+    QP_SORT(order, by_start);
+    for (size_t i = 0; i < order.count; i++) {
+        const int32_t last_start = QP_RESULT_RANKS_MAX - order.items[i]->size;
+
+        order.items[i]->first_rank = walk->job_size < last_start ? walk->job_size : last_start;
+        walk->job_size = order.items[i]->first_rank + order.items[i]->size;
+    }
+    free((void *)order.items);
+    for (size_t i = 0; i < walk->places.count; i++)
+        if (walk->places.items[i].world != QP_NO_ID)
+            walk->places.items[i].rank +=
+                walk->worlds.items[walk->places.items[i].world].first_rank;
+    return true;
 }
 
 /* A launcher may not tell stat the rank that MPI tells its command. */
@@ -178,7 +232,7 @@ static bool index_files(struct qp_walk *walk, struct cursor *cursor)
             return false;
         show_progress(walk, 0, INDEX_SHARE, i, walk->files.count);
     }
-    if (cursor->reader.out_of_memory || !share_ranks(walk) ||
+    if (cursor->reader.out_of_memory || !number_spawned_ranks(walk) || !share_ranks(walk) ||
         !(walk->order = calloc(walk->places.count + 1, sizeof *walk->order)))
         return false;
     walk->block_count = walk->places.count;
@@ -208,6 +262,8 @@ void qp_walk_close(struct qp_walk *walk)
     free(walk->files.items);
     free(walk->places.items);
     free(walk->order);
+    free(walk->worlds.items);
+    qp_index_free(&walk->spawns);
     qp_index_free(&walk->identities);
     *walk = (struct qp_walk){0};
 }
@@ -250,6 +306,9 @@ static int load_block(struct qp_walk *walk, struct cursor *cursor, uint32_t id,
         note_damage(file, reader->problem, reader->line_number);
     block->origin = &file->file->heading;
     block->process.rank = place.rank;
+    for (size_t i = 0; place.world != QP_NO_ID && i < block->peers.count; i++)
+        if (block->peers.items[i].to < walk->worlds.items[place.world].size)
+            block->peers.items[i].to += walk->worlds.items[place.world].first_rank;
     return 1;
 }
 

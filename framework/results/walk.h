@@ -21,6 +21,14 @@ struct qp_block_place {
     int32_t rank;
     off_t offset;
     uint64_t line_number;
+    uint32_t world; /* which of the spawned ones, or QP_NO_ID */
+};
+
+/* The ranks of one MPI_Comm_spawn. */
+struct qp_spawned_world {
+    uint64_t started_ns;
+    int32_t size;
+    int32_t first_rank; /* in the numbers of the whole job */
 };
 
 /* Is told how much is done, from 0 to 1. */
@@ -33,8 +41,12 @@ struct qp_walk {
     struct qp_index identities; /* numbered as the places are */
     uint32_t *order;
     size_t block_count;
-    bool has_ranks;   /* otherwise every block counts as rank 0 */
-    int32_t job_size; /* at least the highest rank plus 1 */
+    bool has_ranks;        /* otherwise every block counts as rank 0 */
+    int32_t job_size;      /* at least the highest rank plus 1 */
+    int32_t launched_size; /* the ranks below this were not spawned */
+    struct qp_index spawns;
+    QP_ARRAY(struct qp_spawned_world) worlds; /* numbered as the spawns are */
+    bool has_mpi_wrappers;
     qp_progress *progress;
 };
 

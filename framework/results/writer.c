@@ -99,6 +99,8 @@ void qp_write_process(struct qp_writer *writer, const struct qp_process_record *
     put_number(writer, process->overhead_ns);
     put_text(writer, process->program);
     put_number(writer, process->thread_count);
+    put_number(writer, process->spawn);
+    put_number(writer, process->has_mpi_wrappers);
     end_line(writer);
 }
 

@@ -106,8 +106,9 @@ test_the_bridge_stands_in_for_libsde() {
 stands_in_for_mpi() { # KIND
     [ -e "$lib/libquipu-mpi-$1.so" ] || skip "quipu was not built for $1"
     need "mpicc.$1"
+    echo 'int main(void) { return 0; }' | "mpicc.$1" -Wl,--no-as-needed -xc - -xnone -o plain
     shared_names "$lib/libquipu-mpi-$1.so" \
-        "$(ldd "$lib/libquipu-mpi-$1.so" | awk '$1 ~ /^libmpi(ch)?\.so/ { print $3 }')" >names
+        "$(ldd plain | awk '$1 ~ /^libmpi(ch)?\.so/ { print $3 }')" >names
     expect_stands_in "$lib/libquipu-mpi-$1.so" "mpicc.$1"
 }
 

@@ -8,7 +8,7 @@ expect_traffic() {
     local rank
     expect_mpi Send 44 1920
     expect_mpi Recv 4 64
-    expect_mpi Startall 40 1600
+    expect_mpi Startall 40 3200
     expect_mpi Gather 4 6
     for rank in 0 1 2 3; do
         echo "$rank,$rank,16,61"
@@ -38,7 +38,7 @@ check_calls_bytes_and_peers() {
     expect_mpi File_write_at_all 4 224
     expect_mpi File_read_at 4 64
     expect_mpi File_read_at_all_end 4 96
-    expect_mpi Irecv 40 0
+    expect_mpi Irecv 40 1920
     expect_mpi Allreduce 0 0
     report job
     expect_equal "$(calls ring/MPI_Send rank=3)" 11
@@ -60,18 +60,164 @@ run_with_error_handler() { # KIND throws|jumps
     report job
 }
 
-check_measuring_goes_on_after_an_error_handler_throws() {
-    run_with_error_handler "$1" throws
-    expect_mpi Send 1 0
-    expect_mpi Startall 2 4
-    expect_mpi Barrier 1 0
-    expect_no_match report.txt unclosed
+check_measuring_goes_on_after_an_error_handler_throws_or_jumps() {
+    local way
+    for way in throws jumps; do
+        run_with_error_handler "$1" $way
+        expect_mpi Send 1 0
+        expect_mpi Startall 2 4
+        expect_mpi Barrier 1 0
+        expect_equal "$(calls MPI_Barrier)" 1
+        expect_no_match report.txt unclosed
+        rm -r job
+    done
 }
 
-test_a_jump_out_of_an_error_handler_is_reported() {
-    run_with_error_handler openmpi jumps
-    expect_match report.txt "'MPI_Send' is unclosed"
-    expect_match report.txt 'last seen inside an MPI call'
+use_late() { # KIND
+    use_mpi "$1"
+    late=$programs/late-$kind
+    [ -e "$late" ] || build_mpi_program "$late" "$SRCDIR/tests/system/mpi/late.c"
+}
+
+bytes_at() { # CALL-PATH
+    cell bytes "$1" page-faults | total
+}
+
+check_a_receive_has_the_bytes_that_arrived() {
+    use_late "$1"
+    launch -n 2 quipu stat -o job -- "$late" endings other_receives odd_endings
+    report job
+    expect_equal "$(bytes_at MPI_Irecv)" $((2 * 8 * (3 + 3 + 210)))
+    expect_mpi Imrecv 2 26
+    expect_mpi File_iread_at 2 34
+    expect_equal "$(bytes_at unseen-wait/MPI_Irecv) $(bytes_at freed/MPI_Irecv)" "6 10"
+    expect_equal "$(bytes_at cancelled/MPI_Irecv) $(bytes_at handed-over/MPI_Irecv)" "0 0"
+    expect_equal "$(bytes_at MPI_Wait)" 14
+    rm -r job
+    launch -n 1 quipu stat -o job -- "$late" threads
+    expect_mpi Irecv 600 1200
+    expect_mpi Waitall 600 0
+}
+
+check_a_session_is_a_way_into_the_job() {
+    use_late "$1"
+    "$late" || skip "this $1 is older than MPI 4"
+    launch -n 2 quipu stat -o job -- "$late" session
+    expect_equal "$(states) $(peers)" "0:finished 1:finished 1,0,1,6"
+    expect_mpi Session_init 2 0
+    expect_mpi Comm_create_from_group 2 0
+}
+
+check_persistent_collectives_and_partitions_have_their_bytes() {
+    use_late "$1"
+    "$late" || skip "this $1 is older than MPI 4"
+    launch -n 2 quipu stat -o job -- "$late" persistent_collective
+    expect_mpi Allreduce_init 2 0
+    expect_mpi Start 10 120
+    rm -r job
+    launch -n 2 "$late" partitions >log 2>&1 || skip "this $1 fails at partitions without quipu"
+    launch -n 2 quipu stat -o job -- "$late" partitions
+    expect_mpi Pready 4 0
+    expect_mpi Startall 2 160
+    expect_equal "$(peers)" 0,1,1,80
+}
+
+check_spawned_ranks_are_numbered_after_their_parents() {
+    use_late "$1"
+    export OMPI_MCA_btl=self,tcp OMPI_MCA_pml=ob1
+    launch -n 2 "$late" spawns >log 2>&1 || skip "this $1 cannot spawn here"
+    quipu stat -o job --mpi "$1" -- timeout -k 5 120 "mpirun.$1" -n 2 "$late" spawns
+    expect_equal "$(peers | xargs)" "0,1,1,4 2,3,1,4"
+    report job
+    expect_equal "$(cell rank MPI_Comm_spawn page-faults | xargs)" "0 1"
+    expect_equal "$(cell rank MPI_Sendrecv page-faults | xargs)" "0 1 2 3"
+    expect_match report.txt 'ranks from 2 on were spawned'
+    launch -n 2 quipu stat -o parents -- "$late" spawns
+    report parents
+    expect_match report.txt 'spawned ranks are not in this run'
+}
+
+pmpi_names() { # LIBRARY
+    nm -D --defined-only "$1" | sed -n 's/.* PMPI_\([A-Z][a-z_0-9]*\)$/\1/p' | sort -u
+}
+
+# tests/system/mpi/local-calls has patterns for those that involve no other process and no file.
+check_every_call_of_the_library_is_wrapped_or_local() {
+    use_known "$1"
+    pmpi_names "$(ldd "$programs/$known" | awk '$1 ~ /^libmpi(ch)?\.so/ { print $3 }')" >theirs
+    pmpi_names "$STAGE/lib/libquipu-mpi-$1.so" >ours
+    expect_between "$(comm -12 theirs ours | wc -l)" 190 1000
+    comm -23 theirs ours | sed 's/_c$//' >others
+    expect_equal "$(grep -Evxf "$SRCDIR/tests/system/mpi/local-calls" others | xargs)" ""
+    expect_equal "$(grep -Exf "$SRCDIR/tests/system/mpi/local-calls" ours | xargs)" ""
+}
+
+expect_both_tools() { # BROADCASTS BYTES
+    expect_equal "$(grep -c 'the tool saw 1 and 2' out)" 4
+    expect_mpi Bcast "$@"
+    expect_mpi Barrier 4 0
+    expect_equal "$(states)" "0:finished 1:finished 2:finished 3:finished"
+    rm -r job
+}
+
+check_another_tool_gets_its_calls_too() {
+    use_known "$1"
+    build_mpi_program libtool.so "$SRCDIR/tests/system/mpi/tool.c" -shared -fPIC
+    build_mpi_program linked "$SRCDIR/tests/system/mpi/known.c" "$PWD/libtool.so"
+    launch -n 4 quipu stat -o job -- ./linked collectives >out
+    expect_both_tools 4 160
+    launch -n 4 env LD_PRELOAD="$PWD/libtool.so" quipu stat -o job -- "$known" collectives >out
+    expect_both_tools 4 160
+}
+
+# Its own broadcast comes inside no call of ours, so it counts.
+test_a_tool_that_is_part_of_the_program_hides_no_call() {
+    use_mpi mpich
+    build_mpi_program whole "$SRCDIR"/tests/system/mpi/{known,tool}.c
+    launch -n 4 quipu stat -o job -- ./whole collectives >out
+    expect_both_tools 8 176
+}
+
+use_loader() { # KIND
+    use_mpi "$1"
+    build_program loader "$SRCDIR/tests/system/mpi/loader.c" -ldl
+    build_mpi_program known.so "$SRCDIR/tests/system/mpi/known.c" -shared -fPIC
+}
+
+check_an_mpi_that_is_loaded_later_is_measured_or_left_alone() {
+    local other=mpich
+    [ "$1" = openmpi ] || other=openmpi
+    use_loader "$1"
+    launch -n 4 quipu stat -o job --mpi "$1" -- ./loader ./known.so collectives
+    expect_mpi Bcast 4 160
+    rm -r job
+    [ -e "$STAGE/lib/libquipu-mpi-$other.so" ] || skip "quipu was not built for $other"
+    launch -n 4 quipu stat -o job --mpi $other -- ./loader ./known.so traffic collectives 2>err
+    expect_match err 'wrappers for .* step aside, since .*libmpi'
+    expect_mpi Bcast 0 0
+}
+
+test_calls_through_the_librarys_handle_get_the_true_remedy() {
+    use_loader mpich
+    launch -n 1 quipu stat -o job --mpi mpich -- ./loader "$(ldd known.so | awk '/libmpi/ { print $3; exit }')"
+    quipu report job --view mpi >report.txt 2>&1
+    expect_match report.txt dlsym
+    expect_no_match report.txt 'add --mpi'
+}
+
+# A mock: an empty library under the name of Cray's, and only the variables of PALS.
+test_crays_library_and_launcher_are_known() {
+    local rank
+    use_mpi mpich
+    echo 'int main(void) { return !getenv("LD_PRELOAD") || puts(getenv("LD_PRELOAD")) < 0; }' >app.c
+    $CC -shared -xc /dev/null -o libmpi_gnu_123.so.12
+    $CC -include stdio.h -include stdlib.h app.c -o app -Wl,--no-as-needed -L. -l:libmpi_gnu_123.so.12 -Wl,-rpath,"$PWD"
+    for rank in 0 1; do
+        PALS_APID=7 PALS_RANKID=$rank PMI_RANK=$rank PMI_SIZE=2 sh -c 'quipu stat -o job ./app; true' >out
+        expect_match out libquipu-mpi-mpich
+    done
+    report job
+    expect_no_match report.txt 'missing|newest of'
 }
 
 test_a_program_may_have_its_own_pcontrol() {
@@ -122,7 +268,7 @@ test_a_script_needs_the_kind_named_and_the_wrong_kind_is_refused() {
     launch -n 1 quipu stat -o job --mpi mpich -- sh -c "exec $known"
     expect_mpi Finalize 1 0
     expect_status 2 quipu stat --mpi openmpi "$known"
-    expect_match err 'would crash a program that uses libmpich'
+    expect_match err 'cannot measure a program that uses libmpich'
 }
 
 test_a_wrapper_that_anyone_can_write_to_is_not_preloaded() {

@@ -23,6 +23,26 @@ test_pthreads_take_the_places_in_turn() {
     expect_equal "$(quipu pin "$b" -- ./threads main thread)" "$b $b "
 }
 
+test_a_helper_thread_takes_no_place() {
+    two_cpus
+    cat >helper.c <<'END'
+#include <pthread.h>
+#include <unistd.h>
+static void *idle(void *arg) { pause(); return arg; }
+__attribute__((constructor)) static void start(void) { pthread_t t; pthread_create(&t, 0, idle, 0); }
+END
+    $CC -shared -fPIC -pthread helper.c -o libhelper.so
+    cp libhelper.so libpmix.so.2
+    $CC -pthread -o own "$threads" -Wl,--no-as-needed "$PWD/libhelper.so"
+    $CC -pthread -o known "$threads" -Wl,--no-as-needed "$PWD/libpmix.so.2"
+    expect_equal "$(quipu pin "$a,$b" -- ./known main thread main)" "$a+$b $b $a "
+    expect_equal "$(quipu pin "$a,$b" --skip libhelp -- ./own thread main)" "$b $a "
+    expect_equal "$(quipu pin --skip 1,3 "$a,$b" -- ./own thread thread thread)" "$b $a+$b $a "
+    expect_equal "$(QUIPU_PIN_SKIP=1 quipu stat --pin "$a,$b" -- ./own thread 2>err)" "$b "
+    expect_status 2 quipu pin "$a,$b" --skip 1-3 -- true
+    expect_match err 'numbers from 1'
+}
+
 # Without sanitizers, which know nothing of such threads.
 test_c11_threads_take_places_too() {
     two_cpus
@@ -95,6 +115,7 @@ test_ranks_get_their_own_places() {
     expect_equal "$(taskset -c "$b" env "${slurm[@]}" quipu pin --print "$a,$b")" "$b"
     expect_status 2 taskset -c "$a" env "${slurm[@]}" quipu pin --print "$a,$b"
     expect_match err 'cpu-bind=none'
+    expect_equal "$(PMI_RANK=3 PMI_SIZE=4 PMI_LOCAL_RANK=1 PMI_LOCAL_SIZE=2 quipu pin --print "$a,$b")" "$b"
 }
 
 test_the_preload_never_comes_from_a_folder_that_anyone_can_write_to() {

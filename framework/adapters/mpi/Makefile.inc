@@ -1,7 +1,7 @@
 # One library for each kind of MPI, as their ABIs differ. They find the real functions with dlsym,
 # so there is no static form.
 MPI_WRAPPER_FILES = %D%/accounts.c %D%/accounts.h %D%/call.c %D%/call.h %D%/job.c %D%/peers.c \
-	%D%/persistent.c
+	%D%/library.c %D%/library.h %D%/requests.c %D%/requests.h
 MPI_WRAPPER_FLAGS = -shared $(LIBRARY_VERSION) -no-undefined -pthread -Wl,-z,now \
 	-Wl,-rpath,'$$ORIGIN' -Wl,--version-script=$(srcdir)/%D%/exports.map
 
@@ -12,7 +12,7 @@ nodist_lib_libquipu_mpi_openmpi_la_SOURCES = generated/mpi_wrappers.c
 lib_libquipu_mpi_openmpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENMPI_CPPFLAGS)
 lib_libquipu_mpi_openmpi_la_CFLAGS = $(AM_CFLAGS) -fexceptions
 lib_libquipu_mpi_openmpi_la_LDFLAGS = $(MPI_WRAPPER_FLAGS)
-lib_libquipu_mpi_openmpi_la_LIBADD = lib/libquipu.la $(OPENMPI_LIBS)
+lib_libquipu_mpi_openmpi_la_LIBADD = lib/libquipu.la
 endif
 
 if HAVE_MPICH
@@ -22,7 +22,7 @@ nodist_lib_libquipu_mpi_mpich_la_SOURCES = generated/mpi_wrappers.c
 lib_libquipu_mpi_mpich_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPICH_CPPFLAGS)
 lib_libquipu_mpi_mpich_la_CFLAGS = $(AM_CFLAGS) -fexceptions
 lib_libquipu_mpi_mpich_la_LDFLAGS = $(MPI_WRAPPER_FLAGS)
-lib_libquipu_mpi_mpich_la_LIBADD = lib/libquipu.la $(MPICH_LIBS)
+lib_libquipu_mpi_mpich_la_LIBADD = lib/libquipu.la
 endif
 
 generated/mpi_wrappers.c: $(srcdir)/%D%/wrappers.awk $(srcdir)/%D%/calls.table
@@ -45,5 +45,5 @@ uninstall-mpi-link:
 dist_doc_DATA += doc/mpi.md
 
 TESTS += tests/system/mpi.sh
-SLOW_TESTS += tests/system/mpi_proof.sh
+SLOW_TESTS += tests/system/mpi_proof.sh tests/system/mpi_others.sh tests/system/slurm.sh
 BENCHMARKS += tests/bench/mpi.sh

@@ -6,14 +6,9 @@ uint64_t qp_mpi_bytes(MPI_Count count, MPI_Datatype type)
 {
     MPI_Count size;
 
-    if (count <= 0 || PMPI_Type_size_x(type, &size) != MPI_SUCCESS || size < 0)
+    if (count <= 0 || QP_MPI(Type_size_x)(type, &size) != MPI_SUCCESS || size < 0)
         return 0;
     return (uint64_t)count * (uint64_t)size;
-}
-
-void qp_mpi_moved(MPI_Count count, MPI_Datatype type)
-{
-    quipu_region_add_bytes(qp_mpi_bytes(count, type));
 }
 
 static MPI_Count count_at(struct qp_mpi_counts counts, MPI_Count index)
@@ -31,18 +26,26 @@ MPI_Count qp_mpi_sum(struct qp_mpi_counts counts, MPI_Count length)
     return sum;
 }
 
-void qp_mpi_moved_each(struct qp_mpi_counts counts, const MPI_Datatype *types, MPI_Count length)
+uint64_t qp_mpi_bytes_each(struct qp_mpi_counts counts, const MPI_Datatype *types, MPI_Count length)
 {
+    uint64_t bytes = 0;
+
     for (MPI_Count i = 0; i < length; i++)
-        qp_mpi_moved(count_at(counts, i), types[i]);
+        bytes += qp_mpi_bytes(count_at(counts, i), types[i]);
+    return bytes;
 }
 
-void qp_mpi_arrived(const MPI_Status *status)
+/* Open MPI's ABI has the bytes in the open, which spares a call. */
+uint64_t qp_mpi_bytes_in(const MPI_Status *status)
 {
-    MPI_Count bytes;
+#ifdef OPEN_MPI
+    return status->_ucount;
+#else
+    MPI_Count bytes = 0;
 
-    if (PMPI_Get_elements_x(status, MPI_BYTE, &bytes) == MPI_SUCCESS && bytes > 0)
-        quipu_region_add_bytes((uint64_t)bytes);
+    QP_MPI(Get_elements_x)(status, MPI_BYTE, &bytes);
+    return bytes > 0 ? (uint64_t)bytes : 0;
+#endif
 }
 
 void qp_mpi_note_message(int32_t peer, uint64_t bytes)

@@ -4,9 +4,9 @@
 #ifndef QP_MPI_ACCOUNTS_H
 #define QP_MPI_ACCOUNTS_H
 
-#include <mpi.h>
+#include "framework/adapters/mpi/library.h"
+
 #include <stddef.h>
-#include <stdint.h>
 
 /* An array of int, or of MPI_Count. */
 struct qp_mpi_counts {
@@ -14,18 +14,17 @@ struct qp_mpi_counts {
     size_t item_size;
 };
 
-void qp_mpi_moved(MPI_Count count, MPI_Datatype type);
-void qp_mpi_moved_each(struct qp_mpi_counts counts, const MPI_Datatype *types, MPI_Count length);
-void qp_mpi_arrived(const MPI_Status *status);
-void qp_mpi_sent(MPI_Count count, MPI_Datatype type, int to, MPI_Comm comm);
-
 uint64_t qp_mpi_bytes(MPI_Count count, MPI_Datatype type);
+uint64_t qp_mpi_bytes_each(struct qp_mpi_counts counts, const MPI_Datatype *types,
+                           MPI_Count length);
+uint64_t qp_mpi_bytes_in(const MPI_Status *status);
 MPI_Count qp_mpi_sum(struct qp_mpi_counts counts, MPI_Count length);
+
+void qp_mpi_sent(MPI_Count count, MPI_Datatype type, int to, MPI_Comm comm);
 void qp_mpi_note_message(int32_t peer, uint64_t bytes);
 
-/* persistent.c */
-void qp_mpi_will_send(MPI_Request request, MPI_Count count, MPI_Datatype type, int to,
-                      MPI_Comm comm);
+/* job.c: all the ranks that were started with this one, as a group to free. */
+bool qp_mpi_world_group(MPI_Group *group);
 
 /* peers.c */
 void qp_mpi_peers_open(void);

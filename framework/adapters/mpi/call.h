@@ -2,101 +2,104 @@
  *
  * A C program calls MPI_Send. The Fortran libraries, for mpif.h, `use mpi` and `use mpi_f08` alike,
  * convert their arguments and then call either MPI_Send or PMPI_Send. So both names are defined
- * here, and the second is measured only when a Fortran library is the caller. The real function is
- * the next PMPI_Send that the dynamic linker knows. */
+ * here, and the second is measured only when the caller is a Fortran library, or another tool has
+ * taken the first. Each goes on to the next function of its own name, which may be a tool's too. */
 #ifndef QP_MPI_CALL_H
 #define QP_MPI_CALL_H
 
+#include "framework/adapters/mpi/library.h"
+
 #include <quipu.h>
 
-#include <mpi.h>
-#include <stdbool.h>
-
-/* Open MPI 5 has the functions of MPI 4 in part, and says 3.1. */
-#define QP_MPI_LARGE_COUNTS (MPI_VERSION >= 4)
+#include <pthread.h>
 
 #define QP_MPI_EXPORT __attribute__((visibility("default")))
 #define QP_MPI_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
-typedef void qp_mpi_function(void);
+enum qp_mpi_name { QP_MPI_USUAL_NAME, QP_MPI_PROFILING_NAME };
 
 struct qp_mpi_call {
-    const char *real_name; /* less its first letter, the region's name */
-    qp_mpi_function *real;
-    const struct quipu_region *region;
+    const char *profiling_name;        /* less its first letter, the usual name and the region's */
+    qp_mpi_function *next[2];          /* by enum qp_mpi_name */
+    const struct quipu_region *region; /* NULL when the wrappers have stepped aside */
+    bool is_behind_a_tool;
 };
 
-/* What MPI does inside a call, as its file layer does with messages, is part of that call. */
-extern QP_MPI_THREAD_LOCAL bool qp_mpi_inside;
+/* The thread's open call, or NULL. What MPI does inside a call, as its file layer does with
+ * messages, is part of that call. */
+extern QP_MPI_THREAD_LOCAL const struct quipu_region *qp_mpi_open_call;
 
-qp_mpi_function *qp_mpi_find_real(struct qp_mpi_call *call);
-const struct quipu_region *qp_mpi_find_region(struct qp_mpi_call *call);
+void qp_mpi_prepare(struct qp_mpi_call *call);
 
-/* Notes where the Fortran libraries are. Only one thread may be in MPI. */
-void qp_mpi_find_fortran(void);
-bool qp_mpi_is_fortran(const void *caller);
-
-static inline qp_mpi_function *qp_mpi_real(struct qp_mpi_call *call)
+static inline qp_mpi_function *qp_mpi_next(struct qp_mpi_call *call, enum qp_mpi_name name)
 {
-    qp_mpi_function *const real = __atomic_load_n(&call->real, __ATOMIC_RELAXED);
-
-    return real ? real : qp_mpi_find_real(call);
+    if (!__atomic_load_n(&call->next[name], __ATOMIC_ACQUIRE))
+        qp_mpi_prepare(call);
+    return call->next[name];
 }
 
-static inline const struct quipu_region *qp_mpi_enter(struct qp_mpi_call *call)
+static inline bool qp_mpi_is_measured(const struct qp_mpi_call *call, enum qp_mpi_name name,
+                                      const void *caller)
 {
-    const struct quipu_region *region = __atomic_load_n(&call->region, __ATOMIC_ACQUIRE);
-
-    if (!region)
-        region = qp_mpi_find_region(call);
-    qp_mpi_inside = true;
-    quipu_region_enter(region);
-    return region;
+    return !qp_mpi_open_call &&
+           (name == QP_MPI_USUAL_NAME || call->is_behind_a_tool || qp_mpi_is_fortran(caller));
 }
 
-static inline void qp_mpi_leave(const struct quipu_region *const *region)
+void qp_mpi_leave(void *unused);
+
+/* glibc's longjmp runs the handlers of these, which it exports and no longer declares. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*run)(void *), void *arg);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int runs);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static inline void qp_mpi_run_finally(struct _pthread_cleanup_buffer *buffer)
 {
-    quipu_region_leave(*region);
-    qp_mpi_inside = false;
+    _pthread_cleanup_pop(buffer, true);
 }
 
-/* Runs when the variable's block is left, also by an exception from an error handler. */
-#define QP_MPI_FINALLY(function) __attribute__((cleanup(function), unused))
+/* Calls function(arg) when the block is left, also by an error handler that throws or jumps. */
+#define QP_MPI_FINALLY(function, arg)                                                              \
+    __attribute__((cleanup(qp_mpi_run_finally))) struct _pthread_cleanup_buffer finally;           \
+    _pthread_cleanup_push(&finally, function, arg)
 
-#define QP_MPI_REAL(name) ((__typeof__(&PMPI_##name))qp_mpi_real(&call_##name))
+#define QP_MPI_LIST(...) __VA_ARGS__
 
-/* Is followed by the body, which calls QP_MPI_REAL(name). `unmeasured` is what a call that gets no
- * region runs instead. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define QP_MPI_DEFINE(name, parameters, arguments, unmeasured)                                     \
-    static struct qp_mpi_call call_##name = {"PMPI_" #name, NULL, NULL};                           \
-    static int body_##name parameters;                                                             \
-    static int measure_##name parameters                                                           \
+#define QP_MPI_ENTRY(symbol, which, name, wide, arguments, watched)                                \
+    QP_MPI_EXPORT int entry_##symbol wide __asm__(#symbol);                                        \
+    int entry_##symbol wide                                                                        \
     {                                                                                              \
-        QP_MPI_FINALLY(qp_mpi_leave)                                                               \
-        const struct quipu_region *const region = qp_mpi_enter(&call_##name);                      \
+        qp_mpi_function *const next = qp_mpi_next(&call_##name, which);                            \
                                                                                                    \
-        return body_##name arguments;                                                              \
-    }                                                                                              \
-    QP_MPI_EXPORT int MPI_##name parameters                                                        \
+        if (call_##name.region &&                                                                  \
+            qp_mpi_is_measured(&call_##name, which, __builtin_return_address(0)))                  \
+            return measure_##name((type_##name *)next, QP_MPI_LIST arguments);                     \
+        if (call_##name.region && watched)                                                         \
+            return body_##name((type_##name *)next, QP_MPI_LIST arguments);                        \
+        return ((__typeof__(&entry_##symbol))next)arguments;                                       \
+    }
+
+/* Is followed by the body, which calls `real`. `wide` is `parameters` with QP_MPI_WIDE handles.
+ * The body of a `watched` call runs even when the call gets no region. */
+#define QP_MPI_CALL(name, parameters, wide, arguments, watched)                                    \
+    typedef int type_##name parameters;                                                            \
+    static struct qp_mpi_call call_##name = {.profiling_name = "PMPI_" #name};                     \
+    static int body_##name(type_##name *real, QP_MPI_LIST parameters);                             \
+    static int measure_##name(type_##name *real, QP_MPI_LIST parameters)                           \
     {                                                                                              \
-        return qp_mpi_inside ? unmeasured arguments : measure_##name arguments;                    \
+        QP_MPI_FINALLY(qp_mpi_leave, NULL);                                                        \
+                                                                                                   \
+        quipu_region_enter(qp_mpi_open_call = call_##name.region);                                 \
+        return body_##name(real, QP_MPI_LIST arguments);                                           \
     }                                                                                              \
-    QP_MPI_EXPORT int PMPI_##name parameters                                                       \
-    {                                                                                              \
-        return qp_mpi_inside || !qp_mpi_is_fortran(__builtin_return_address(0))                    \
-                   ? unmeasured arguments                                                          \
-                   : measure_##name arguments;                                                     \
-    }                                                                                              \
-    static int body_##name parameters
+    QP_MPI_ENTRY(MPI_##name, QP_MPI_USUAL_NAME, name, wide, arguments, watched)                    \
+    QP_MPI_ENTRY(PMPI_##name, QP_MPI_PROFILING_NAME, name, wide, arguments, watched)               \
+    static int body_##name(type_##name *real, QP_MPI_LIST parameters)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* The body runs only for a call that is measured. */
-#define QP_MPI_CALL(name, parameters, arguments)                                                   \
-    QP_MPI_DEFINE(name, parameters, arguments, QP_MPI_REAL(name))
-
-/* The body runs however it is called. */
+/* For one that takes no handle by value. */
 #define QP_MPI_WATCHED_CALL(name, parameters, arguments)                                           \
-    QP_MPI_DEFINE(name, parameters, arguments, body_##name)
+    QP_MPI_CALL(name, parameters, parameters, arguments, true)
 
 #endif

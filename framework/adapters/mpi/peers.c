@@ -37,16 +37,28 @@ static int drop_translation(MPI_Comm comm, int key, void *translation, void *unu
     return MPI_SUCCESS;
 }
 
+static int do_not_copy(MPI_Comm comm, int key, void *unused, void *translation, void *copy,
+                       int *copied)
+{
+    (void)comm;
+    (void)key;
+    (void)unused;
+    (void)translation;
+    (void)copy;
+    *copied = 0;
+    return MPI_SUCCESS;
+}
+
 void qp_mpi_peers_open(void)
 {
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, drop_translation, &attribute_key, NULL);
+    QP_MPI(Comm_create_keyval)(do_not_copy, drop_translation, &attribute_key, NULL);
 }
 
 static bool is_inter(MPI_Comm comm)
 {
     int inter = 0;
 
-    PMPI_Comm_test_inter(comm, &inter);
+    QP_MPI(Comm_test_inter)(comm, &inter);
     return inter;
 }
 
@@ -54,7 +66,7 @@ int qp_mpi_own_rank(MPI_Comm comm)
 {
     int rank = 0;
 
-    PMPI_Comm_rank(comm, &rank);
+    QP_MPI(Comm_rank)(comm, &rank);
     return rank;
 }
 
@@ -62,7 +74,7 @@ MPI_Count qp_mpi_group_size(MPI_Comm comm)
 {
     int size = 0;
 
-    PMPI_Comm_size(comm, &size);
+    QP_MPI(Comm_size)(comm, &size);
     return size;
 }
 
@@ -72,7 +84,7 @@ MPI_Count qp_mpi_partners(MPI_Comm comm)
 
     if (!is_inter(comm))
         return qp_mpi_group_size(comm);
-    PMPI_Comm_remote_size(comm, &size);
+    QP_MPI(Comm_remote_size)(comm, &size);
     return size;
 }
 
@@ -80,13 +92,13 @@ MPI_Count qp_mpi_neighbours(MPI_Comm comm)
 {
     int topology = MPI_UNDEFINED, count = 0, sources, weighted;
 
-    PMPI_Topo_test(comm, &topology);
+    QP_MPI(Topo_test)(comm, &topology);
     if (topology == MPI_CART)
-        PMPI_Cartdim_get(comm, &count);
+        QP_MPI(Cartdim_get)(comm, &count);
     else if (topology == MPI_GRAPH)
-        PMPI_Graph_neighbors_count(comm, qp_mpi_own_rank(comm), &count);
+        QP_MPI(Graph_neighbors_count)(comm, qp_mpi_own_rank(comm), &count);
     else if (topology == MPI_DIST_GRAPH)
-        PMPI_Dist_graph_neighbors_count(comm, &sources, &count, &weighted);
+        QP_MPI(Dist_graph_neighbors_count)(comm, &sources, &count, &weighted);
     return topology == MPI_CART ? 2 * (MPI_Count)count : count;
 }
 
@@ -99,7 +111,7 @@ static struct translation *attach_translation(MPI_Comm comm)
     translation = calloc(1, sizeof *translation + (size_t)size * sizeof(int32_t));
     if (translation)
         translation->size = size;
-    if (translation && PMPI_Comm_set_attr(comm, attribute_key, translation) != MPI_SUCCESS) {
+    if (translation && QP_MPI(Comm_set_attr)(comm, attribute_key, translation) != MPI_SUCCESS) {
         free(translation);
         translation = NULL;
     }
@@ -107,17 +119,13 @@ static struct translation *attach_translation(MPI_Comm comm)
     return translation;
 }
 
-static struct translation *translation_of(MPI_Comm comm)
+__attribute__((cold, noinline)) static struct translation *look_up(MPI_Comm comm, uint64_t now)
 {
-    const uint64_t now = __atomic_load_n(&epoch, __ATOMIC_ACQUIRE);
     struct translation *translation = NULL;
     int found = 0;
 
-    for (size_t i = 0; i < RECENT_COMMUNICATORS; i++)
-        if (recent[i].comm == comm && recent[i].epoch == now)
-            return recent[i].translation;
     pthread_mutex_lock(&lock);
-    if (PMPI_Comm_get_attr(comm, attribute_key, (void *)&translation, &found) != MPI_SUCCESS ||
+    if (QP_MPI(Comm_get_attr)(comm, attribute_key, (void *)&translation, &found) != MPI_SUCCESS ||
         !found)
         translation = attach_translation(comm);
     pthread_mutex_unlock(&lock);
@@ -126,18 +134,29 @@ static struct translation *translation_of(MPI_Comm comm)
     return translation;
 }
 
-static int32_t translate(MPI_Comm comm, int rank)
+static struct translation *translation_of(MPI_Comm comm)
+{
+    const uint64_t now = __atomic_load_n(&epoch, __ATOMIC_ACQUIRE);
+
+    for (size_t i = 0; i < RECENT_COMMUNICATORS; i++)
+        if (recent[i].comm == comm && recent[i].epoch == now)
+            return recent[i].translation;
+    return look_up(comm, now);
+}
+
+__attribute__((cold, noinline)) static int32_t translate(MPI_Comm comm, int rank)
 {
     MPI_Group group, world;
     int world_rank = MPI_UNDEFINED;
 
-    if ((is_inter(comm) ? PMPI_Comm_remote_group : PMPI_Comm_group)(comm, &group) != MPI_SUCCESS)
+    if ((is_inter(comm) ? QP_MPI(Comm_remote_group) : QP_MPI(Comm_group))(comm, &group) !=
+        MPI_SUCCESS)
         return NOT_IN_WORLD;
-    if (PMPI_Comm_group(MPI_COMM_WORLD, &world) == MPI_SUCCESS) {
-        PMPI_Group_translate_ranks(group, 1, &rank, world, &world_rank);
-        PMPI_Group_free(&world);
+    if (qp_mpi_world_group(&world)) {
+        QP_MPI(Group_translate_ranks)(group, 1, &rank, world, &world_rank);
+        QP_MPI(Group_free)(&world);
     }
-    PMPI_Group_free(&group);
+    QP_MPI(Group_free)(&group);
     return world_rank == MPI_UNDEFINED ? NOT_IN_WORLD : world_rank;
 }
 
@@ -146,9 +165,8 @@ int32_t qp_mpi_world_rank(MPI_Comm comm, int rank)
     struct translation *translation;
     int32_t known;
 
-    if (comm == MPI_COMM_WORLD)
+    if (comm == qp_mpi_handles.world)
         return rank;
-    /* A program that uses only sessions has no world. */
     translation = attribute_key == MPI_KEYVAL_INVALID ? NULL : translation_of(comm);
     if (!translation || rank < 0 || rank >= translation->size)
         return NOT_IN_WORLD;

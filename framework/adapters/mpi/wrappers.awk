@@ -1,4 +1,5 @@
-# Turns calls.table into C. Each call gets both its names: see call.h.
+# Turns calls.table into C. Each call gets both its names: see call.h. Each is declared again, so
+# that the compiler holds the table against mpi.h.
 
 function trimmed(text) {
     gsub(/^ +| +$/, "", text)
@@ -11,41 +12,53 @@ function non_blocking(name) {
     return "I" tolower(substr(name, 1, 1)) substr(name, 2)
 }
 
-function declarations(parameters, large,    names, count, i, list) {
+function declarations(parameters, large, wide,    names, count, i, type, list) {
     count = split(parameters, names, " ")
     for (i = 1; i <= count; i++) {
         if (!(names[i] in types)) {
             print FILENAME ":" FNR ": " names[i] " has no type" >"/dev/stderr"
             exit 1
         }
-        list = list (i > 1 ? ", " : "") (large ? large_types[names[i]] : types[names[i]]) " " names[i]
+        type = large ? large_types[names[i]] : types[names[i]]
+        if (wide && names[i] in handles)
+            type = "QP_MPI_WIDE(" type ")"
+        list = list (i > 1 ? ", " : "") type " " names[i]
     }
     return list
 }
 
+function claim(parameters,    statuses) {
+    statuses = match(parameters, /status(es)?$/) ? "&" substr(parameters, RSTART) : "NULL"
+    print "    struct qp_mpi_claims claims;\n"
+    printf "    qp_mpi_claim(&claims, %s, %s);\n", parameters ~ /requests/ ? "n, requests" : "1, request", statuses
+    print "    QP_MPI_FINALLY(qp_mpi_release, &claims);"
+}
+
 function wrap(name, parameters, note, large,    declared, passed) {
-    declared = declarations(parameters, large)
+    declared = declarations(parameters, large, 0)
     passed = parameters
     gsub(/ +/, ", ", passed)
-    printf "\nQP_MPI_CALL(%s, (%s), (%s))\n{\n", name, declared, passed
-    if (note ~ /status/) {
+    if (!("u" in marks))
+        printf "\nint PMPI_%s(%s);", name, declared
+    printf "\nQP_MPI_CALL(%s, (%s), (%s), (%s), %d)\n{\n", name, declared,
+        declarations(parameters, large, 1), passed, ("w" in marks)
+    if ("s" in marks || "w" in marks)
+        claim(parameters)
+    else if (note ~ /status/) {
         print "    MPI_Status own_status = {0};\n"
         print "    if (status == MPI_STATUS_IGNORE)\n        status = &own_status;"
     }
-    printf "    const int rc = QP_MPI_REAL(%s)(%s);\n\n", name, passed
+    printf "    const int rc = real(%s);\n\n", passed
     if (note != "")
-        printf "    if (rc == MPI_SUCCESS)\n        qp_mpi_%s;\n", note
+        printf "    if (rc == MPI_SUCCESS)\n        %s;\n",
+            note ~ /^bytes/ ? "quipu_region_add_bytes(qp_mpi_" note ")" : "qp_mpi_" note
     print "    return rc;\n}"
 }
 
 function wrap_both_sizes(name, parameters, note) {
-    if ("4" in marks)
-        print "\n#if MPI_VERSION >= 4"
     wrap(name, parameters, note, 0)
-    if ("4" in marks)
-        print "#endif"
     if ("c" in marks) {
-        print "\n#if QP_MPI_LARGE_COUNTS"
+        print "\n#if MPI_VERSION >= 4"
         wrap(name "_c", parameters, note, 1)
         print "#endif"
     }
@@ -54,17 +67,20 @@ function wrap_both_sizes(name, parameters, note) {
 BEGIN {
     FS = " : "
     print "/* Made from calls.table. */"
-    print "#include \"framework/adapters/mpi/accounts.h\"\n#include \"framework/adapters/mpi/call.h\""
+    print "#include \"framework/adapters/mpi/accounts.h\"\n#include \"framework/adapters/mpi/requests.h\""
+    print "#pragma GCC diagnostic ignored \"-Wconversion\" /* from QP_MPI_WIDE */"
 }
 
 /^#/ || /^$/ { next }
 
-/^type / {
-    forms = split(substr($1, 6), form, "|")
+/^(type|handle) / {
+    forms = split(substr($1, index($1, " ")), form, "|")
     count = split($2, words, " ")
     for (i = 1; i <= count; i++) {
         types[words[i]] = trimmed(form[1])
         large_types[words[i]] = trimmed(form[forms])
+        if ($1 ~ /^handle/)
+            handles[words[i]] = 1
     }
     next
 }
@@ -77,8 +93,12 @@ BEGIN {
     parameters = $2
     note = NF > 2 ? substr($0, length($1 FS $2 FS) + 1) : ""
     wrap_both_sizes(words[1], parameters, note)
+    if ("p" in marks)
+        wrap_both_sizes(words[1] "_init", parameters " info request",
+            note == "" ? "" : "will_move(*request, qp_mpi_" note ")")
     if ("i" in marks) {
         sub(/ status$/, "", parameters)
-        wrap_both_sizes(non_blocking(words[1]), parameters " request", note ~ /status/ ? "" : note)
+        wrap_both_sizes(non_blocking(words[1]), parameters " request",
+            note ~ /status/ ? "receiving(*request)" : note)
     }
 }

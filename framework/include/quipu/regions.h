@@ -65,8 +65,16 @@ QUIPU_API int quipu_regions_configure(const struct quipu_regions_config *config,
 enum quipu_region_kind { QUIPU_REGION_USER, QUIPU_REGION_MPI };
 QUIPU_API const struct quipu_region *quipu_region_handle_of_kind(const char *name, uint32_t kind);
 
+/* For bytes that are known only once their call has ended. The first gives the call path of the
+ * innermost open call, or NULL when that is not being recorded. The second adds to that path, and
+ * gives QUIPU_ESTATE in any other thread. */
+struct quipu_path;
+QUIPU_API struct quipu_path *quipu_region_path(void);
+QUIPU_API int quipu_path_add_bytes(struct quipu_path *path, uint64_t bytes);
+
 /* The process takes part in a parallel job from now on, as `rank` of `ranks`, whatever the
- * launcher says. A process that exits without leaving the job is reported. */
+ * launcher says. A process that exits without leaving the job is reported. If it joins again, the
+ * time between counts as a pause. */
 QUIPU_API int quipu_regions_join_job(int32_t rank, int32_t ranks);
 QUIPU_API void quipu_regions_leave_job(void);
 

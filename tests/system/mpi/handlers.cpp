@@ -25,7 +25,8 @@ static void send_to_nobody()
 static void start(int count, MPI_Request *requests)
 {
     try {
-        MPI_Startall(count, requests);
+        if (setjmp(resume) == 0)
+            MPI_Startall(count, requests);
     } catch (int) {
     }
 }
@@ -56,8 +57,8 @@ int main(int argc, char **argv)
     try {
         send_to_nobody();
     } catch (int) {
-        start_a_send_twice();
     }
+    start_a_send_twice();
     MPI_Barrier(MPI_COMM_WORLD);
     return MPI_Finalize();
 }

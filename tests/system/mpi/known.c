@@ -228,6 +228,14 @@ static void is_killed(void)
     raise(SIGKILL);
 }
 
+static void hangs(void)
+{
+    meet_and_leave_rank_1();
+    puts("met");
+    fflush(stdout);
+    pause();
+}
+
 static void never_finalizes(void)
 {
     meet_and_leave_rank_1();
@@ -243,11 +251,19 @@ static void finalizes_directly(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scene scenes[] = {
-        SCENE(traffic),   SCENE(collectives),     SCENE(windows_and_files),
-        SCENE(threads),   SCENE(imbalance),       SCENE(aborts),
-        SCENE(is_killed), SCENE(never_finalizes), SCENE(finalizes_directly),
-        SCENE(pauses),    SCENE(buffered_starts), {0}};
+    static const struct scene scenes[] = {SCENE(traffic),
+                                          SCENE(collectives),
+                                          SCENE(windows_and_files),
+                                          SCENE(threads),
+                                          SCENE(imbalance),
+                                          SCENE(aborts),
+                                          SCENE(is_killed),
+                                          SCENE(never_finalizes),
+                                          SCENE(finalizes_directly),
+                                          SCENE(pauses),
+                                          SCENE(buffered_starts),
+                                          SCENE(hangs),
+                                          {0}};
     const int threaded = argc > 1 && strcmp(argv[1], "threads") == 0;
     int provided;
 
