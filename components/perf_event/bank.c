@@ -107,6 +107,7 @@ static int fill_bank(struct qp_perf *perf, struct quipu_request *request,
 {
     struct qp_perf_bank *bank = opened->self;
     int rc = qp_perf_lay_out(perf, request, layout, err);
+    const size_t size = layout->count * sizeof *layout->attrs;
 
     if (rc)
         return rc;
@@ -122,6 +123,11 @@ static int fill_bank(struct qp_perf *perf, struct quipu_request *request,
         if ((rc = qp_perf_arrange_interrupts(bank, request, layout, opened, err)))
             return rc;
         qp_perf_note_grants(request, layout);
+    }
+    if (layout->own && !has_period(layout)) {
+        if (!(bank->reopening.attrs = bank->host->allocate(bank->host, size)))
+            return qp_perf_out_of_memory(err);
+        memcpy(bank->reopening.attrs, layout->attrs, size);
     }
     if (request->target.flags & QUIPU_TARGET_ON_CPU) {
         opened->read = qp_perf_read_on_cpu;
@@ -183,6 +189,8 @@ int qp_perf_bank_enable(void *self, int on, struct quipu_error *err)
     bank->enabled = false;
     if (!comes_later)
         failure = qp_perf_switch_groups(bank, on);
+    if (failure == -EBADF && qp_perf_reopen(bank))
+        failure = qp_perf_switch_groups(bank, on);
     if (!on && bank->pinned)
         qp_perf_reschedule(&bank->model);
     bank->enabled = on && !failure;
@@ -203,6 +211,7 @@ static void release(struct qp_perf_bank *bank)
     if (bank->switches)
         qp_perf_descriptors_close(&bank->switch_event, 1);
     qp_perf_close_groups(bank);
+    bank->host->release(bank->host, bank->reopening.attrs);
     bank->host->release(bank->host, bank);
 }
 
@@ -219,6 +228,7 @@ void qp_perf_bank_close(void *self)
     struct quipu_error ignored;
 
     qp_perf_leave_space(bank, false);
+    bank->reopening.barred = true;
     /* A child's copy of the descriptors would keep the counters busy, and their signals coming. */
     if (bank->enabled)
         qp_perf_bank_enable(bank, 0, &ignored);

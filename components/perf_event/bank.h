@@ -12,6 +12,7 @@
 #define QP_PERF_WORDS_MAX (QUIPU_READING_COUNTS + QP_PERF_COUNTERS_MAX)
 #define QP_PERF_REGISTERS_MAX 16 /* a larger group is left to the kernel to read */
 #define QP_PERF_NO_COUNTER UINT8_MAX
+#define QP_PERF_NOBODY UINT64_MAX                            /* no thread's name */
 #define QP_PERF_RECORD_SIZE sizeof(struct perf_event_header) /* our records hold nothing else */
 #define QP_PERF_READ_FAILED (QUIPU_UNAVAILABLE | QUIPU_READ_FAILED)
 
@@ -104,6 +105,15 @@ struct qp_perf_interrupts {
     } members[QP_PERF_REGISTERS_MAX];
 };
 
+/* What it takes to go on when the program has closed the descriptors of a thread's own bank. */
+struct qp_perf_reopening {
+    struct perf_event_attr *attrs; /* NULL: it cannot */
+    uint32_t times; /* in QUIPU_REOPENINGS; from the first, only the kernel is asked */
+    bool barred;    /* it is under way, has failed, or the bank is closing */
+    uint64_t last[QP_PERF_WORDS_MAX];   /* the kernel's last reading, with `origin` */
+    uint64_t origin[QP_PERF_WORDS_MAX]; /* what the closed counters had */
+};
+
 struct qp_perf_bank {
     uint64_t owner; /* the thread that may use the pages; 0 unless the bank is that thread's own */
     struct qp_perf_view view;
@@ -126,6 +136,7 @@ struct qp_perf_bank {
     struct qp_perf_anchor anchor;
     struct qp_perf_fault_ring faults;
     struct qp_perf_interrupts interrupts;
+    struct qp_perf_reopening reopening;
 
     /* On a hybrid CPU: the registers that are safe to read, and a page that each switch changes. */
     uint64_t common_registers;
@@ -200,6 +211,10 @@ void qp_perf_descriptors_close(const struct qp_perf_descriptor *descriptors, siz
 int qp_perf_descriptor_control(const struct qp_perf_descriptor *descriptor, unsigned long request,
                                uintptr_t argument);
 int qp_perf_switch_groups(struct qp_perf_bank *bank, bool on);
+bool qp_perf_has_its_descriptors(const struct qp_perf_bank *bank);
+
+/* Replaces a bank's closed group with a disabled one, if it can. Safe in a signal handler. */
+bool qp_perf_reopen(struct qp_perf_bank *bank);
 
 /* group.c: opens every member or none. It gives up what the kernel will not grant, where the counts
  * stay true, and changes `layout` to match. */
@@ -272,6 +287,12 @@ static inline bool qp_perf_carry(struct qp_perf_anchor *anchor, uint32_t generat
     anchor->carried_to = now;
     QP_PERF_BARRIER();
     return anchor->generation == generation;
+}
+
+/* The most that reads have made of a word that grows with the clock; 0 for any other. */
+static inline uint64_t qp_perf_time_shown(const struct qp_perf_anchor *anchor, uint32_t word)
+{
+    return (anchor->words[word] + anchor->carried_to - anchor->at) & anchor->is_time[word];
 }
 
 static inline uint32_t qp_perf_scaling(const uint64_t *reading)

@@ -3,6 +3,7 @@
 #include "components/perf_event/bank.h"
 
 #include <errno.h>
+#include <string.h>
 
 int qp_perf_descriptor_open(struct qp_perf_descriptor *descriptor,
                             const struct perf_event_attr *attr, int thread, int cpu, int leader)
@@ -54,4 +55,58 @@ int qp_perf_switch_groups(struct qp_perf_bank *bank, bool on)
         failure = failure ? failure : rc;
     }
     return failure;
+}
+
+bool qp_perf_has_its_descriptors(const struct qp_perf_bank *bank)
+{
+    for (size_t i = 0; i < bank->groups * bank->members; i++)
+        if (!qp_perf_descriptor_is_ours(&bank->descriptors[i]))
+            return false;
+    return true;
+}
+
+/* The old events live on as long as their pages are mapped, and would keep their registers. */
+static bool replace_group(struct qp_perf_bank *bank)
+{
+    struct qp_perf_descriptor group[QP_PERF_MEMBERS_MAX];
+    uint32_t opened = 0;
+    bool whole;
+
+    while (opened < bank->members &&
+           qp_perf_descriptor_open(&group[opened], &bank->reopening.attrs[opened], QP_PERF_CALLER,
+                                   QUIPU_ALL, opened ? group->fd : -1) == 0)
+        opened++;
+    whole = opened == bank->members;
+    for (uint32_t i = 0; opened == bank->members && i < opened; i++)
+        if (bank->pages[i])
+            whole &= qp_perf_port_remap(bank->pages[i], group[i].fd, bank->switch_rings >> i & 1);
+    qp_perf_descriptors_close(whole ? bank->descriptors : group, opened);
+    if (whole)
+        memcpy(bank->descriptors, group, opened * sizeof *group);
+    return whole;
+}
+
+bool qp_perf_reopen(struct qp_perf_bank *bank)
+{
+    struct qp_perf_reopening *reopening = &bank->reopening;
+    const struct qp_perf_anchor *anchor = &bank->anchor;
+    bool done;
+
+    if (!reopening->attrs || reopening->barred || qp_perf_thread != bank->owner)
+        return false;
+    reopening->barred = true;
+    reopening->times = reopening->times % QUIPU_REOPENINGS + QUIPU_REOPENED;
+    bank->anchor.horizon = bank->view.cycle_horizon = 0;
+    bank->view.whole_owner = bank->view.idle_owner = QP_PERF_NOBODY;
+    QP_PERF_BARRIER();
+    for (uint32_t i = 0; i < bank->words; i++) {
+        const uint64_t shown = anchor->carried_to > anchor->at ? qp_perf_time_shown(anchor, i) : 0;
+
+        reopening->origin[i] = reopening->last[i] > shown ? reopening->last[i] : shown;
+    }
+    bank->lost_ns = 0;
+    done = replace_group(bank);
+    QP_PERF_BARRIER();
+    reopening->barred = !done; /* a second try would fare no better */
+    return done;
 }

@@ -103,7 +103,7 @@ static uint32_t read_guarded(void *self, uint64_t *reading, uint64_t now)
             stalled += stall_of(bank, news);
         }
     lost |= stalled > (reading[QUIPU_READING_ENABLED] - all->enabled_at) / STALL_SHARE;
-    return quality | (lost ? QUIPU_PARTIAL : 0U);
+    return quality | (lost ? QUIPU_PARTIAL | QUIPU_THROTTLED : 0U);
 }
 
 static void suspend(void *self)

@@ -7,13 +7,17 @@
 #define PERF_EVENT_PORT_H
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 
 typedef const volatile struct perf_event_mmap_page qp_perf_page;
 
-/* Returns a descriptor that is closed on exec; a high one if it can. */
+/* In place of thread 0, for an event that the program's prctl must not stop or start. */
+#define QP_PERF_CALLER (-2)
+
+/* Returns a descriptor that is closed on exec; one that the program does not need, if it can. */
 int qp_perf_port_open(const struct perf_event_attr *attr, int thread, int cpu, int leader);
 void qp_perf_port_close(int fd);
 
@@ -56,6 +60,8 @@ int qp_perf_port_notify(int fd, int signal);
 
 /* Maps the control page and a ring that overwrites itself. NULL on failure. */
 qp_perf_page *qp_perf_port_map(int fd, size_t ring_pages);
+/* Puts another event's pages in their place, or else zeros: a read may have been interrupted. */
+bool qp_perf_port_remap(qp_perf_page *page, int fd, size_t ring_pages);
 void qp_perf_port_unmap(qp_perf_page *page, size_t ring_pages);
 
 /* kernel.perf_event_paranoid, or QP_PERF_NO_PARANOIA when there is no such setting. */

@@ -2,15 +2,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/select.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #define HIGH_DESCRIPTOR 512
 #define SPARE_DESCRIPTORS 16
+#define SMALL_TABLE 16384 /* each fork copies the table of descriptors, up to the highest */
+#define PROXY_STACK 8192
 
 /* Moves the failure from errno into the result. */
 static long settle(long result, int saved_errno)
@@ -22,45 +28,98 @@ static long settle(long result, int saved_errno)
     return result;
 }
 
-/* A descriptor stays valid above the soft limit, so the program's own limit can be put back. */
-static int copy_past_soft_limit(int fd)
+/* The numbers below its soft limit are the program's. Most of all it needs those that select takes,
+ * and the lowest: a closed stdout, and those that it gives to dup2. It is left a few in any case.
+ */
+static int copy_high(int fd, rlim_t soft_limit)
 {
-    struct rlimit limit;
-    int copy;
+    const int past_limit = soft_limit <= SMALL_TABLE ? (int)soft_limit : FD_SETSIZE;
+    const int floors[] = {past_limit > FD_SETSIZE ? past_limit : FD_SETSIZE, past_limit, FD_SETSIZE,
+                          HIGH_DESCRIPTOR, fd + SPARE_DESCRIPTORS};
+    int copy = -1;
 
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max ||
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) != 0)
-        return -1;
-    copy = fcntl(fd, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
-    setrlimit(RLIMIT_NOFILE, &limit);
+    for (size_t i = 0; copy < 0 && i < sizeof floors / sizeof *floors; i++)
+        copy = fcntl(fd, F_DUPFD_CLOEXEC, floors[i]);
     return copy;
 }
 
-/* The low numbers stay the program's: a closed stdout, and those that it gives to dup2. Where
- * no high one is left, the program must still be able to open a few files. */
+/* A descriptor stays valid above the soft limit, so the program's own limit can be put back. */
 static int move_high(int fd)
 {
-    int copy = fcntl(fd, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY}, meanwhile;
+    const bool raised =
+        getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max &&
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0;
+    const int copy = copy_high(fd, limit.rlim_cur);
 
-    if (copy < 0)
-        copy = copy_past_soft_limit(fd);
-    if (copy < 0)
-        copy = fcntl(fd, F_DUPFD_CLOEXEC, fd + SPARE_DESCRIPTORS);
+    if (raised && prlimit(0, RLIMIT_NOFILE, &limit, &meanwhile) == 0 &&
+        meanwhile.rlim_cur != limit.rlim_max)
+        setrlimit(RLIMIT_NOFILE, &meanwhile); /* another thread has just chosen this */
     qp_perf_port_close(fd);
     return copy < 0 ? -EMFILE : copy;
+}
+
+struct opening {
+    struct perf_event_attr attr; /* the kernel writes to it on E2BIG */
+    int thread, cpu, leader;
+    int fd;
+};
+
+/* A proxy has its waiting caller's thread-local data, which a sanitizer would take for its own. */
+__attribute__((no_sanitize("address", "thread"))) static int open_event(void *arg)
+{
+    struct opening *it = arg;
+
+    it->fd = (int)syscall(SYS_perf_event_open, &it->attr, it->thread, it->cpu, it->leader,
+                          PERF_FLAG_FD_CLOEXEC);
+    it->fd = it->fd < 0 ? -errno : it->fd;
+    return 0;
+}
+
+/* prctl(PR_TASK_PERF_EVENTS_DISABLE) stops every event that the calling thread has opened, and
+ * leaves no trace that a read could find. So a thread that ends at once opens them. Through
+ * pthread_create, libc would take its locks from then on, and `quipu pin` would give it a CPU. */
+static bool open_by_proxy(struct opening *opening)
+{
+#if defined(__GLIBC__) && !defined(__ia64__)
+    extern __typeof__(clone) plain_clone __asm__(
+        "__clone"); /* which no sanitizer takes for a fork */
+    _Alignas(16) char stack[PROXY_STACK];
+    sigset_t all, before;
+    pid_t proxy, alive = 1;
+
+    opening->thread = (int)syscall(SYS_gettid);
+    sigfillset(&all);
+    sigdelset(&all, SIGSYS); /* a sandbox may answer by it */
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    proxy = plain_clone(open_event, stack + sizeof stack,
+                        CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+                            CLONE_SYSVSEM | CLONE_CHILD_CLEARTID,
+                        opening, NULL, NULL, &alive);
+    while (proxy > 0 && __atomic_load_n(&alive, __ATOMIC_ACQUIRE))
+        syscall(SYS_futex, &alive, FUTEX_WAIT, 1, NULL);
+    /* A program that had one thread must have one again, or its unshare would fail. */
+    while (proxy > 0 && syscall(SYS_tgkill, getpid(), proxy, 0) == 0)
+        sched_yield();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (proxy > 0)
+        return true;
+#endif
+    opening->thread = 0;
+    return false;
 }
 
 int qp_perf_port_open(const struct perf_event_attr *attr, int thread, int cpu, int leader)
 {
     const int saved = errno;
-    struct perf_event_attr copy = *attr; /* the kernel writes to it on E2BIG */
-    int fd = (int)settle(
-        syscall(SYS_perf_event_open, &copy, thread, cpu, leader, PERF_FLAG_FD_CLOEXEC), saved);
+    struct opening opening = {*attr, thread, cpu, leader, -EINTR};
 
-    if (fd >= 0)
-        fd = move_high(fd);
+    if (thread != QP_PERF_CALLER || !open_by_proxy(&opening))
+        open_event(&opening);
+    if (opening.fd >= 0)
+        opening.fd = move_high(opening.fd);
     errno = saved;
-    return fd;
+    return opening.fd;
 }
 
 /* Here and below, syscall avoids the cancellation points that close and read are. */
@@ -112,6 +171,19 @@ qp_perf_page *qp_perf_port_map(int fd, size_t ring_pages)
         return NULL;
     (void)page->lock; /* fault it in now, and not inside a measurement */
     return page;
+}
+
+bool qp_perf_port_remap(qp_perf_page *page, int fd, size_t ring_pages)
+{
+    const int saved = errno;
+    const size_t size = mapping_size(ring_pages);
+    const bool mapped =
+        mmap((void *)page, size, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0) != MAP_FAILED;
+
+    if (!mapped)
+        (void)!mmap((void *)page, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    errno = saved;
+    return mapped;
 }
 
 void qp_perf_port_unmap(qp_perf_page *page, size_t ring_pages)

@@ -8,7 +8,6 @@
 
 #define HOT static inline __attribute__((always_inline))
 #define NO_LOCK UINT32_C(1)
-#define NOBODY UINT64_MAX
 
 /* The monotonic clock may be slewed, and the time-stamp counter is not. This bounds their drift. No
  * count rises by 2^32 in that time. */
@@ -81,12 +80,14 @@ static bool look_at_pages(struct qp_perf_bank *bank)
     qp_perf_page *leader = bank->pages[0];
     const uint32_t lock = leader->lock, width = leader->pmc_width;
 
-    view->whole_owner = view->idle_owner = NOBODY;
+    view->whole_owner = view->idle_owner = QP_PERF_NOBODY;
     view->lock = NO_LOCK;
     view->cycle_horizon = 0;
     view->guarded = false;
     view->told = latest_told(bank);
     QP_PERF_BARRIER();
+    if (bank->reopening.times)
+        return false;
     view->top_bit = UINT64_C(1) << ((width - 1) & 63);
     view->mask = 2 * view->top_bit - 1;
     view->version = bank->anchor.generation + 1;
@@ -168,7 +169,7 @@ static uint32_t renew(void *self, uint64_t *reading, uint64_t now)
 
     if (!look_at_pages(bank))
         return renew_idle(bank, reading, now);
-    if (!now && bank->view.whole_owner != NOBODY)
+    if (!now && bank->view.whole_owner != QP_PERF_NOBODY)
         return quality;
     if (!anchor_holds(bank, bank->view.lock, now ? now : bank->host->now(bank->host)))
         quality = qp_perf_read_anchor(bank, reading, now);
@@ -240,7 +241,7 @@ __attribute__((noinline)) static uint32_t read_slowly(struct qp_perf_bank *bank,
     /* It waits for its turn, or this kernel keeps the registers to itself. */
     if (!bank->pages[0]->index && bank->view.lock == NO_LOCK && !bank->switches)
         return qp_perf_read_kernel(bank, reading, asked);
-    now = asked || bank->view.whole_owner != NOBODY ? asked : host->now(host);
+    now = asked || bank->view.whole_owner != QP_PERF_NOBODY ? asked : host->now(host);
     if (now && !(asked && clock_is_due(&bank->view, now)) && read_carried(bank, reading, now))
         return qp_perf_scaling(reading);
     quality = qp_perf_replace_anchor(bank, reading, asked, renew);
@@ -338,7 +339,7 @@ static void watch_switches(struct qp_perf *perf, struct qp_perf_bank *bank)
 
     qp_perf_set_domain(&attr, QUIPU_DOMAIN_USER);
     if (!qp_perf_shortcut_works(perf) ||
-        qp_perf_descriptor_open(&bank->switch_event, &attr, 0, -1, -1) != 0)
+        qp_perf_descriptor_open(&bank->switch_event, &attr, QP_PERF_CALLER, -1, -1) != 0)
         return;
     if (!(bank->switches = qp_perf_port_map(bank->switch_event.fd, 0)))
         qp_perf_descriptors_close(&bank->switch_event, 1);
@@ -365,7 +366,7 @@ quipu_bank_reader *qp_perf_hardware_reader(struct qp_perf *perf, struct qp_perf_
             return NULL;
         bank->view.registers[i].page = bank->pages[i];
     }
-    bank->view.whole_owner = bank->view.idle_owner = NOBODY;
+    bank->view.whole_owner = bank->view.idle_owner = QP_PERF_NOBODY;
     bank->view.lock = NO_LOCK;
     bank->anchor.switch_page = bank->pages[0];
     if (hybrid)

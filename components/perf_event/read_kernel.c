@@ -91,6 +91,19 @@ __attribute__((cold)) static uint32_t fail_reading(const struct qp_perf_bank *ba
     return QP_PERF_READ_FAILED;
 }
 
+__attribute__((always_inline)) static inline uint32_t finish_reading(struct qp_perf_bank *bank,
+                                                                     uint64_t *reading)
+{
+    struct qp_perf_reopening *reopening = &bank->reopening;
+
+    reading[QUIPU_READING_ENABLED] += bank->lost_ns;
+    if (!bank->owner)
+        return qp_perf_scaling(reading);
+    for (uint32_t i = 0; i < bank->words; i++)
+        reopening->last[i] = reading[i] += reopening->origin[i];
+    return qp_perf_scaling(reading) | reopening->times;
+}
+
 static uint64_t cpu_time(const struct qp_perf_bank *bank)
 {
     const int saved = errno;
@@ -107,7 +120,7 @@ __attribute__((cold)) static uint32_t read_displaced(struct qp_perf_bank *bank, 
 {
     uint64_t since;
 
-    if (!bank->pinned || !qp_perf_descriptor_is_ours(bank->descriptors))
+    if (!bank->pinned)
         return fail_reading(bank, reading);
     for (uint32_t i = 0; i < bank->members; i++)
         if (!bank->pages[i])
@@ -118,12 +131,23 @@ __attribute__((cold)) static uint32_t read_displaced(struct qp_perf_bank *bank, 
     for (uint32_t i = bank->counter[0] == QP_PERF_NO_COUNTER; i < bank->members; i++)
         reading[QUIPU_READING_COUNTS + bank->counter[i]] = (uint64_t)bank->pages[i]->offset;
     if (bank->enabled) {
-        since -= reading[QUIPU_READING_ENABLED];
+        since -= reading[QUIPU_READING_ENABLED] + bank->reopening.origin[QUIPU_READING_ENABLED];
         bank->lost_ns = (int64_t)since > (int64_t)bank->lost_ns ? since : bank->lost_ns + 1;
         qp_perf_switch_groups(bank, true);
     }
-    reading[QUIPU_READING_ENABLED] += bank->lost_ns;
-    return qp_perf_scaling(reading);
+    return finish_reading(bank, reading);
+}
+
+__attribute__((cold)) static uint32_t read_after_failure(struct qp_perf_bank *bank,
+                                                         uint64_t *reading)
+{
+    if (qp_perf_has_its_descriptors(bank))
+        return read_displaced(bank, reading);
+    if (!qp_perf_reopen(bank) || qp_perf_switch_groups(bank, bank->enabled) != 0)
+        return fail_reading(bank, reading) | QUIPU_CLOSED;
+    if (bank->pinned)
+        bank->cpu_origin = cpu_time(bank) - bank->reopening.origin[QUIPU_READING_ENABLED];
+    return qp_perf_read_kernel(bank, reading, 0);
 }
 
 uint32_t qp_perf_read_kernel(void *self, uint64_t *reading, uint64_t now)
@@ -133,10 +157,9 @@ uint32_t qp_perf_read_kernel(void *self, uint64_t *reading, uint64_t now)
     (void)now;
     for (size_t i = 0; i < bank->groups; i++)
         if (!read_group(bank, bank->descriptors + i * bank->members, reading, i > 0))
-            return read_displaced(bank, reading);
+            return read_after_failure(bank, reading);
     count_switch_records(bank, reading);
-    reading[QUIPU_READING_ENABLED] += bank->lost_ns;
-    return qp_perf_scaling(reading);
+    return finish_reading(bank, reading);
 }
 
 void qp_perf_note_cpu_time(struct qp_perf_bank *bank)
@@ -156,11 +179,12 @@ uint32_t qp_perf_read_whole_cpu(void *self, uint64_t *reading, uint64_t now)
     uint64_t *const last = bank->anchor.words;
     const uint64_t began = qp_perf_port_time(), passed = began - bank->last_read_at;
     const size_t size = bank->words * sizeof *reading;
+    const uint32_t quality = qp_perf_read_kernel(bank, reading, now);
     uint64_t enabled, missed;
 
-    if (qp_perf_read_kernel(bank, reading, now) & QUIPU_UNAVAILABLE) {
-        if (!qp_perf_descriptor_is_ours(bank->descriptors) || bank->members == 1)
-            return QP_PERF_READ_FAILED;
+    if (quality & QUIPU_UNAVAILABLE) {
+        if ((quality & QUIPU_CLOSED) || bank->members == 1)
+            return quality;
         memcpy(reading, last, size);
         bank->went_offline = true;
     }
@@ -185,27 +209,23 @@ uint32_t qp_perf_read_whole_cpu(void *self, uint64_t *reading, uint64_t now)
 /* The group never takes turns, so when it was not running, the thread was on another CPU. */
 uint32_t qp_perf_read_on_cpu(void *self, uint64_t *reading, uint64_t now)
 {
-    if (qp_perf_read_kernel(self, reading, now) & QUIPU_UNAVAILABLE)
-        return QP_PERF_READ_FAILED;
+    const uint32_t quality = qp_perf_read_kernel(self, reading, now);
+
     reading[QUIPU_READING_RUNNING] = reading[QUIPU_READING_ENABLED];
-    return QUIPU_EXACT;
+    return quality & ~(uint32_t)QUIPU_SCALED;
 }
 
 /* Keeps the times from falling behind those that were carried forward. */
 static uint32_t read_onward(struct qp_perf_bank *bank, uint64_t *reading, uint64_t now)
 {
-    const struct qp_perf_anchor *anchor = &bank->anchor;
+    const uint32_t quality = qp_perf_read_kernel(bank, reading, now);
 
-    if (qp_perf_read_kernel(bank, reading, now) & QUIPU_UNAVAILABLE)
-        return QP_PERF_READ_FAILED;
-    for (uint32_t i = 0; anchor->carried_to > anchor->at && i < bank->words; i++) {
-        const uint64_t shown =
-            (anchor->words[i] + anchor->carried_to - anchor->at) & anchor->is_time[i];
-
-        if (reading[i] < shown)
-            reading[i] = shown;
-    }
-    return qp_perf_scaling(reading);
+    if (quality & QUIPU_UNAVAILABLE)
+        return quality;
+    for (uint32_t i = 0; bank->anchor.carried_to > bank->anchor.at && i < bank->words; i++)
+        if (reading[i] < qp_perf_time_shown(&bank->anchor, i))
+            reading[i] = qp_perf_time_shown(&bank->anchor, i);
+    return qp_perf_scaling(reading) | bank->reopening.times;
 }
 
 void qp_perf_drop_anchor(struct qp_perf_bank *bank)
@@ -232,7 +252,7 @@ uint32_t qp_perf_read_anchor(void *self, uint64_t *reading, uint64_t now)
     for (uint32_t i = 0; i < bank->words; i++)
         anchor->words[i] = reading[i];
     QP_PERF_BARRIER();
-    anchor->horizon = bank->enabled ? HORIZON_NS : 0;
+    anchor->horizon = bank->enabled && !bank->reopening.times ? HORIZON_NS : 0;
     return quality;
 }
 

@@ -110,7 +110,7 @@ static uint32_t read_software(void *self, uint64_t *reading, uint64_t now)
     return qp_perf_scaling(reading);
 }
 
-static bool open_ring(struct qp_perf_fault_ring *ring, uint32_t domain)
+static bool open_ring(struct qp_perf_fault_ring *ring, int thread, uint32_t domain)
 {
     struct perf_event_attr attr;
 
@@ -121,7 +121,7 @@ static bool open_ring(struct qp_perf_fault_ring *ring, uint32_t domain)
     attr.sample_period = 1;
     attr.disabled = 1;
     qp_perf_set_domain(&attr, domain);
-    if (qp_perf_descriptor_open(&ring->descriptor, &attr, 0, -1, -1) != 0)
+    if (qp_perf_descriptor_open(&ring->descriptor, &attr, thread, -1, -1) != 0)
         return false;
     ring->page = qp_perf_port_map(ring->descriptor.fd, 1);
     if (!ring->page)
@@ -167,7 +167,7 @@ bool qp_perf_shortcut_works(struct qp_perf *perf)
 {
     struct qp_perf_fault_ring ring;
 
-    if (perf->software_shortcut == QP_PERF_UNTRIED && open_ring(&ring, QUIPU_DOMAIN_USER)) {
+    if (perf->software_shortcut == QP_PERF_UNTRIED && open_ring(&ring, 0, QUIPU_DOMAIN_USER)) {
         const bool works = qp_perf_port_control(ring.descriptor.fd, PERF_EVENT_IOC_REFRESH,
                                                 FAULTS_PER_ARMING) == 0 &&
                            ring_records_a_fault(&ring) && lock_shows_a_sleep(ring.page);
@@ -232,7 +232,7 @@ quipu_bank_reader *qp_perf_software_reader(struct qp_perf *perf, struct qp_perf_
         bank->anchor.switch_page = bank->pages[0] = qp_perf_port_map(bank->descriptors[0].fd, 0);
     if (!bank->anchor.switch_page)
         return NULL;
-    if (fault_domain && !open_ring(&bank->faults, fault_domain))
+    if (fault_domain && !open_ring(&bank->faults, QP_PERF_CALLER, fault_domain))
         return NULL;
     read_software(bank, reading, 0); /* its code must not fault in during a measurement */
     return read_software;

@@ -54,6 +54,20 @@ static int fail_on_cpu(int code, int os_error, int cpu, const char *cause, const
     return code;
 }
 
+/* msr-safe refuses with EACCES. The msr driver has EPERM for lockdown, and for its own switch. */
+static const char *remedy_for_denial(const struct quipu_host *host, int rc)
+{
+    char setting[64];
+
+    if (rc == -EACCES)
+        return "add it to msr-safe's allowlist";
+    host->read_sysfs(host, setting, sizeof setting, "module/msr/parameters/allow_writes");
+    if (quipu_text_equal(setting, "off"))
+        return "write `on` to /sys/module/msr/parameters/allow_writes";
+    return "kernel lockdown forbids such writes, as under Secure Boot: boot without it, or leave "
+           "x86_pmc.driver at perf";
+}
+
 static int fail_on_register(const struct bank *bank, int rc, uint32_t address,
                             struct quipu_error *err)
 {
@@ -64,8 +78,8 @@ static int fail_on_register(const struct bank *bank, int rc, uint32_t address,
                            "make a new set", err);
     snprintf(cause, sizeof cause, "register 0x%x is out of reach", address);
     if (rc == -EACCES || rc == -EPERM)
-        return fail_on_cpu(QUIPU_EPERM, -rc, bank->cpu, cause,
-                           "add it to msr-safe's allowlist, or boot with msr.allow_writes=on", err);
+        return fail_on_cpu(QUIPU_EPERM, -rc, bank->cpu, cause, remedy_for_denial(bank->host, rc),
+                           err);
     return fail_on_cpu(QUIPU_EUNAVAILABLE, -rc, bank->cpu, cause,
                        "a virtual machine needs its PMU passed through", err);
 }

@@ -3,7 +3,10 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-#define WHY_PARTIAL ((uint32_t)(QP_BARE_METAL ? 0 : QUIPU_WENT_OFFLINE))
+#define WHY_PARTIAL                                                                                \
+    ((uint32_t)(QP_BARE_METAL                                                                      \
+                    ? 0                                                                            \
+                    : QUIPU_WENT_OFFLINE | QUIPU_CLOSED | QUIPU_THROTTLED | QUIPU_TARGET_GONE))
 
 const char *quipu_version(void)
 {
@@ -91,6 +94,14 @@ const char *quipu_quality_reason(uint32_t quality)
     if (!QP_BARE_METAL && (quality & QUIPU_WENT_OFFLINE))
         return "its CPU or die went offline, and the kernel stopped the counter for good; measure "
                "again with the CPUs online";
+    if (!QP_BARE_METAL && (quality & QUIPU_CLOSED))
+        return "the program closed the counter's descriptor; close only what the program has "
+               "opened";
+    if (!QP_BARE_METAL && (quality & QUIPU_THROTTLED))
+        return "the kernel stopped the counter, since its overflows came too often or were not "
+               "handled; lengthen the period, and do not block SIGRTMIN+2";
+    if (!QP_BARE_METAL && (quality & QUIPU_TARGET_GONE))
+        return "its process or thread has ended; read it while that lives, as `quipu watch` does";
     if (!(quality & QUIPU_UNAVAILABLE))
         return "";
     if ((quality & QUIPU_READ_FAILED) || !(quality & QUIPU_NEVER_RAN))

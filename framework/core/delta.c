@@ -34,6 +34,18 @@ static bool needs_scaling(const struct quipu_tally *tally)
     return tally->running && tally->running < tally->enabled && !(tally->quality & QUIPU_PARTIAL);
 }
 
+/* The new counters went on from the last reading that their bank had kept, which may be before
+ * `from`. */
+__attribute__((cold)) static void note_reopening(uint64_t from, uint64_t to,
+                                                 struct quipu_tally *tally)
+{
+    tally->quality &= ~QUIPU_REOPENINGS;
+    if ((from ^ to) & QUIPU_REOPENINGS) {
+        tally->quality |= QUIPU_PARTIAL | QUIPU_CLOSED;
+        tally->count = (int64_t)tally->count < 0 ? 0 : tally->count;
+    }
+}
+
 static inline void counter_delta(size_t count_word, size_t bank_word, const uint64_t *before,
                                  const uint64_t *after, struct quipu_tally *tally)
 {
@@ -46,6 +58,8 @@ static inline void counter_delta(size_t count_word, size_t bank_word, const uint
     tally->reserved = 0;
     if ((from[0] ^ to[0]) >> QP_LATE_READS_SHIFT)
         tally->quality |= QUIPU_UNCERTAIN;
+    if (!QP_BARE_METAL && (tally->quality & QUIPU_REOPENINGS))
+        note_reopening(from[0], to[0], tally);
     /* Equal times may be stale, and so run backwards. */
     if ((int64_t)(tally->enabled | tally->running) < 0 || tally->running > tally->enabled)
         tally->enabled = tally->running = 0;
@@ -244,7 +258,8 @@ void quipu_snapshot_skip(const struct quipu_set *set, uint64_t *start, const uin
     for (size_t word = 0; word < set->words; word++)
         if (bank && word == bank->word) {
             /* What spoils the interval that is left out spoils the rest too. */
-            start[word] |= (uint32_t)(before[word] | after[word]);
+            start[word] |= (uint32_t)(before[word] | after[word]) &
+                           (QP_BARE_METAL ? UINT32_MAX : ~QUIPU_REOPENINGS);
             bank = bank->next_in_set;
         } else {
             start[word] += after[word] - before[word];

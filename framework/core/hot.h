@@ -39,7 +39,7 @@ HOT bool qp_same_text(const char *a, const char *b)
  * and not that the target was elsewhere. */
 static inline bool qp_has_count(const struct quipu_value *value)
 {
-    return !(value->quality & (QUIPU_UNAVAILABLE | QUIPU_UNCERTAIN)) &&
+    return !(value->quality & (QUIPU_UNAVAILABLE | QUIPU_UNCERTAIN | QUIPU_CLOSED)) &&
            !((value->quality & QUIPU_PARTIAL) && value->coverage == QUIPU_FULL_COVERAGE);
 }
 

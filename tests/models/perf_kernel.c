@@ -211,11 +211,11 @@ int qp_perf_port_open(const struct perf_event_attr *attr, int thread, int cpu, i
     if (end == events + EVENTS_MAX)
         return -EMFILE;
     index = (int)(end - events);
-    *end++ =
-        (struct event){.seen = {*attr, thread, cpu, leader < 0 ? index : leader - FIRST_DESCRIPTOR},
-                       .opener = pthread_self(),
-                       .open = true,
-                       .id = ++next_id};
+    *end++ = (struct event){.seen = {*attr, thread == QP_PERF_CALLER ? 0 : thread, cpu,
+                                     leader < 0 ? index : leader - FIRST_DESCRIPTOR},
+                            .opener = pthread_self(),
+                            .open = true,
+                            .id = ++next_id};
     return FIRST_DESCRIPTOR + index;
 }
 
@@ -282,6 +282,13 @@ qp_perf_page *qp_perf_port_map(int fd, size_t ring_pages)
     event->mapped = true;
     publish(event);
     return &event->page;
+}
+
+/* Its pages cannot move. */
+bool qp_perf_port_remap(qp_perf_page *page, int fd, size_t ring_pages)
+{
+    (void)page, (void)fd, (void)ring_pages;
+    return false;
 }
 
 void qp_perf_port_unmap(qp_perf_page *page, size_t ring_pages)

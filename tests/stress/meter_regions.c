@@ -32,7 +32,9 @@ static int64_t read_faults(void *unused)
 
     (void)unused;
     EXPECT(rc == 0 || rc == QUIPU_EBUSY);
-    return rc < 0 || values[0].quality & QUIPU_UNAVAILABLE ? NO_COUNT : (int64_t)values[0].count;
+    return rc < 0 || values[0].quality & (QUIPU_UNAVAILABLE | QUIPU_CLOSED)
+               ? NO_COUNT
+               : (int64_t)values[0].count;
 }
 
 static void stop(void *unused)

@@ -30,7 +30,8 @@ static int64_t read_faults(void *set)
     struct quipu_value values[EVENT_COUNT];
 
     EXPECT(quipu_set_read(set, values) == 0);
-    return values[0].quality & QUIPU_UNAVAILABLE ? NO_COUNT : (int64_t)values[0].count;
+    return values[0].quality & (QUIPU_UNAVAILABLE | QUIPU_CLOSED) ? NO_COUNT
+                                                                  : (int64_t)values[0].count;
 }
 
 static void stop(void *set)

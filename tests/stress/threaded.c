@@ -328,11 +328,15 @@ static void reuses_descriptors(void)
 {
     int numbers[DESCRIPTORS_MAX], file;
     struct stat own, found;
+    struct rlimit limit;
     size_t count;
 
     start_threads(FEW, lose_descriptors);
     meet();
     count = list_descriptors(numbers);
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE,
+              &(struct rlimit){limit.rlim_max, limit.rlim_max}); /* ours lie past it */
     for (size_t i = 0; i < count; i++)
         close(numbers[i]);
     file = open("own", O_RDWR | O_CREAT | O_TRUNC, 0666);

@@ -240,6 +240,11 @@ static void each_failed_write_leaves_the_registers_as_they_were(void)
         }
     } while (rc);
     CHECK_EQUAL(failing, 6);
+    quipu_set_stop(set, NULL, NULL);
+    model->locked_down = true;
+    model->failing_write = model->writes + 1;
+    CHECK_EQUAL(quipu_set_start(set, &err), QUIPU_EPERM);
+    CHECK_CONTAINS(err.remedy, "lockdown");
     model->failing_write = 0;
 }
 

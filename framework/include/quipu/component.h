@@ -211,6 +211,11 @@ enum quipu_reading { QUIPU_READING_ENABLED, QUIPU_READING_RUNNING, QUIPU_READING
  * signal handler that calls it again. */
 typedef uint32_t quipu_bank_reader(void *self, uint64_t *reading, uint64_t now);
 
+/* After 1.0. A bank that opens its closed counters again changes these bits of what it returns from
+ * then on, in steps of QUIPU_REOPENED. An interval over such a change is QUIPU_PARTIAL. */
+#define QUIPU_REOPENINGS UINT32_C(0x7f00)
+#define QUIPU_REOPENED UINT32_C(0x100)
+
 /* A read that tells the host's clock too, with times that are up to date and no other flaw. It may
  * decline, with 0: the core then calls `read`, with no earlier time than it has left in `*now`. */
 typedef int quipu_timed_reader(void *self, uint64_t *reading, uint64_t *now);

@@ -62,8 +62,12 @@ enum quipu_quality {
     QUIPU_READ_FAILED = 1 << 18, /* with UNAVAILABLE: the counter could not be read */
     QUIPU_OTHER_CORES = 1 << 19, /* with NEVER_RAN: the target ran on cores that lack the event */
     QUIPU_CROWDED_OUT = 1 << 20, /* with NEVER_RAN: others had the counters */
-    QUIPU_WENT_OFFLINE =
-        1 << 21 /* with PARTIAL: a CPU or a die went offline, and stopped counting */
+
+    /* Why it is PARTIAL or UNAVAILABLE. */
+    QUIPU_WENT_OFFLINE = 1 << 21, /* a CPU or a die went offline, and stopped counting */
+    QUIPU_CLOSED = 1 << 22,       /* the program closed the counter's descriptor */
+    QUIPU_THROTTLED = 1 << 23,    /* the kernel stopped it between two overflows */
+    QUIPU_TARGET_GONE = 1 << 24   /* its process or thread has ended */
 };
 
 #define QUIPU_NO_COUNT UINT64_MAX

@@ -177,7 +177,7 @@ int qp_msr_write(const struct qp_msr_device *device, uint32_t address, uint64_t 
 
     (void)device;
     if (++model->writes == model->failing_write)
-        return -EACCES;
+        return model->locked_down ? -EPERM : -EACCES;
     if (!reg)
         return -EIO;
     /* The old addresses take 32 bits, and extend their sign. */

@@ -29,6 +29,7 @@ struct model {
 
     char notes_folder[256];
     unsigned failing_write;   /* the write with this number, from 1, fails */
+    bool locked_down;         /* as the msr driver refuses it, and not as msr-safe does */
     uint64_t cycles_per_read; /* what reading a register costs */
 
     int open_devices;
