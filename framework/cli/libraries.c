@@ -21,7 +21,27 @@ static int note_loader(struct dl_phdr_info *program, size_t size, void *loader)
     return 1;
 }
 
-/* Has our own dynamic linker list a file's libraries, which runs none of the file's code. */
+/* Has our own dynamic linker list a file's libraries, which runs none of the file's code. With
+ * --list, glibc's would give up at one that only the launcher will find. */
+static int spawn_loader(pid_t *pid, char *loader, char *path,
+                        const posix_spawn_file_actions_t *actions)
+{
+#ifdef __GLIBC__
+    size_t count = 0;
+
+    while (environ[count])
+        count++;
+    char *variables[1 + count + 1];
+
+    variables[0] = "LD_TRACE_LOADED_OBJECTS=1";
+    memcpy((void *)(variables + 1), (void *)environ, (count + 1) * sizeof *environ);
+    return posix_spawn(pid, loader, actions, NULL, (char *[]){loader, path, NULL}, variables);
+#else
+    return posix_spawn(pid, loader, actions, NULL, (char *[]){loader, "--list", path, NULL},
+                       environ);
+#endif
+}
+
 static FILE *start_listing(const char *path, pid_t *pid)
 {
     const char *loader = NULL;
@@ -33,11 +53,9 @@ static FILE *start_listing(const char *path, pid_t *pid)
     if (!loader || pipe2(ends, O_CLOEXEC) != 0)
         return NULL;
     if (posix_spawn_file_actions_init(&actions) == 0) {
-        char *const argv[] = {(char *)loader, "--list", (char *)path, NULL};
-
         if (posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO) == 0 &&
             posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO) == 0 &&
-            posix_spawn(pid, loader, &actions, NULL, argv, environ) == 0)
+            spawn_loader(pid, (char *)loader, (char *)path, &actions) == 0)
             in = fdopen(ends[0], "r");
         posix_spawn_file_actions_destroy(&actions);
     }
@@ -49,18 +67,23 @@ static FILE *start_listing(const char *path, pid_t *pid)
 
 void qp_list_libraries(const char *path, void (*visit)(const char *soname, void *arg), void *arg)
 {
-    char line[PATH_MAX];
+    char *line = NULL;
+    size_t size = 0;
     pid_t pid;
     FILE *const in = start_listing(path, &pid);
 
     if (!in)
         return;
-    while (fgets(line, sizeof line, in)) {
-        char *const name = line + strspn(line, " \t");
+    /* "\tNAME => PATH (ADDRESS)", or "\tPATH (ADDRESS)"; a path may have spaces. */
+    while (getline(&line, &size, in) > 0) {
+        char *const arrow = strstr(line, " => "), *const end = arrow ? arrow : strrchr(line, ' ');
 
-        name[strcspn(name, " \n")] = '\0';
-        visit(basename(name), arg);
+        if (*line == '\t' && end) {
+            *end = '\0';
+            visit(basename(line + 1), arg);
+        }
     }
+    free(line);
     fclose(in);
     waitpid(pid, NULL, 0);
 }

@@ -11,6 +11,7 @@ lib_libfuzz_la_SOURCES = %D%/fuzz.c %D%/fuzz.h %D%/replay.c
 include %D%/parsers.inc
 include %D%/results.inc
 include %D%/papi.inc
+include %D%/command.inc
 
 check_PROGRAMS += $(FUZZ_TARGETS)
 TESTS += $(FUZZ_TARGETS)
