@@ -96,8 +96,7 @@ static void say_why_none(const struct listing *listing, size_t matching)
             row = &listing->rows.items[i];
     qp_say("%s: %s", row->name, row->reason);
     if (matching > 1)
-        qp_say("nor can %s more be counted here; --all lists them and says why",
-               qp_human_count(matching - 1).text);
+        qp_say("nor can %zu more be counted here; --all lists them and says why", matching - 1);
 }
 
 static void print_events(struct listing *listing)
@@ -131,8 +130,7 @@ static void print_events(struct listing *listing)
     if (left_out && listing->table.human && !listing->table.row_count)
         say_why_none(listing, left_out);
     else if (left_out && listing->table.human)
-        qp_say("%s more cannot be counted here; --all lists them and says why",
-               qp_human_count(left_out).text);
+        qp_say("%zu more cannot be counted here; --all lists them and says why", left_out);
 }
 
 /* Writes a sum such as "a + 2*b - c". A term that repeats on each CPU or box stands once. */

@@ -31,8 +31,8 @@ static void say_if_sizes_differ(const struct qp_comparison *comparison)
     const int32_t b = comparison->runs[QP_AFTER].walk.job_size;
 
     if (a != b)
-        qp_say("A has %s and B has %s; counts are sums over them",
-               qp_counted((uint64_t)a, "rank", "ranks").text, qp_human_count((uint64_t)b).text);
+        qp_say("A has %s and B has %d; counts are sums over them",
+               qp_counted((uint64_t)a, "rank", "ranks").text, b);
 }
 
 /* A gate that cannot see must not pass. */
@@ -50,8 +50,8 @@ static int give_verdict(struct qp_comparison *comparison)
     for (size_t i = 0; i < comparison->failures.sentences.count; i++)
         qp_say("%s", comparison->failures.sentences.items[i]);
     if (comparison->failed > 0)
-        qp_say("%s of %s values grew by more than %s", qp_human_count(comparison->failed).text,
-               qp_human_count(comparison->judged).text, comparison->limit);
+        qp_say("%zu of %zu values grew by more than %s", comparison->failed, comparison->judged,
+               comparison->limit);
     else if (!a_is_whole || !b_is_whole)
         qp_say("cannot judge a run that is unfinished or incomplete");
     else if (comparison->runs[QP_BEFORE].failed || comparison->runs[QP_AFTER].failed)

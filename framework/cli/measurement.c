@@ -39,16 +39,23 @@ int qp_measurement_choose(struct qp_measurement *measurement)
     const struct quipu_set_options options = {.size = sizeof options,
                                               .target = measurement->target};
     const char *const events = getenv("QUIPU_EVENTS"), *const groups = getenv("QUIPU_GROUPS");
+    char note[2 * QUIPU_MESSAGE_MAX] = "";
     struct quipu_error err;
+    int rc;
 
-    if (!measurement->events && !measurement->groups) {
+    if (measurement->events || measurement->groups) {
+        rc = qp_choose_events(measurement->context, measurement->events, measurement->groups,
+                              &options, &measurement->selection, &err);
+    } else {
         measurement->events = events ? qp_copy_text(events) : NULL;
         measurement->groups = groups ? qp_copy_text(groups) : NULL;
+        rc = qp_choose_despite_mistakes(measurement->context, measurement->events,
+                                        measurement->groups, &options, &measurement->selection,
+                                        note, sizeof note, &err);
     }
-    return qp_choose_events(measurement->context, measurement->events, measurement->groups,
-                            &options, &measurement->selection, &err) < 0
-               ? qp_say_error(&err)
-               : 0;
+    if (*note)
+        qp_say("%s", note);
+    return rc < 0 ? qp_say_error(&err) : 0;
 }
 
 int qp_measurement_hold(struct qp_measurement *measurement, qp_child_preparer *prepare, void *arg)

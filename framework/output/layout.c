@@ -1,7 +1,5 @@
 #include "framework/output/layout.h"
 
-#include "framework/output/text.h"
-
 #include <string.h>
 
 enum field {
@@ -84,19 +82,6 @@ struct qp_word qp_row_number(const struct qp_value_row *row)
                : qp_human_count(row->value.count);
 }
 
-struct qp_word qp_row_label(const struct qp_value_row *row)
-{
-    const struct qp_word name =
-        qp_short_name(row->name, row->kind == QP_VALUE_METRIC ? QP_NAME_WIDTH : 2 * QP_NAME_WIDTH);
-
-    if (row->kind == QP_VALUE_METRIC)
-        return *row->unit ? qp_word("%s (%.24s)", name.text, row->unit) : name;
-    if (row->place.instance == QUIPU_ALL)
-        return name;
-    return qp_word("%s (%s %d)", name.text, quipu_scope_name(row->place.scope),
-                   (int)row->place.instance);
-}
-
 struct qp_word qp_place_label(struct qp_place place)
 {
     return place.instance == QUIPU_ALL
@@ -113,8 +98,8 @@ static const char *cell_of(const struct qp_value_row *row, enum field field, boo
     const bool is_placed = row->place.instance != QUIPU_ALL;
 
     *word->text = '\0';
-    if (field == EVENT && human && row->kind == QP_VALUE_METRIC)
-        *word = qp_row_label(row);
+    if (field == EVENT && human && row->kind == QP_VALUE_METRIC && *row->unit)
+        *word = qp_word("%s (%s)", row->name, row->unit);
     else if (field == EVENT)
         return row->name;
     else if (field == UNIT || field == REASON || field == GROUP)

@@ -29,9 +29,6 @@ struct qp_word qp_row_exact(const struct qp_value_row *row);
 struct qp_word qp_row_human(const struct qp_value_row *row);
 struct qp_word qp_row_number(const struct qp_value_row *row);
 
-/* With an event's place or a metric's unit, and cut to fit a column. */
-struct qp_word qp_row_label(const struct qp_value_row *row);
-
 /* "all", "cpu3", "package0" */
 struct qp_word qp_place_label(struct qp_place place);
 

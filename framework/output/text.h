@@ -17,8 +17,6 @@ void qp_print_paragraph(FILE *out, const char *lead, const char *text);
 /* "1 rank", "2 ranks" */
 struct qp_word qp_counted(uint64_t count, const char *one, const char *several);
 
-#define QP_NAME_WIDTH 48
-
 /* Cut to fit a column, with "..." for what is missing. */
 struct qp_word qp_short_name(const char *name, size_t most);
 

@@ -2,8 +2,8 @@
  * quipu reads the same, but for the names of some components and two attributes. */
 #include "framework/papi/names.h"
 
-#include "framework/core/names.h"
 #include "framework/papi/library.h"
+#include "framework/recorder/events.h"
 
 #include <quipu/text.h>
 
@@ -69,7 +69,7 @@ char *qp_papi_trim(char *text)
 size_t qp_papi_name_length(const char *list)
 {
     const size_t line = strcspn(list, "\r\n");
-    const size_t length = (size_t)(qp_name_end(list, &(bool){false}) - list);
+    const size_t length = qp_event_name_length(list);
 
     return length > line ? strcspn(list, SEPARATORS) : length + strcspn(list + length, SEPARATORS);
 }

@@ -1,7 +1,10 @@
 #include "framework/recorder/events.h"
 
+#include "framework/core/names.h"
+
 #include <quipu/text.h>
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,4 +67,74 @@ int qp_choose_events(struct quipu *context, const char *events, const char *grou
         return 0;
     qp_selection_free(selection);
     return quipu_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
+}
+
+struct sieve {
+    struct quipu *context;
+    const struct quipu_set_options *options;
+    char *note;
+    size_t note_size;
+};
+
+static void explain(const struct sieve *sieve, const struct quipu_error *err, const char *outcome)
+{
+    const size_t used = strlen(sieve->note);
+    char text[QUIPU_MESSAGE_MAX];
+
+    snprintf(sieve->note + used, sieve->note_size - used, "%s%s (%s)", used ? ". " : "",
+             quipu_error_text(err, text, sizeof text), outcome);
+}
+
+size_t qp_event_name_length(const char *list)
+{
+    const size_t length = (size_t)(qp_name_end(list, &(bool){false}) - list);
+    const size_t first = strcspn(list, ",{}\r\n");
+    size_t slashes = 0;
+
+    for (size_t i = 0; i < length; i++)
+        slashes += list[i] == '/';
+    return slashes % 2 && first < length ? first : length;
+}
+
+static void blank_out_mistakes(const struct sieve *sieve, char *list, bool of_groups)
+{
+    while (list && *(list += strspn(list, of_groups ? " \t\r\n," : " \t\r\n,{"))) {
+        const bool is_name = of_groups || *list != '}';
+        const size_t length = is_name && !of_groups ? qp_event_name_length(list)
+                                                    : strcspn(list, of_groups ? "," : ",\r\n");
+        const char following = list[length];
+        struct qp_selection trial;
+        struct quipu_error err;
+
+        list[length] = '\0';
+        if (is_name &&
+            qp_choose_events(sieve->context, of_groups ? NULL : list, of_groups ? list : NULL,
+                             sieve->options, &trial, &err) == 0) {
+            qp_selection_free(&trial);
+        } else if (is_name) {
+            explain(sieve, &err, "it is left out");
+            memset(list, ' ', length);
+        }
+        *(list += length) = following;
+    }
+}
+
+int qp_choose_despite_mistakes(struct quipu *context, char *events, char *groups,
+                               const struct quipu_set_options *options,
+                               struct qp_selection *selection, char *note, size_t note_size,
+                               struct quipu_error *err)
+{
+    const struct sieve sieve = {context, options, note, note_size};
+    int rc = qp_choose_events(context, events, groups, options, selection, err);
+
+    if (rc == 0 || rc == QUIPU_ENOMEM)
+        return rc;
+    blank_out_mistakes(&sieve, events, false);
+    blank_out_mistakes(&sieve, groups, true);
+    rc = qp_choose_events(context, events, groups, options, selection, err);
+    if (rc == 0 || rc == QUIPU_ENOMEM || !events)
+        return rc;
+    explain(&sieve, err, "the list of events is left out");
+    *events = '\0';
+    return qp_choose_events(context, NULL, groups, options, selection, err);
 }

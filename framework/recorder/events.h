@@ -10,4 +10,14 @@ int qp_choose_events(struct quipu *context, const char *events, const char *grou
                      const struct quipu_set_options *options, struct qp_selection *selection,
                      struct quipu_error *err);
 
+/* The same for lists from the environment, where a mistake must not cost a long run its results.
+ * What is mistyped is blanked out of its list, and explained in `note`, which starts empty. */
+int qp_choose_despite_mistakes(struct quipu *context, char *events, char *groups,
+                               const struct quipu_set_options *options,
+                               struct qp_selection *selection, char *note, size_t note_size,
+                               struct quipu_error *err);
+
+/* Of the first name in such a list. A slash that was left open takes no other name with it. */
+size_t qp_event_name_length(const char *list);
+
 #endif

@@ -9,15 +9,20 @@
 #include <string.h>
 #include <unistd.h>
 
+static void say(const char *text, const char *consequence)
+{
+    flockfile(stderr);
+    fputs("quipu: ", stderr);
+    qp_write_plain_text(stderr, text);
+    fprintf(stderr, "%s\n", consequence);
+    funlockfile(stderr);
+}
+
 void qp_complain(const struct quipu_error *err, const char *consequence)
 {
     char text[QUIPU_MESSAGE_MAX];
 
-    flockfile(stderr);
-    fputs("quipu: ", stderr);
-    qp_write_plain_text(stderr, quipu_error_text(err, text, sizeof text));
-    fprintf(stderr, "%s\n", consequence);
-    funlockfile(stderr);
+    say(quipu_error_text(err, text, sizeof text), consequence);
 }
 
 static const char *setting(const char *variable)
@@ -55,22 +60,22 @@ static struct quipu_set_options set_options(const struct qp_setup *setup, uint32
         .size = sizeof(struct quipu_set_options), .flags = flags, .domain = setup->domain};
 }
 
-/* A mistyped name must not cost a long run all its results. */
 static int choose_events(struct qp_setup *setup, struct quipu_error *err)
 {
     const struct quipu_set_options options = set_options(setup, 0);
-    const char *const events = setup->events ? setup->events : setting("QUIPU_EVENTS");
-    const char *const groups = setup->events ? NULL : setting("QUIPU_GROUPS");
-    const char *const consequence = " (the default events are counted instead)";
+    char *events = NULL, *groups = NULL;
     const int rc =
-        qp_choose_events(setup->context, events, groups, &options, &setup->selection, err);
+        replace_text(&events, setup->events ? setup->events : setting("QUIPU_EVENTS")) &&
+                replace_text(&groups, setup->events ? NULL : setting("QUIPU_GROUPS"))
+            ? qp_choose_despite_mistakes(setup->context, events, groups, &options,
+                                         &setup->selection, setup->note, sizeof setup->note, err)
+            : quipu_fail(err, QUIPU_ENOMEM, NULL, "out of memory", NULL);
 
-    if (rc == 0 || rc == QUIPU_ENOMEM)
-        return rc;
-    qp_complain(err, consequence);
-    quipu_error_text(err, setup->note, sizeof setup->note);
-    quipu_text_append(setup->note, sizeof setup->note, consequence);
-    return qp_choose_events(setup->context, NULL, NULL, &options, &setup->selection, err);
+    if (*setup->note)
+        say(setup->note, "");
+    free(events);
+    free(groups);
+    return rc;
 }
 
 int qp_setup_open(struct qp_setup *setup, struct quipu_error *err)

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#define NAME_WIDTH 48
 #define QUIET_NS 300000000
 
 struct visit {
@@ -220,6 +221,29 @@ struct qp_value_row qp_row_for_scripts(struct qp_value_row row)
     return row;
 }
 
+struct qp_word qp_event_label(const struct qp_event_record *event)
+{
+    const struct qp_word name = qp_short_name(event->name, 2 * NAME_WIDTH);
+
+    if (event->instance == QUIPU_ALL)
+        return name;
+    return qp_word("%s (%s %d)", name.text, quipu_scope_name(event->scope), event->instance);
+}
+
+struct qp_word qp_metric_label(const struct qp_metric *metric)
+{
+    const struct qp_word name = qp_short_name(metric->name, NAME_WIDTH);
+
+    return *metric->unit ? qp_word("%s (%.24s)", name.text, metric->unit) : name;
+}
+
+struct qp_word qp_merged_label(const struct qp_merge *merge, const struct qp_value_row *row)
+{
+    return row->kind == QP_VALUE_METRIC
+               ? qp_metric_label(&merge->metrics.items[row->index])
+               : qp_event_label(&merge->measures.items[row->index].event.record);
+}
+
 struct qp_range_words qp_human_range(const struct qp_range *range, const struct qp_value_row *row)
 {
     if (range->count <= 1)
@@ -251,11 +275,6 @@ uint32_t qp_flags_in_regions(const struct qp_analysis *analysis, const struct qp
         flags = qp_join_flags(flags, value.quality);
     }
     return flags;
-}
-
-struct qp_word qp_heading_of(const struct qp_value_row *row, uint32_t flags)
-{
-    return qp_word("%s%s", qp_row_label(row).text, flags & QP_SCOPE_FLAGS ? "*" : "");
 }
 
 static int by_longest(const void *left, const void *right, void *nodes)

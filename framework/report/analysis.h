@@ -60,6 +60,11 @@ struct qp_value_row qp_self_row(const struct qp_merge *merge, size_t node, struc
 /* Scripts get the time in seconds. */
 struct qp_value_row qp_row_for_scripts(struct qp_value_row row);
 
+/* With an event's instance or a metric's unit, and cut to fit a column. */
+struct qp_word qp_event_label(const struct qp_event_record *event);
+struct qp_word qp_metric_label(const struct qp_metric *metric);
+struct qp_word qp_merged_label(const struct qp_merge *merge, const struct qp_value_row *row);
+
 /* How a row's value differs over ranks or threads. All are empty unless there are several. */
 struct qp_range_words {
     struct qp_word least, mean, most, imbalance, most_at;
@@ -72,9 +77,6 @@ uint32_t qp_join_flags(uint32_t flags, uint32_t quality);
 
 /* The flags that this event or metric has in the regions, joined. */
 uint32_t qp_flags_in_regions(const struct qp_analysis *analysis, const struct qp_value_row *row);
-
-/* Its label, with a * if those flags call for one. */
-struct qp_word qp_heading_of(const struct qp_value_row *row, uint32_t flags);
 
 /* Drops all but the `most` longest call paths from `order`, and returns how many went. */
 size_t qp_keep_longest(struct qp_analysis *analysis, size_t most);

@@ -113,16 +113,21 @@ static void write_headings(struct qp_json *json, const char *key, struct qp_anal
 {
     const struct qp_merge *merge = &analysis->merge;
     const struct qp_value_row *rows = qp_node_rows(analysis, QP_WHOLE_PROGRAM);
+    const bool of_events = kind == QP_VALUE_EVENT;
 
     qp_json_array(json, key);
     for (const struct qp_value_row *row = rows; row < rows + analysis->rows.all.count; row++)
         if (row->kind == kind)
             write_texts(
-                json, (const char *[]){qp_heading_of(row, qp_flags_in_regions(analysis, row)).text,
-                                       kind == QP_VALUE_EVENT
-                                           ? merge->measures.items[row->index].event.encodings
-                                           : merge->metrics.items[row->index].help,
-                                       NULL});
+                json,
+                (const char *[]){
+                    qp_word("%s%s", qp_merged_label(merge, row).text,
+                            of_events && qp_flags_in_regions(analysis, row) & QP_SCOPE_FLAGS ? "*"
+                                                                                             : "")
+                        .text,
+                    of_events ? merge->measures.items[row->index].event.encodings
+                              : merge->metrics.items[row->index].help,
+                    NULL});
     qp_json_close(json);
 }
 

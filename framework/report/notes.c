@@ -50,9 +50,9 @@ static void find_other_runs(struct qp_notes *notes, const struct qp_analysis *an
         count += !analysis->folder.runs.items[i].files->problem;
     if (count > 1 && !analysis->run_was_named)
         qp_add_note(notes,
-                    "This is the newest of %s runs in the folder. --list names them, and "
+                    "This is the newest of %zu runs in the folder. --list names them, and "
                     "--run picks one.",
-                    qp_human_count(count).text);
+                    count);
 }
 
 static struct qp_word fate_of(const struct qp_rank *rank, bool several)
@@ -119,8 +119,7 @@ static void find_fates(struct qp_notes *notes, const struct qp_analysis *analysi
             tell_fate(notes, analysis, told[told_count++] = rank);
     }
     if (analysis->missing.count > 0)
-        qp_add_note(notes, "Of %s ranks, %s %s missing: %s.",
-                    qp_human_count((uint64_t)analysis->walk.job_size).text,
+        qp_add_note(notes, "Of %d ranks, %s %s missing: %s.", analysis->walk.job_size,
                     qp_human_count(analysis->missing.count).text,
                     analysis->missing.count == 1 ? "is" : "are",
                     qp_listed_ranks(analysis->missing).text);
@@ -155,14 +154,14 @@ static void find_mismatches(struct qp_notes *notes, struct qp_analysis *analysis
                         node->unclosed == 1 ? "is" : "are");
     }
     if (unclosed > NAMED_MAX)
-        qp_add_note(notes, "More regions are unclosed: %s in all.", qp_human_count(unclosed).text);
+        qp_add_note(notes, "More regions are unclosed: %zu in all.", unclosed);
     for (size_t i = 0; i < unmatched->counts.count && i < NAMED_MAX; i++)
         qp_add_note(notes, "Region '%s' has %s, with no begin.",
                     qp_short_name(unmatched->texts.keys.items[i].text, PATH_WIDTH).text,
                     qp_counted(unmatched->counts.items[i], "unmatched end", "unmatched ends").text);
     if (unmatched->counts.count > NAMED_MAX)
-        qp_add_note(notes, "More regions have unmatched ends: %s in all.",
-                    qp_human_count(unmatched->counts.count).text);
+        qp_add_note(notes, "More regions have unmatched ends: %zu in all.",
+                    unmatched->counts.count);
 }
 
 static void pass_on_notes(struct qp_notes *notes, const struct qp_mentions *said)
@@ -172,8 +171,7 @@ static void pass_on_notes(struct qp_notes *notes, const struct qp_mentions *said
                     qp_counted(said->counts.items[i], "process", "processes").text,
                     said->texts.keys.items[i].text);
     if (said->counts.count > NAMED_MAX)
-        qp_add_note(notes, "The result files have %s more notes.",
-                    qp_human_count(said->counts.count - NAMED_MAX).text);
+        qp_add_note(notes, "The result files have %zu more notes.", said->counts.count - NAMED_MAX);
 }
 
 void qp_take_notes(struct qp_notes *notes, struct qp_analysis *analysis, uint32_t topics)

@@ -114,30 +114,29 @@ static double excess_ns(const struct qp_merge *merge, uint32_t node)
 }
 
 /* How the slowest rank's counts there compare with the mean: more work, or more waiting? */
-static const char *compare_counts(struct qp_pool *pool, struct qp_analysis *analysis, uint32_t node)
+static const char *compare_counts(struct qp_pool *pool, const struct qp_merge *merge, uint32_t node)
 {
-    const struct qp_value_row *row = qp_node_rows(analysis, node),
-                              *end = row + analysis->rows.all.count;
     const char *text = "";
 
-    for (size_t told = 0; ++row < end && row->kind == QP_VALUE_EVENT && told < CAUSES_MAX;) {
-        const struct qp_figures *figures = qp_figures_of(&analysis->merge, node, row->index);
+    for (size_t i = QP_TIME + 1, told = 0; i < merge->measures.count && told < CAUSES_MAX; i++) {
+        const struct qp_block_event *event = &merge->measures.items[i].event;
+        const struct qp_figures *figures = qp_figures_of(merge, node, i);
         const struct qp_range *range = &figures->sides[QP_EXCLUSIVE].ranks;
 
-        if (row->place.scope > QUIPU_SCOPE_PROCESS || range->count < 2 || range->sum == 0 ||
-            figures->of_slowest == QUIPU_NO_COUNT)
+        if (event->occurrence > 1 || event->record.scope > QUIPU_SCOPE_PROCESS ||
+            range->count < 2 || range->sum == 0 || figures->of_slowest == QUIPU_NO_COUNT)
             continue;
-        text = qp_pool_format(
-            pool, "%s%s %.1fx the %s", text, told++ ? "," : " Against the mean it has",
-            (double)figures->of_slowest / qp_range_mean(range), qp_row_label(row).text);
+        text = qp_pool_format(pool, "%s%s %.1fx the %s", text,
+                              told++ ? "," : " Against the mean it has",
+                              (double)figures->of_slowest / qp_range_mean(range),
+                              qp_event_label(&event->record).text);
     }
     return *text ? qp_pool_format(pool, "%s.", text) : "";
 }
 
-static void tell_slowest(struct qp_notes *notes, struct qp_analysis *analysis, uint32_t node,
+static void tell_slowest(struct qp_notes *notes, const struct qp_merge *merge, uint32_t node,
                          const char *where)
 {
-    const struct qp_merge *merge = &analysis->merge;
     const struct qp_range *range = own_time(merge, node);
     const char *host = "";
 
@@ -147,7 +146,7 @@ static void tell_slowest(struct qp_notes *notes, struct qp_analysis *analysis, u
     qp_add_note(notes, "Rank %d on %s is the slowest %s: %s, where the mean is %s.%s",
                 range->most_at, host, where, qp_human_time((double)range->most).text,
                 qp_human_time(qp_range_mean(range)).text,
-                compare_counts(&notes->pool, analysis, node));
+                compare_counts(&notes->pool, merge, node));
 }
 
 /* Returns whether there are any. */
@@ -183,9 +182,9 @@ void qp_note_balance(struct qp_notes *notes, struct qp_analysis *analysis)
     if (!tell_ranks_stopped_in_mpi(notes, analysis) && excess_ns(merge, QP_WHOLE_PROGRAM) > 0 &&
         (worst == QP_NO_ID ||
          own_time(merge, worst)->most_at != own_time(merge, QP_WHOLE_PROGRAM)->most_at))
-        tell_slowest(notes, analysis, QP_WHOLE_PROGRAM, "outside MPI");
+        tell_slowest(notes, merge, QP_WHOLE_PROGRAM, "outside MPI");
     if (worst != QP_NO_ID)
         tell_slowest(
-            notes, analysis, worst,
+            notes, merge, worst,
             qp_word("in '%s'", qp_short_name(qp_path_text(analysis, worst), 120).text).text);
 }

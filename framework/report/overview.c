@@ -45,11 +45,9 @@ size_t qp_describe_run(const struct qp_analysis *analysis, struct qp_pool *pool,
         "Run", qp_pool_format(pool, "%s, started %s", node->id,
                               qp_human_date(analysis->walk.entry->started_ns).text)};
     facts[count++] = (struct qp_fact){
-        "Machine",
-        qp_pool_format(pool, "%s%s: %s, %s", node->host,
-                       hosts > 1 ? qp_word(" (and %s more)", qp_human_count(hosts - 1).text).text
-                                 : "",
-                       node->cpu, node->kernel)};
+        "Machine", qp_pool_format(pool, "%s%s: %s, %s", node->host,
+                                  hosts > 1 ? qp_word(" (and %zu more)", hosts - 1).text : "",
+                                  node->cpu, node->kernel)};
     facts[count++] = (struct qp_fact){"State", describe_job(analysis, pool)};
     if (merge->ranks.count > 0 && !analysis->walk.has_ranks && *first->placement.cpus)
         facts[count++] =
@@ -86,7 +84,7 @@ static void add_total(struct qp_table *table, const struct qp_merge *merge,
 
     if (figure->parts > 0 || figure->quality)
         qp_table_row(table, (const char *[]){
-                                qp_row_label(row).text, qp_row_human(row).text,
+                                qp_merged_label(merge, row).text, qp_row_human(row).text,
                                 has_part ? qp_human_value(in_mpi, row->scale, row->unit).text : "",
                                 ranks.least.text, ranks.mean.text, ranks.most.text,
                                 ranks.most_at.text, qp_human_quality(row->value.quality).text});
@@ -112,11 +110,11 @@ static void print_totals(struct qp_analysis *analysis)
         if (row->kind == QP_VALUE_EVENT)
             add_total(&events, merge, row);
         else
-            qp_table_row(&metrics, (const char *[]){qp_row_label(row).text, qp_row_human(row).text,
-                                                    qp_human_quality(row->value.quality).text,
-                                                    qp_row_has_value(row)
-                                                        ? merge->metrics.items[row->index].help
-                                                        : qp_metric_lack(row->reason).text});
+            qp_table_row(&metrics, (const char *[]){
+                                       qp_merged_label(merge, row).text, qp_row_human(row).text,
+                                       qp_human_quality(row->value.quality).text,
+                                       qp_row_has_value(row) ? merge->metrics.items[row->index].help
+                                                             : qp_metric_lack(row->reason).text});
     qp_table_end(&events);
     fputs(metrics.row_count > 0 ? "\n" : "", analysis->out);
     qp_table_end(&metrics);

@@ -64,9 +64,15 @@ static void begin_thread(struct walk *walk, const struct qp_block *block, uint32
     qp_begin_wide_table(table, walk->analysis->out, (struct qp_column)QP_TEXT("region"));
     qp_table_column(table, (struct qp_column)QP_NUMBER("calls"));
     qp_table_column(table, (struct qp_column)QP_NUMBER("time"));
-    for (size_t i = 0; i < walk->values.all.count; i++)
+    for (size_t i = 0; i < walk->values.all.count; i++) {
+        const struct qp_value_row *value = &walk->values.all.items[i];
+
         qp_table_column(table,
-                        (struct qp_column)QP_NUMBER(qp_row_label(&walk->values.all.items[i]).text));
+                        (struct qp_column)QP_NUMBER(
+                            value->kind == QP_VALUE_METRIC
+                                ? qp_metric_label(&block->metrics.items[value->index]).text
+                                : qp_event_label(&block->events.items[value->index].record).text));
+    }
 }
 
 static int print_threads(struct qp_block *block, void *arg)

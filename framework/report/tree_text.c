@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NAME_WIDTH 48
 #define INDENT_LEVELS_MAX 12
 #define BAR "####################"
 
@@ -38,7 +39,7 @@ static struct shape shape_of(const struct qp_analysis *analysis)
 
 static struct qp_word label_of(const struct qp_tree_node *node)
 {
-    const struct qp_word name = qp_short_name(*node->name ? node->name : "\"\"", QP_NAME_WIDTH);
+    const struct qp_word name = qp_short_name(*node->name ? node->name : "\"\"", NAME_WIDTH);
 
     if (node->depth - 1 > INDENT_LEVELS_MAX)
         return qp_word("%*s[%u] %s", 2 * INDENT_LEVELS_MAX, "", node->depth, name.text);
@@ -90,7 +91,10 @@ static struct destination add_column(struct qp_table *tables, const struct qp_an
 
     if (flags & QUIPU_UNAVAILABLE)
         return (struct destination){0};
-    qp_table_column(to.table, (struct qp_column)QP_NUMBER(qp_heading_of(row, flags).text));
+    qp_table_column(to.table,
+                    (struct qp_column)QP_NUMBER(qp_word("%s%s", qp_merged_label(merge, row).text,
+                                                        flags & QP_SCOPE_FLAGS ? "*" : "")
+                                                    .text));
     if (to.with_self)
         qp_table_column(to.table, (struct qp_column)QP_NUMBER("self", .attached = true));
     return to;

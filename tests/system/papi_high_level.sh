@@ -147,6 +147,15 @@ test_commas_between_slashes_belong_to_a_name_with_a_component_too() {
     expect_faults "$(recorded 0 $name)" 10
 }
 
+test_a_slash_that_is_left_open_costs_only_its_event() {
+    need_perf_events
+    [ -e /sys/bus/event_source/devices/software ] || skip "sysfs has no software PMU"
+    PAPI_EVENTS=software/config=3,$FAULTS,software/config=5/ regions +a 10 -a 2>err
+    expect_equal "$(grep -c 'software/config=3 is left out' err) $(wc -l <err)" "1 1"
+    expect_faults "$(recorded 0 $FAULTS)" 10
+    expect_faults "$(recorded 0 software/config=5/)" 10
+}
+
 test_a_list_of_events_may_come_from_a_file_saved_on_windows() {
     need_perf_events
     PAPI_EVENTS=$'\xef\xbb\xbf faults = INSTANT \r\n\r\n\tcs,\r\nFaults\r' regions +a -a 2>err

@@ -153,6 +153,38 @@ test_a_mistyped_event_is_named_and_the_run_is_kept() {
     expect_match report.txt page-faultss
 }
 
+test_a_mistyped_name_costs_only_itself() {
+    local list
+    for list in minor-faults,cpu-migration,major-faults '{cpu-migration, minor-faults}:u,major-faults' \
+        $'minor-faults\r\ncpu-migration\r\nmajor-faults\r\nfaultz' \
+        software/cpu-migration,minor-faults,major-faults,software/config=2/; do
+        expect_status 0 env QUIPU_EVENTS="$list" QUIPU_GROUPS='OZ, os' marked threads_fault
+        expect_match err 'cpu-migration.*left out.* OZ: .*left out'
+        expect_equal "$(wc -l <err)" 1
+        report quipu-out
+        expect_faults "$(cell value touch minor-faults | total)" 3600
+        expect_equal "$(cell quality touch major-faults | grep -c .)" 8
+        expect_equal "$(cell quality touch fault-rate | grep -c .)" 8
+        expect_match report.txt cpu-migration
+        rm -r quipu-out
+    done
+}
+
+test_under_stat_too_a_mistyped_name_in_the_environment_costs_only_itself() {
+    QUIPU_EVENTS=cpu-migration,minor-faults QUIPU_GROUPS=OZ expect_status 0 \
+        quipu stat -o run marked threads_fault
+    expect_equal "$(grep -c 'cpu-migration:.* OZ: ' err)" 1
+    report run
+    expect_faults "$(cell value touch minor-faults | total)" 3600
+}
+
+test_a_stray_brace_leaves_the_groups() {
+    expect_status 0 env QUIPU_EVENTS='{minor-faults' QUIPU_GROUPS=OS marked threads_fault
+    expect_match err 'braces are not right'
+    report quipu-out
+    expect_equal "$(cell quality touch fault-rate | grep -c .)" 8
+}
+
 test_groups_give_metrics_by_region() {
     QUIPU_GROUPS=os marked sleeps
     report quipu-out
