@@ -56,8 +56,8 @@ expect_faults() { # GOT WANT
 }
 
 # Builds PAPI's own test programs of one kind on stock PAPI, and runs them on the drop-in. Each must
-# pass in one of so many tries.
-expect_programs_to_pass() { # KIND TRIES
+# pass at once, or in one of TRIES.
+expect_programs_to_pass() { # KIND [TRIES]
     local programs try
     [ -d /usr/share/doc/papi-examples/examples ] || skip "papi-examples is not installed"
     need_perf_events
@@ -70,7 +70,7 @@ expect_programs_to_pass() { # KIND TRIES
     # shellcheck disable=SC2086
     MAKEFLAGS='' make -s -f "$PAPI_TESTS/programs.mk" CC="$CC" PAPI_INCLUDEDIR="$PAPI_INCLUDEDIR" \
         PAPI_LIBRARY="$PAPI_LIBDIR/libpapi.so" $programs
-    for ((try = 0; try < $2; try++)); do
+    for ((try = 0; try < ${2:-1}; try++)); do
         # shellcheck disable=SC2086
         PAPI_CSV_EVENT_FILE=$PAPI_TESTS/clock-presets.csv on_quipu \
             sh "$PAPI_TESTS/run-programs.sh" 300 $programs >verdicts

@@ -193,7 +193,7 @@ test_fortran_routines() {
 }
 
 test_the_quick_ones_of_papis_own_programs_pass() {
-    expect_programs_to_pass quick 3
+    expect_programs_to_pass quick
 }
 
 run_tests

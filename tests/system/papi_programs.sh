@@ -4,11 +4,11 @@
 . "$SRCDIR/tests/papi/lib.sh"
 
 test_papis_own_programs_pass() {
-    expect_programs_to_pass host 3
+    expect_programs_to_pass host
 }
 
-# They want like loops to take like times, which on a busy machine holds in about every other run.
-test_those_that_compare_timings_pass() {
+# They want like loops to take like times, which on a busy machine may hold in one run of three.
+test_those_that_vary_on_stock_papi_too_pass() {
     expect_programs_to_pass noisy 30
 }
 
