@@ -61,7 +61,7 @@ QP_UNPROTECTED int quipu_set_counts(struct quipu_set *set, uint64_t *counts)
     uint32_t quality;
     size_t whole;
 
-    if (__builtin_expect(!set || !counts || !set->flat_read, 0)) {
+    if (__builtin_expect(!set || !counts || !set->flat_read || qp_in_unseen_child(), 0)) {
         if (set && counts && !set->running && !set->changing &&
             (whole = qp_whole_bank(set, set->base, set->last)))
             return subtract(set, whole, set->last, counts);
@@ -82,7 +82,9 @@ QP_UNPROTECTED int quipu_set_accumulate(struct quipu_set *set, uint64_t *sums)
     uint64_t *base;
     size_t word;
 
-    if (__builtin_expect(!set || !sums || !set->running || set->words > QP_STACK_WORDS, 0))
+    if (__builtin_expect(!set || !sums || !set->running || set->words > QP_STACK_WORDS ||
+                             qp_in_unseen_child(),
+                         0))
         return take_in_full(set, true, sums);
     if (!qp_capture_flat(set->flat_read_timed, set->flat_self, now))
         qp_set_capture(set, now);

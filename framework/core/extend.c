@@ -124,6 +124,7 @@ int quipu_set_poll(struct quipu_set *set)
 
     if (!set)
         return QUIPU_EINVAL;
+    qp_notice_child(set);
     for (struct qp_site *site = set->sites; site && set->running; site = site->next) {
         const int rc = site->turn ? pass_turn(site) : 0;
 

@@ -18,6 +18,7 @@
 struct qp_platform {
     void (*lock)(struct quipu *context);
     void (*unlock)(struct quipu *context);
+    void (*adopt_child)(void);
 
     /* Gives the number of online CPUs, and a list that the context owns. */
     size_t (*online_cpus)(struct quipu *context, const int32_t **cpus);
@@ -76,17 +77,14 @@ void qp_registry_clear(struct quipu *context);
 /* In a forked child: lets go of every set's counters, without touching the parent's. */
 void qp_sets_abandon(struct quipu *context);
 
-/* Linux only. The kernel wipes the middle page of this array in every child, and the fork handler
- * marks it again. So it is blank in a child of _Fork or clone, until qp_adopt_child does that
- * handler's work. */
+/* Linux only. The kernel wipes the middle page of this array in every child, and fork handlers set
+ * their marks again. So those are blank in a child of _Fork or clone, which runs no handlers and
+ * has none of its parent's mappings. */
 #define QP_LARGEST_PAGE 65536
-extern __attribute__((visibility("hidden"))) bool qp_fork_marks[2 * QP_LARGEST_PAGE];
+enum { QP_MARK_OF_SETS = QP_LARGEST_PAGE, QP_MARK_OF_REGIONS };
+extern __attribute__((visibility("hidden"), aligned(2))) bool qp_fork_marks[2 * QP_LARGEST_PAGE];
 
-static inline bool qp_process_is_known(void)
-{
-    return qp_fork_marks[QP_LARGEST_PAGE];
-}
-
+/* Does the work of the host's fork handler, if that has not run. */
 void qp_adopt_child(void);
 
 const struct quipu_target *qp_set_target(const struct quipu_set *set);

@@ -82,6 +82,7 @@ int quipu_set_snapshot(struct quipu_set *set, uint64_t *snapshot)
 {
     if (!set || !snapshot)
         return QUIPU_EINVAL;
+    qp_notice_child(set);
     if (!set->running && !set->abandoned)
         return QUIPU_ESTATE;
     capture(set, snapshot);
@@ -133,6 +134,7 @@ const uint64_t *qp_set_latest(struct quipu_set *set, uint64_t on_stack[QP_STACK_
 {
     uint64_t *snapshot = set->words <= QP_STACK_WORDS ? on_stack : set->last;
 
+    qp_notice_child(set);
     if (!set->running && !set->abandoned)
         return set->last;
     capture(set, snapshot);
@@ -150,6 +152,22 @@ __attribute__((noinline)) static int read_in_full(struct quipu_set *set, struct 
     return qp_set_give_values(set, qp_set_latest(set, on_stack), values);
 }
 
+/* Apart, and given the counts, so that the flat read keeps no register for the snapshot's start. */
+#if !QP_BARE_METAL
+__attribute__((noinline))
+#endif
+static int
+give_flagged_values(const struct quipu_set *set, uint32_t quality, uint64_t *counts,
+                    struct quipu_value *values)
+{
+    uint64_t *const now = counts - QP_FLAT_COUNTS;
+
+    if (!QP_BARE_METAL)
+        now[0] = 0; /* nobody has read the clock */
+    now[QP_FIRST_BANK_WORD] = quality;
+    return qp_set_give_values(set, now, values);
+}
+
 QP_UNPROTECTED int qp_set_read(struct quipu_set *set, struct quipu_value *values)
 {
     uint64_t now[QP_STACK_WORDS];
@@ -157,15 +175,11 @@ QP_UNPROTECTED int qp_set_read(struct quipu_set *set, struct quipu_value *values
     const struct quipu_value *base, *end;
     uint32_t quality;
 
-    if (__builtin_expect(!set || !values || !set->flat_read, 0))
+    if (__builtin_expect(!set || !values || !set->flat_read || qp_in_unseen_child(), 0))
         return read_in_full(set, values);
     quality = set->flat_read(set->flat_self, now + QP_FIRST_BANK_WORD + 1, 0);
-    if (__builtin_expect(quality != 0, 0)) {
-        if (!QP_BARE_METAL)
-            now[0] = 0; /* nobody has read the clock */
-        now[QP_FIRST_BANK_WORD] = quality;
-        return qp_set_give_values(set, now, values);
-    }
+    if (__builtin_expect(quality != 0, 0))
+        return give_flagged_values(set, quality, now + QP_FLAT_COUNTS, values);
     base = set->flat_base;
     end = set->flat_end;
     origin = set->base + QP_FLAT_COUNTS;
@@ -308,6 +322,7 @@ int quipu_set_start(struct quipu_set *set, struct quipu_error *err)
     struct quipu_error ignored;
     int rc = 0;
 
+    qp_notice_child(set);
     if (!set || set->running || set->abandoned || qp_set_only_plans(set))
         return refuse_state(set, "the set is running already", err);
     err = err ? err : &ignored;
@@ -338,6 +353,7 @@ int quipu_set_stop(struct quipu_set *set, struct quipu_value *values, struct qui
 {
     struct quipu_error ignored;
 
+    qp_notice_child(set);
     if (!set || !set->running)
         return refuse_state(set, "the set is not running", err);
     err = err ? err : &ignored;

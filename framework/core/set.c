@@ -205,6 +205,10 @@ int quipu_set_release(struct quipu_set *set, uint32_t flags)
 }
 #endif
 
+#if !QP_BARE_METAL
+bool qp_fork_marks[2 * QP_LARGEST_PAGE];
+#endif
+
 void qp_sets_abandon(struct quipu *context)
 {
     for (struct quipu_set *set = context->sets; set; set = set->next) {

@@ -192,6 +192,18 @@ static inline void qp_set_unflatten(struct quipu_set *set)
     }
 }
 
+static inline bool qp_in_unseen_child(void)
+{
+    return !QP_BARE_METAL && __builtin_expect(!qp_fork_marks[QP_MARK_OF_SETS], 0);
+}
+
+/* Comes before anything that touches the counters. The set is then abandoned, as after fork. */
+static inline void qp_notice_child(const struct quipu_set *set)
+{
+    if (qp_in_unseen_child() && set)
+        set->context->platform->adopt_child();
+}
+
 /* The short ways to a snapshot, for a set of one bank and of two. Either may decline. */
 __attribute__((always_inline)) static inline bool qp_capture_flat(quipu_timed_reader *read,
                                                                   void *self, uint64_t *snapshot)

@@ -105,6 +105,7 @@ static void lock(struct quipu *context)
 {
     struct qp_linux *self = qp_linux_of(context);
 
+    qp_adopt_child();
     pthread_mutex_lock(&self->lock);
     self->holders_locale = uselocale(self->plain_locale);
 }
@@ -120,6 +121,7 @@ static void unlock(struct quipu *context)
 static const struct qp_platform platform = {
     .lock = lock,
     .unlock = unlock,
+    .adopt_child = qp_adopt_child,
     .online_cpus = qp_online_cpus,
     .count_cpus = qp_count_cpus,
     .suggest = qp_suggest,
@@ -129,8 +131,6 @@ static const struct qp_platform platform = {
     .spare = qp_signal_spare,
     .raise = qp_signal_raise,
 };
-
-bool qp_fork_marks[2 * QP_LARGEST_PAGE];
 
 static void before_fork(void)
 {
@@ -158,12 +158,14 @@ static void after_fork_in_parent(void)
 
 static void after_fork_in_child(void)
 {
-    qp_fork_marks[QP_LARGEST_PAGE] = true;
+    qp_fork_marks[QP_MARK_OF_SETS] = true;
     after_fork(true);
 }
 
 void qp_adopt_child(void)
 {
+    if (qp_fork_marks[QP_MARK_OF_SETS])
+        return;
     before_fork();
     after_fork_in_child();
 }
@@ -173,7 +175,7 @@ void qp_adopt_child(void)
 __attribute__((constructor(101))) static void watch_forks(void)
 {
     const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
-    bool *const mark = &qp_fork_marks[QP_LARGEST_PAGE];
+    bool *const mark = &qp_fork_marks[QP_MARK_OF_SETS];
 
     if (page <= QP_LARGEST_PAGE)
         madvise(mark - (uintptr_t)mark % page, page, MADV_WIPEONFORK);
@@ -269,6 +271,7 @@ void quipu_close(struct quipu *context)
 
     if (!context)
         return;
+    qp_adopt_child();
     pthread_mutex_lock(&contexts_lock);
     while (*link && *link != qp_linux_of(context))
         link = &(*link)->next;

@@ -439,6 +439,7 @@ static void start_afresh(void)
     process->survey.seen.count = process->survey.thread_count = 0;
     qp_thread_profile = NULL;
     thread_barred = false;
+    qp_fork_marks[QP_MARK_OF_REGIONS] = true;
 }
 
 static void after_fork_in_child(void)
@@ -451,5 +452,6 @@ __attribute__((constructor(102))) static void begin_process(void)
 {
     process->pid = getpid();
     process->started_ns = qp_monotonic_ns();
+    qp_fork_marks[QP_MARK_OF_REGIONS] = true;
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }

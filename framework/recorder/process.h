@@ -11,7 +11,13 @@ struct qp_live_header;
 /* NULL until the thread is set up, and again when it ends. */
 extern QP_THREAD_LOCAL struct quipu_profile *qp_thread_profile;
 
-/* The same, and NULL in a child that has none of its parent's mappings. */
+/* False in a child that no fork handler has seen. */
+static inline bool qp_process_is_known(void)
+{
+    return qp_fork_marks[QP_MARK_OF_REGIONS];
+}
+
+/* The thread's profile, unless it is a parent's and not mapped here. */
 static inline struct quipu_profile *qp_own_profile(void)
 {
     return __builtin_expect(qp_process_is_known(), 1) ? qp_thread_profile : NULL;

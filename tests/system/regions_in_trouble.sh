@@ -210,6 +210,12 @@ test_a_child_without_fork_handlers_counts_its_own() {
     expect_jobs 4
 }
 
+test_a_child_without_fork_handlers_lets_go_of_its_parents_sets() {
+    ! sanitized || skip "a sanitizer needs its fork handlers"
+    use_own_scratch
+    trouble clones_with_a_set
+}
+
 test_such_a_child_of_several_threads_is_missed() {
     ! sanitized || skip "a sanitizer needs its fork handlers"
     trouble clones 1

@@ -1,8 +1,8 @@
 /* A set counts a list of events for one target.
  *
  * One thread at a time may use a set, and a thread may run several. Reading takes no system call
- * when a thread reads its own counters often. After fork, the child's copy of a set reads as
- * unavailable and can only be destroyed.
+ * when a thread reads its own counters often. After fork or clone, the child's copy of a set reads
+ * as unavailable and can only be destroyed.
  *
  * A signal handler may read a set, take snapshots and turn them into values, unless it can
  * interrupt quipu_set_on_overflow or quipu_set_destroy of that set. A read in the middle of a start

@@ -305,6 +305,42 @@ static void clones(void)
     quipu_regions_leave_job();
 }
 
+/* Each call is the first in some child. The reads make the set map the kernel's pages. */
+static void clones_with_a_set(void)
+{
+    struct pages pages = pages_map(10);
+    struct quipu_value value;
+    uint64_t words[64];
+    struct quipu_set *set;
+    struct quipu *context;
+    pid_t child;
+
+    EXPECT(quipu_open(NULL, &context, NULL) == 0 &&
+           quipu_set_create(context, "page-faults", NULL, &set, NULL) == 0 &&
+           quipu_set_start(set, NULL) == 0);
+    for (int call = 0; call < 8; call++, await(child)) {
+        for (int i = 0; i < 1000; i++)
+            quipu_set_read(set, &value);
+        if ((child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) != 0)
+            continue;
+        (void)(call == 1 && quipu_set_snapshot(set, words));
+        (void)(call == 2 && quipu_set_counts(set, words));
+        (void)(call == 3 && quipu_set_accumulate(set, words));
+        (void)(call == 4 && quipu_set_reset(set));
+        (void)(call == 5 && quipu_set_stop(set, NULL, NULL));
+        (void)(call == 6 && quipu_set_poll(set));
+        EXPECT(call == 7 ||
+               (quipu_set_read(set, &value) == 0 && value.quality & QUIPU_UNAVAILABLE));
+        quipu_set_destroy(set);
+        jobs(1);
+        _exit(0);
+    }
+    quipu_set_reset(set);
+    pages_touch(&pages, 10);
+    EXPECT(quipu_set_read(set, &value) == 0 && value.count >= 10 &&
+           !(value.quality & ~(uint32_t)QUIPU_USER_ONLY));
+}
+
 static int begin_a_region(void *unused)
 {
     (void)unused;
@@ -382,6 +418,7 @@ int main(int argc, char **argv)
         SCENE(interleaves),
         SCENE(pauses),
         SCENE(clones),
+        SCENE(clones_with_a_set),
         SCENE(lends_its_memory),
         SCENE(binds_late),
         SCENE(binds_unmarked),
