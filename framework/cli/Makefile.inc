@@ -6,9 +6,10 @@ bin_quipu_SOURCES = %D%/main.c %D%/cli.c %D%/cli.h \
 	%D%/pin.c %D%/topology.c %D%/rank_places.c %D%/rank_places.h \
 	%D%/verify.c %D%/rules.c %D%/rules.h %D%/workloads.c %D%/workloads.h \
 	%D%/adapters.c %D%/adapters.h %D%/libraries.c %D%/libraries.h %D%/preload.c %D%/preload.h \
-	%D%/measurement.c %D%/measurement.h \
+	%D%/measurement.c %D%/measurement.h %D%/exec_trace.c %D%/exec_trace.h \
+	%D%/sentinel.c %D%/sentinel.h \
 	%D%/child.c %D%/child.h %D%/ticker.c %D%/ticker.h %D%/lost_counters.c %D%/lost_counters.h \
-	%D%/stat.c %D%/stat.h %D%/stat_run.c %D%/stat_table.c %D%/guardian.c %D%/guardian.h \
+	%D%/stat.c %D%/stat.h %D%/stat_run.c %D%/stat_rescue.c %D%/stat_table.c %D%/guardian.c %D%/guardian.h \
 	%D%/cover.c %D%/cover.h %D%/span.c %D%/span.h %D%/stat_share.c %D%/stat_share.h %D%/stat_sum.c \
 	%D%/watch.c %D%/series.c %D%/series.h \
 	%D%/pcie.c %D%/pcie.h %D%/pcie_events.c %D%/pcie_pcm.c %D%/pcie_print.c

@@ -106,7 +106,7 @@ int qp_child_release(struct qp_child *child)
     close(child->channel);
     if (!error)
         return 0;
-    qp_child_reap(child, true);
+    qp_child_reap(child);
     if (error == ENOENT && !strchr(child->name, '/'))
         qp_say("%s: command not found; check PATH, or write ./%s", child->name, child->name);
     else
@@ -118,19 +118,20 @@ void qp_child_cancel(struct qp_child *child)
 {
     child->is_held = false;
     close(child->channel);
-    qp_child_reap(child, true);
+    qp_child_reap(child);
 }
 
-bool qp_child_reap(struct qp_child *child, bool wait)
+bool qp_child_has_ended(const struct qp_child *child)
 {
-    while (!child->reaped) {
-        const pid_t ended = waitpid(child->pid, &child->status, wait ? 0 : WNOHANG);
+    siginfo_t info = {0};
 
-        if (ended == 0)
-            return false;
-        child->reaped = ended > 0 || errno != EINTR;
-    }
-    return true;
+    return waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
+}
+
+void qp_child_reap(struct qp_child *child)
+{
+    while (!child->reaped)
+        child->reaped = waitpid(child->pid, &child->status, 0) > 0 || errno != EINTR;
 }
 
 int qp_child_exit_likewise(const struct qp_child *child)

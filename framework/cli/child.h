@@ -34,8 +34,9 @@ int qp_child_release(struct qp_child *child);
 /* Ends a child that was never released. */
 void qp_child_cancel(struct qp_child *child);
 
-/* True once it has ended. */
-bool qp_child_reap(struct qp_child *child, bool wait);
+/* Until it is reaped, /proc still has it. */
+bool qp_child_has_ended(const struct qp_child *child);
+void qp_child_reap(struct qp_child *child);
 
 /* Its exit status. If a signal killed it, that signal ends this process instead. */
 int qp_child_exit_likewise(const struct qp_child *child);

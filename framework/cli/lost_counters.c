@@ -1,8 +1,16 @@
 #include "framework/cli/lost_counters.h"
 
-#include "framework/cli/cli.h"
+#include "framework/recorder/launcher.h"
 
-#include <stdlib.h>
+#include <quipu/text.h>
+
+#include <string.h>
+
+#define OS "os:::"
+#define CPU_TIME OS "task-clock"
+#define STAND_INS                                                                                  \
+    CPU_TIME "," OS "cpu-clock," OS "page-faults," OS "minor-faults," OS "major-faults," OS        \
+             "context-switches"
 
 /* Counters miss some CPU time anyway: the end of each exit. */
 #define SLACK_NS UINT64_C(5000000)
@@ -11,110 +19,122 @@
 /* /proc gives the user and system time of a live process's children in ticks of 10 ms. */
 #define ROUNDING_NS UINT64_C(20000000)
 
-/* The last time that an event was found to have run. */
-struct qp_sighting {
-    uint64_t seen_ns, cpu_ns;
-    bool lost;
-};
-
-static bool follows_threads(const struct quipu_event_info *event, uint64_t seen_ns)
+static bool is_of_tasks(const struct quipu_event_info *event)
 {
-    return seen_ns && event->scope == QUIPU_SCOPE_THREAD;
-}
-
-/* `seen_ns` is the event's time enabled. Of `cpu_ns`, `launch_ns` may have passed before exec. */
-static bool missed_most(const struct quipu_event_info *event, uint64_t seen_ns, uint64_t cpu_ns,
-                        uint64_t launch_ns)
-{
-    return follows_threads(event, seen_ns) &&
-           (cpu_ns > launch_ns + 2 * seen_ns + SLACK_NS || cpu_ns / RATIO_MAX > seen_ns);
-}
-
-static void say_counters_missed(void)
-{
-    qp_say("the counters missed most of the command, as they do with a setuid or unreadable "
-           "program; os:::task-clock and os:::page-faults still count");
+    return event->scope <= QUIPU_SCOPE_PROCESS && !strcasestr(event->name, "duration_time");
 }
 
 void qp_loss_check_begin(struct qp_loss_check *check, struct quipu *context,
-                         const struct quipu_set *set, struct quipu_target target)
+                         const struct quipu_set *set, struct quipu_target target, bool can_stand_in)
 {
-    struct quipu_set_options strict = {
-        .size = sizeof strict, .flags = QUIPU_SET_STRICT, .target = target};
+    const struct quipu_event_info *event;
+    bool follows_tasks = false;
 
-    if (target.kind != QUIPU_TARGET_PROCESS ||
-        quipu_set_create(context, "os:::task-clock", &strict, &check->cpu_time, NULL))
+    for (size_t i = 0; (event = quipu_set_describe(set, i)); i++)
+        follows_tasks |= !event->problem && is_of_tasks(event);
+    if (target.kind != QUIPU_TARGET_PROCESS || !follows_tasks)
         return;
-    quipu_set_start(check->cpu_time, NULL);
-    check->pid = target.id;
-    check->launch_ns = ROUNDING_NS;
-    check->sightings = qp_allocate_or_exit(quipu_set_size(set), sizeof *check->sightings);
+    *check = (struct qp_loss_check){set, target.id, .launch_ns = ROUNDING_NS};
+    qp_exec_trace_begin(&check->trace, target.id);
+    if (qp_span_open(&check->os, context, can_stand_in ? STAND_INS : CPU_TIME, QUIPU_SET_STRICT,
+                     target, NULL) == 0)
+        qp_span_start(&check->os, NULL);
+}
+
+static uint64_t cpu_time_of(const struct qp_loss_check *check)
+{
+    return check->os.set && !(check->os.tallies->quality & QUIPU_UNAVAILABLE)
+               ? check->os.tallies->count
+               : 0;
+}
+
+void qp_loss_check_read(struct qp_loss_check *check)
+{
+    qp_span_read(&check->os);
 }
 
 void qp_loss_check_note_launch(struct qp_loss_check *check)
 {
-    check->launch_ns = qp_loss_check_read(check);
+    qp_loss_check_read(check);
+    check->launch_ns = cpu_time_of(check);
 }
 
-uint64_t qp_loss_check_read(const struct qp_loss_check *check)
+void qp_loss_check_look(struct qp_loss_check *check)
 {
-    struct quipu_value value;
-
-    if (!check->cpu_time || quipu_set_read(check->cpu_time, &value) ||
-        (value.quality & QUIPU_UNAVAILABLE))
-        return 0;
-    return value.count;
+    if (check->set && !(check->causes & QUIPU_OTHER_TASKS) &&
+        qp_remote_launcher_under(check->process))
+        check->causes |= QUIPU_OTHER_TASKS;
 }
 
-/* A process loses its counters as it exits too, and may then take seconds to free its memory. */
-static bool is_exiting(int32_t pid)
+/* The os events have no time enabled. */
+static bool is_inherited(const struct quipu_event_info *event, const struct quipu_tally *total)
 {
-    char path[64];
-    FILE *sizes;
-    bool has_memory;
-
-    snprintf(path, sizeof path, "/proc/%d/statm", (int)pid);
-    if (!(sizes = fopen(path, "re")))
-        return true;
-    has_memory = getc(sizes) > '0';
-    fclose(sizes);
-    return !has_memory;
+    return total->enabled && event->scope == QUIPU_SCOPE_THREAD;
 }
 
-void qp_loss_check_judge(struct qp_loss_check *check, const struct quipu_set *set,
-                         const struct quipu_tally *totals, uint64_t cpu_ns)
+/* For where the trace has gaps. */
+static bool missed_most(const struct qp_loss_check *check, uint64_t enabled_ns)
 {
-    const uint64_t cpu_ns_since = qp_loss_check_read(check);
+    const uint64_t cpu_ns = cpu_time_of(check);
 
-    for (size_t i = 0; check->cpu_time && i < quipu_set_size(set); i++) {
-        const struct quipu_event_info *event = quipu_set_describe(set, i);
-        struct qp_sighting *last = &check->sightings[i];
-        const uint64_t seen_ns = totals[i].enabled;
+    return cpu_ns > check->launch_ns + 2 * enabled_ns + SLACK_NS || cpu_ns / RATIO_MAX > enabled_ns;
+}
 
-        if (seen_ns > last->seen_ns)
-            *last = (struct qp_sighting){seen_ns, cpu_ns_since, last->lost};
-        last->lost |= missed_most(event, seen_ns, cpu_ns, check->launch_ns);
-        /* This finds a late loss long before the totals would show it. */
-        if (!last->lost && follows_threads(event, seen_ns) && cpu_ns > last->cpu_ns + ROUNDING_NS)
-            last->lost = !is_exiting(check->pid);
-        if (last->lost && !check->has_said) {
-            say_counters_missed();
-            check->has_said = true;
-        }
+/* A partial tally is not scaled later, but its counter may have taken turns. */
+static void flag(struct quipu_tally *tally, uint32_t causes)
+{
+    const struct quipu_value seen = quipu_tally_value(tally);
+
+    if (!causes || seen.quality & QUIPU_UNAVAILABLE)
+        return;
+    tally->count = seen.count;
+    tally->quality |= QUIPU_PARTIAL | causes | (seen.quality & QUIPU_SCALED);
+}
+
+void qp_loss_check_flag(struct qp_loss_check *check, struct quipu_tally *totals,
+                        struct quipu_tally *latest)
+{
+    const struct quipu_event_info *event;
+
+    if (!check->set)
+        return;
+    qp_exec_trace_read(&check->trace);
+    check->causes |= (check->trace.lost_counters ? QUIPU_LOST_AT_EXEC : 0u) |
+                     (check->trace.ran_launcher ? QUIPU_OTHER_TASKS : 0u);
+    for (size_t i = 0; (event = quipu_set_describe(check->set, i)); i++)
+        if (is_inherited(event, &totals[i]) && missed_most(check, totals[i].enabled))
+            check->causes |= QUIPU_LOST_AT_EXEC;
+    for (size_t i = 0; (event = quipu_set_describe(check->set, i)); i++) {
+        const uint32_t causes = is_inherited(event, &totals[i]) ? check->causes
+                                : is_of_tasks(event)            ? check->causes & QUIPU_OTHER_TASKS
+                                                                : 0;
+
+        flag(&totals[i], causes);
+        flag(&latest[i], causes);
     }
 }
 
-void qp_loss_check_flag(const struct qp_loss_check *check, const struct quipu_set *set,
-                        struct quipu_tally *tallies)
+/* An estimate, since the accounts lack a descendant that nobody waited for. */
+void qp_loss_check_stand_in(const struct qp_loss_check *check, struct quipu_tally *totals)
 {
-    for (size_t i = 0; check->cpu_time && i < quipu_set_size(set); i++)
-        if (check->sightings[i].lost)
-            tallies[i].quality |= QUIPU_PARTIAL;
+    const struct quipu_event_info *event, *account;
+
+    for (size_t i = 0;
+         check->causes == QUIPU_LOST_AT_EXEC && (event = quipu_set_describe(check->set, i)); i++)
+        for (size_t k = 0; check->os.set && (account = quipu_set_describe(check->os.set, k)); k++)
+            if (totals[i].quality & QUIPU_LOST_AT_EXEC &&
+                quipu_text_equal(event->name, account->name + strlen(OS)) &&
+                (event->quality & QUIPU_USER_ONLY ||
+                 qp_value_domain(check->set, i) == QUIPU_DOMAIN_BOTH) &&
+                check->os.tallies[k].quality == QUIPU_EXACT &&
+                check->os.tallies[k].count >= totals[i].count)
+                totals[i] = (struct quipu_tally){.count = check->os.tallies[k].count,
+                                                 .quality = QUIPU_ESTIMATE | QUIPU_LOST_AT_EXEC};
 }
 
 void qp_loss_check_end(struct qp_loss_check *check)
 {
-    quipu_set_destroy(check->cpu_time);
-    free(check->sightings);
+    qp_exec_trace_end(&check->trace);
+    qp_span_close(&check->os);
     *check = (struct qp_loss_check){0};
 }

@@ -1,12 +1,15 @@
 #include "framework/cli/measurement.h"
 
 #include "framework/recorder/events.h"
+#include "framework/recorder/launcher.h"
 #include "framework/results/writer.h"
 #include "hwloc_glue/topology.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#define FIRST_LOOK_NS (10 * QP_NS_PER_MS)
+#define RAREST_LOOK_NS (30 * QP_NS_PER_SECOND)
 #define INTERVAL_MS_MAX (UINT64_C(24) * 3600 * 1000)
 
 bool qp_measurement_take_option(struct qp_measurement *measurement, int option)
@@ -29,7 +32,7 @@ bool qp_measurement_take_option(struct qp_measurement *measurement, int option)
 
 int qp_measurement_open(struct qp_measurement *measurement)
 {
-    qp_ticker_take_signals(&measurement->ticker);
+    qp_ticker_take_signals(&measurement->ticker, measurement->command);
     measurement->context = qp_open_context(&measurement->common);
     return measurement->context ? 0 : QP_EXIT_USAGE;
 }
@@ -141,14 +144,20 @@ int qp_measurement_start(struct qp_measurement *measurement)
 
     lay_out_block(measurement);
     qp_loss_check_begin(&measurement->loss_check, measurement->context, first->set,
-                        target_of(measurement));
+                        target_of(measurement), measurement->only_totals);
+    measurement->ticker.descriptor = measurement->loss_check.trace.wake;
     for (size_t i = 0; i < measurement->sets.count; i++)
         if (qp_span_start(first + i, &err) < 0)
             return qp_say_error(&err);
     measurement->readings = 0;
     qp_ticker_start(&measurement->ticker, first->first[0]);
-    if (measurement->command && (status = qp_child_release(&measurement->child)))
+    measurement->next_look_ns = first->first[0] + FIRST_LOOK_NS;
+    if (!measurement->command)
+        return 0;
+    if ((status = qp_child_release(&measurement->child)))
         return status;
+    if (qp_remote_launcher_named(*measurement->command))
+        measurement->loss_check.causes |= QUIPU_OTHER_TASKS;
     qp_loss_check_note_launch(&measurement->loss_check);
     return 0;
 }
@@ -159,8 +168,8 @@ static void take_reading(struct qp_measurement *measurement)
     const struct qp_span *const first = measurement->sets.items;
     struct quipu_tally *const totals = block->tallies.items;
     struct quipu_tally *const latest = totals + block->events.count;
-    const uint64_t cpu_ns = qp_loss_check_read(&measurement->loss_check);
 
+    qp_loss_check_read(&measurement->loss_check);
     for (size_t i = 0, at = 0; i < measurement->sets.count; i++) {
         struct qp_span *const span = &measurement->sets.items[i];
 
@@ -171,12 +180,41 @@ static void take_reading(struct qp_measurement *measurement)
     }
     if (measurement->complete)
         measurement->complete(measurement->arg, totals);
-    qp_loss_check_judge(&measurement->loss_check, first->set, totals, cpu_ns);
-    qp_loss_check_flag(&measurement->loss_check, first->set, totals);
-    qp_loss_check_flag(&measurement->loss_check, first->set, latest);
+    qp_loss_check_flag(&measurement->loss_check, totals, latest);
+    if (measurement->child.reaped && measurement->only_totals)
+        qp_loss_check_stand_in(&measurement->loss_check, totals);
     block->process.wall_ns = block->samples.items->time_ns = first->last[0] - first->first[0];
     block->samples.items->interval_ns = first->last[0] - first->previous[0];
     measurement->readings++;
+}
+
+static void look(struct qp_measurement *measurement)
+{
+    const uint64_t now = qp_monotonic_ns(), age = now - measurement->sets.items->first[0];
+
+    qp_loss_check_look(&measurement->loss_check);
+    if (measurement->look)
+        measurement->look(measurement->arg);
+    measurement->next_look_ns = now + (age < RAREST_LOOK_NS ? age : RAREST_LOOK_NS);
+}
+
+/* Does what is due between readings, and returns how long it can then be left. */
+static uint64_t tend(struct qp_measurement *measurement)
+{
+    uint64_t nap_ns, now = qp_monotonic_ns();
+
+    if (now >= measurement->next_look_ns)
+        look(measurement);
+    nap_ns = measurement->next_look_ns - now;
+    for (size_t i = 0; i < measurement->sets.count; i++) {
+        struct quipu_set *const set = measurement->sets.items[i].set;
+        /* Half, because a nap can only run over. */
+        const uint64_t poll_ns = quipu_set_poll_interval(set) / 2;
+
+        quipu_set_poll(set);
+        nap_ns = poll_ns && poll_ns < nap_ns ? poll_ns : nap_ns;
+    }
+    return nap_ns;
 }
 
 enum qp_wake qp_measurement_next(struct qp_measurement *measurement)
@@ -184,20 +222,17 @@ enum qp_wake qp_measurement_next(struct qp_measurement *measurement)
     enum qp_wake wake;
 
     do {
-        uint64_t nap_ns = UINT64_MAX;
-
-        for (size_t i = 0; i < measurement->sets.count; i++) {
-            struct quipu_set *const set = measurement->sets.items[i].set;
-            /* Half, because a nap can only run over. */
-            const uint64_t poll_ns = quipu_set_poll_interval(set) / 2;
-
-            quipu_set_poll(set);
-            nap_ns = poll_ns && poll_ns < nap_ns ? poll_ns : nap_ns;
-        }
-        wake = qp_ticker_wait(&measurement->ticker, nap_ns);
+        wake = qp_ticker_wait(&measurement->ticker, tend(measurement));
+        if (wake == QP_WAKE_REQUEST)
+            qp_exec_trace_read(&measurement->loss_check.trace);
         if (wake == QP_WAKE_REQUEST && measurement->serve)
             measurement->serve(measurement->arg);
     } while (wake == QP_WAKE_NOTHING || wake == QP_WAKE_REQUEST);
+    if (wake == QP_WAKE_ENDED && measurement->command) {
+        if (measurement->look)
+            measurement->look(measurement->arg);
+        qp_child_reap(&measurement->child);
+    }
     take_reading(measurement);
     return wake == QP_WAKE_TICK && measurement->readings == measurement->limit ? QP_WAKE_LAST_TICK
                                                                                : wake;
@@ -233,6 +268,7 @@ int qp_measurement_close(struct qp_measurement *measurement, int status)
     const struct qp_child *const child = measurement->ticker.child;
 
     qp_measurement_stop(measurement);
+    qp_ticker_close(&measurement->ticker);
     qp_rows_free(&measurement->rows);
     qp_block_free(&measurement->block);
     qp_selection_free(&measurement->selection);

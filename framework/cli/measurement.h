@@ -33,9 +33,13 @@ struct qp_measurement {
     uint64_t limit; /* on the number of readings; 0 for none */
     struct qp_ticker ticker;
 
-    /* The first answers QP_REQUEST_SIGNAL, and the second adds to the totals what was counted
-     * elsewhere. Either may be NULL. */
+    bool only_totals; /* so the kernel's accounts can stand in for lost counters */
+
+    /* Any of these may be NULL. The first answers QP_REQUEST_SIGNAL. The second looks at the
+     * command: soon, then ever more rarely, and before it is reaped. The third adds to the totals
+     * what was counted elsewhere. */
     void (*serve)(void *arg);
+    void (*look)(void *arg);
     void (*complete)(void *arg, struct quipu_tally *totals);
     void *arg;
 
@@ -44,6 +48,7 @@ struct qp_measurement {
     struct qp_child child;
     QP_ARRAY(struct qp_span) sets;
     struct qp_loss_check loss_check;
+    uint64_t next_look_ns;
 
     /* Its totals count from the start, and its one sample from the reading before. */
     struct qp_block block;

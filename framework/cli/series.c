@@ -91,10 +91,23 @@ static const struct qp_value_row *print_line(struct qp_series *series,
     return row;
 }
 
+/* Text has no room for why a value is partial. */
+static void explain_flags(struct qp_series *series, const struct qp_value_rows *rows)
+{
+    for (const struct qp_value_row *row = rows->all.items; row <= &QP_LAST(rows->all); row++)
+        if (qp_row_has_value(row) && *row->reason &&
+            row->value.quality & ~series->flags_explained) {
+            qp_say("%s, and maybe others: %s", row->name, row->reason);
+            series->flags_explained |= row->value.quality;
+        }
+}
+
 bool qp_series_print(struct qp_series *series, const struct qp_value_rows *rows)
 {
     const struct qp_value_row *row = rows->all.items, *const end = row + rows->all.count;
 
+    if (series->layout.table.human)
+        explain_flags(series, rows);
     if (series->is_hpm)
         while (row < end)
             print_hpm_line(series, row++);

@@ -11,7 +11,7 @@ struct qp_series {
     struct qp_layout layout;
     struct qp_index columns; /* of the text table, by name */
     uint64_t samples;
-    uint32_t flags_said;
+    uint32_t flags_said, flags_explained;
 };
 
 void qp_series_begin(struct qp_series *series, enum qp_format format, const struct qp_block *block);

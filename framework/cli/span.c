@@ -37,6 +37,8 @@ void qp_span_read(struct qp_span *span)
 {
     uint64_t *const spare = span->previous;
 
+    if (!span->set)
+        return;
     span->previous = span->last;
     span->last = spare;
     if (quipu_set_snapshot(span->set, span->last) == 0)
@@ -57,4 +59,15 @@ void qp_tally_add(struct quipu_tally *sum, const struct quipu_tally *tally)
     sum->enabled += tally->enabled;
     sum->running += tally->running;
     sum->quality |= tally->quality;
+}
+
+static int give_domain(const struct quipu_encoding *term, void *unused)
+{
+    (void)unused;
+    return (int)term->domain;
+}
+
+uint32_t qp_value_domain(const struct quipu_set *set, size_t index)
+{
+    return (uint32_t)quipu_set_encodings(set, index, give_domain, NULL);
 }

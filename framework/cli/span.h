@@ -24,4 +24,7 @@ void qp_span_close(struct qp_span *span);
 /* Adds member by member. */
 void qp_tally_add(struct quipu_tally *sum, const struct quipu_tally *tally);
 
+/* The enum quipu_domain that was granted. */
+uint32_t qp_value_domain(const struct quipu_set *set, size_t index);
+
 #endif

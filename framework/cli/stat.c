@@ -77,6 +77,11 @@ static int prepare(struct qp_stat *stat, const struct request *request)
         (status = qp_choose_adapters(request->mpi, stat->measurement.command, &stat->launch,
                                      &stat->adapters)))
         return status;
+    /* A rank cannot start MPI twice, and its repeats would drift apart from the others'. */
+    if (stat->repeats > 1 &&
+        (qp_launch_is_parallel(&stat->launch) || (stat->launch.rank >= 0 && stat->adapters)))
+        qp_usage_error("-r does not work inside a launcher; repeat the whole launch with the same "
+                       "-o, or on one node put 'quipu stat -r' before mpirun");
     return stat->pin ? qp_choose_places(stat->pin, &stat->launch, &stat->places) : 0;
 }
 
@@ -88,18 +93,23 @@ static int repeat(struct qp_stat *stat)
     do
         status = qp_stat_run(stat);
     while (status == 0 && stat->runs < stat->repeats && stat->measurement.child.status == 0 &&
-           !stat->interrupted);
+           !stat->interrupted && !stat->lost_a_run);
     if (status == 0 && stat->runs < stat->repeats && stat->launch.rank <= 0)
         qp_say("stopped after %" PRIu64 " of %" PRIu64 " runs, since %s", stat->runs, stat->repeats,
-               stat->interrupted ? "a signal came" : "the command failed");
+               stat->interrupted  ? "a signal came"
+               : stat->lost_a_run ? "one could not be saved"
+                                  : "the command failed");
     return status;
 }
 
-static void print_summary(const struct qp_stat *stat, FILE *out, const char *name)
+static int print_summary(const struct qp_stat *stat, FILE *out, const char *name)
 {
     qp_stat_print(stat, out);
-    if ((fflush(out) != 0 || ferror(out)) && out != stderr)
-        qp_say("%s: cannot write the summary: %s", name, strerror(errno));
+    if ((fflush(out) == 0 && !ferror(out)) || out == stderr)
+        return 0;
+    qp_say("%s: cannot write the summary: %s; here it is", name, strerror(errno));
+    qp_stat_print(stat, stderr);
+    return QP_EXIT_FAILED;
 }
 
 static int run(int argc, char **argv)
@@ -113,19 +123,21 @@ static int run(int argc, char **argv)
     read_options(argc, argv, &stat, &request);
     read_environment(&stat);
     status = prepare(&stat, &request);
-    if (status == 0 && request.summary && stat.launch.rank <= 0 &&
-        !(out = qp_open_output(request.summary, "the summary", &err))) {
+    if (status == 0 &&
+        ((qp_stat_keeps_all(&stat) && qp_make_result_folder(qp_stat_folder(&stat), &err) < 0) ||
+         (request.summary && stat.launch.rank <= 0 &&
+          !(out = qp_open_output(request.summary, "the summary", &err))))) {
         qp_say_error(&err);
         status = QP_EXIT_FAILED;
     }
     if (status == 0)
         status = repeat(&stat);
     if (status == 0 && stat.launch.rank <= 0)
-        print_summary(&stat, out, request.summary);
+        status = print_summary(&stat, out, request.summary);
+    if (status == 0 && stat.lost_a_run && stat.measurement.child.status == 0)
+        status = QP_EXIT_FAILED;
     if (out && out != stderr)
         fclose(out);
-    if (stat.unsaved)
-        fclose(stat.unsaved);
     qp_places_free(&stat.places);
     return qp_measurement_close(&stat.measurement, status);
 }

@@ -1,11 +1,11 @@
 /* The parts of `quipu stat`: stat.c reads the options, stat_run.c measures one run of the command,
- * and stat_table.c prints what the runs counted. */
+ * stat_rescue.c saves it at all costs, and stat_table.c prints what the runs counted. */
 #ifndef QP_STAT_H
 #define QP_STAT_H
 
 #include "framework/cli/adapters.h"
 #include "framework/cli/measurement.h"
-#include "framework/recorder/run.h"
+#include "framework/recorder/live.h"
 #include "hwloc_glue/places.h"
 
 struct qp_stat {
@@ -19,12 +19,13 @@ struct qp_stat {
     qp_adapter_set adapters;       /* those that suit the command */
     char series_id[QP_RUN_ID_MAX]; /* what the ids of the repeats start with */
     uint64_t runs;
+    bool lost_a_run;
 
     /* Of the latest run. */
     struct qp_run run;
     uint32_t sequence;
     bool interrupted, saved, has_regions;
-    FILE *unsaved; /* its result file, when the folder would not take it */
+    char rescue[PATH_MAX]; /* where it is, if not in its folder; or "" */
 };
 
 static inline bool qp_stat_counts_machine(const struct qp_stat *stat)
@@ -32,9 +33,25 @@ static inline bool qp_stat_counts_machine(const struct qp_stat *stat)
     return stat->measurement.target.kind == QUIPU_TARGET_CPU;
 }
 
+/* Whether a run is saved whatever it holds. */
+static inline bool qp_stat_keeps_all(const struct qp_stat *stat)
+{
+    return stat->output || qp_launch_is_parallel(&stat->launch);
+}
+
+static inline const char *qp_stat_folder(const struct qp_stat *stat)
+{
+    return stat->output ? stat->output : QP_DEFAULT_OUTPUT;
+}
+
 /* Returns 0 when the command ran, however it ended; otherwise an exit status, after a message.
  * The measurement's rows are then those of all the runs so far. */
 int qp_stat_run(struct qp_stat *stat);
+
+/* For a run that has ended. On failure it looks for another place, and the second says which. */
+bool qp_stat_publish_or_rescue(struct qp_stat *stat, struct qp_live *live, struct quipu_error *err);
+void qp_stat_say_how_to_recover(const struct qp_stat *stat);
+
 void qp_stat_print(const struct qp_stat *stat, FILE *out);
 
 #endif

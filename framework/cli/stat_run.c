@@ -141,18 +141,13 @@ static void join(struct attempt *attempt, int scratch, struct quipu_error *err)
         complain(attempt, err);
 }
 
-static bool is_kept(const struct qp_stat *stat)
-{
-    return stat->output || qp_launch_is_parallel(&stat->launch);
-}
-
 /* Returns the locked scratch folder of a run that is kept whatever it holds. */
 static int name_run(struct qp_stat *stat, struct quipu_error *err)
 {
     char id[QP_RUN_ID_MAX];
 
-    if (is_kept(stat))
-        qp_run_set_folder(&stat->run, stat->output ? stat->output : QP_DEFAULT_OUTPUT);
+    if (qp_stat_keeps_all(stat))
+        qp_run_set_folder(&stat->run, qp_stat_folder(stat));
     else
         qp_run_set_folder_lazily(&stat->run, QP_DEFAULT_OUTPUT);
     if (qp_launch_is_parallel(&stat->launch)) {
@@ -162,7 +157,7 @@ static int name_run(struct qp_stat *stat, struct quipu_error *err)
     snprintf(id, sizeof id, stat->repeats > 1 ? "%.32s-r%" PRIu64 : "%s", stat->series_id,
              stat->runs + 1);
     qp_run_set_id(&stat->run, id);
-    return is_kept(stat) ? qp_run_enter(&stat->run, err) : -1;
+    return qp_stat_keeps_all(stat) ? qp_run_enter(&stat->run, err) : -1;
 }
 
 static int attach_counters(struct attempt *attempt, bool with_shared)
@@ -209,7 +204,7 @@ static int set_up(struct attempt *attempt)
     if (status == 0)
         status =
             attach_counters(attempt, scratch < 0 || qp_live_claim_shared(scratch, &attempt->facts));
-    if (status == 0 && is_kept(stat))
+    if (status == 0 && qp_stat_keeps_all(stat))
         join(attempt, scratch, &err);
     else if (scratch >= 0)
         qp_run_leave(&stat->run, scratch);
@@ -229,6 +224,14 @@ static void join_late(void *arg)
 static void serve(void *arg)
 {
     qp_share_serve(&((struct attempt *)arg)->share, join_late, arg);
+}
+
+/* Wrappers and OpenMP bind a command after its start. */
+static void look(void *arg)
+{
+    struct attempt *const attempt = arg;
+
+    qp_survey_process(&attempt->survey, attempt->stat->measurement.child.pid, true);
 }
 
 static void complete(void *arg, struct quipu_tally *totals)
@@ -253,58 +256,40 @@ static bool keep_totals(struct attempt *attempt)
     return true;
 }
 
-static bool publish(struct attempt *attempt, uint64_t since_ns)
-{
-    struct quipu_error err;
-
-    if (qp_live_publish(&attempt->live, &attempt->stat->run, since_ns, &err) == 0)
-        return true;
-    complain(attempt, &err);
-    return false;
-}
-
 static void await_end(struct attempt *attempt)
 {
     struct qp_stat *const stat = attempt->stat;
     const struct qp_ticker *const ticker = &stat->measurement.ticker;
+    struct quipu_error err;
 
     for (enum qp_wake wake; (wake = qp_measurement_next(&stat->measurement)) != QP_WAKE_ENDED;) {
         /* After a signal, SIGKILL may follow within a second. */
         const uint64_t allowed_age_ns = wake == QP_WAKE_SIGNAL ? 0 : ticker->period_ns / 4;
 
         stat->interrupted |= wake == QP_WAKE_SIGNAL && !qp_is_ignored(ticker->signal);
-        if (keep_totals(attempt))
-            publish(attempt, qp_monotonic_ns() - allowed_age_ns);
+        if (keep_totals(attempt) && qp_live_publish(&attempt->live, &stat->run,
+                                                    qp_monotonic_ns() - allowed_age_ns, &err) < 0)
+            complain(attempt, &err);
     }
-}
-
-/* The regions can still be shown, though the folder would not take them. */
-static void hold_unsaved(struct qp_stat *stat)
-{
-    if (!stat->unsaved && stat->has_regions && (stat->unsaved = tmpfile()) &&
-        qp_run_write(&stat->run, stat->unsaved, NULL) < 0) {
-        fclose(stat->unsaved);
-        stat->unsaved = NULL;
-    }
-    if (stat->unsaved)
-        rewind(stat->unsaved);
 }
 
 static void save(struct attempt *attempt)
 {
     struct qp_stat *const stat = attempt->stat;
     const int status = stat->measurement.child.status;
+    struct quipu_error err;
 
     if (WIFSIGNALED(status))
         qp_live_end(&attempt->live, QP_STATE_KILLED, WTERMSIG(status));
     else
         qp_live_end(&attempt->live, QP_STATE_FINISHED, WEXITSTATUS(status));
     stat->has_regions = stat->launch.rank <= 0 && qp_run_has_regions(&stat->run);
-    if (!qp_run_is_linked(&stat->run))
-        hold_unsaved(stat);
-    stat->saved = publish(attempt, qp_monotonic_ns());
-    if (!stat->saved)
-        hold_unsaved(stat);
+    stat->saved = qp_stat_publish_or_rescue(stat, &attempt->live, &err);
+    if (!stat->saved) {
+        complain(attempt, &err);
+        qp_stat_say_how_to_recover(stat);
+        stat->lost_a_run = true;
+    }
 }
 
 static int measure(struct attempt *attempt)
@@ -322,6 +307,8 @@ static int measure(struct attempt *attempt)
     await_end(attempt);
     if (keep_totals(attempt))
         save(attempt);
+    else
+        stat->lost_a_run = attempt->cannot_join;
     qp_rows_add_repeat(qp_measurement_rows(&stat->measurement, true));
     stat->runs++;
     return 0;
@@ -336,21 +323,20 @@ int qp_stat_run(struct qp_stat *stat)
     qp_measurement_stop(measurement);
     measurement->ticker.interval_ns = QP_FIRST_SNAPSHOT_NS;
     measurement->ticker.longest_interval_ns = QP_LONGEST_SNAPSHOT_NS;
-    measurement->ticker.survey = &attempt.survey;
+    measurement->look = look;
     measurement->rows.with_time = true;
     measurement->serve = serve;
     measurement->complete = complete;
     measurement->arg = &attempt;
-    if (stat->unsaved)
-        fclose(stat->unsaved);
-    stat->unsaved = NULL;
+    measurement->only_totals = true;
+    *stat->rescue = '\0';
     stat->saved = stat->has_regions = false;
     if (stat->launch.local_rank == 0 && stat->runs == 0)
         qp_clear_dead_runs();
     status = set_up(&attempt);
     if (status == 0)
         status = measure(&attempt);
-    measurement->arg = measurement->ticker.survey = NULL;
+    measurement->arg = NULL;
     qp_survey_free(&attempt.survey);
     qp_share_close(&attempt.share);
     qp_guardian_dismiss(&attempt.guardian);

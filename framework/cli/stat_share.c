@@ -11,17 +11,6 @@
 
 #define CLOCK "task-clock"
 
-static int give_domain(const struct quipu_encoding *term, void *unused)
-{
-    (void)unused;
-    return (int)term->domain;
-}
-
-uint32_t qp_value_domain(const struct quipu_set *set, size_t index)
-{
-    return (uint32_t)quipu_set_encodings(set, index, give_domain, NULL);
-}
-
 /* A name lacks the domain that its braces gave it. */
 static void add_heir(struct qp_heirs *heirs, const struct quipu_set *set, size_t index)
 {

@@ -45,7 +45,4 @@ void qp_share_complete(struct qp_share *share, const struct qp_run *run,
                        struct quipu_tally *tallies);
 void qp_share_close(struct qp_share *share);
 
-/* The enum quipu_domain that was granted. */
-uint32_t qp_value_domain(const struct quipu_set *set, size_t index);
-
 #endif

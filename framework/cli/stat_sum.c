@@ -99,7 +99,7 @@ static void add_apart(const struct part *part, uint64_t enabled, uint64_t allowa
         const struct quipu_value seen = quipu_tally_value(total);
 
         total->count = seen.quality & QUIPU_SCALED ? seen.count : total->count;
-        total->quality |= QUIPU_PARTIAL | (seen.quality & QUIPU_SCALED);
+        total->quality |= QUIPU_PARTIAL | QUIPU_HANDED_OVER | (seen.quality & QUIPU_SCALED);
     }
     total->enabled += gap;
 }
@@ -124,7 +124,7 @@ static void add_grouped(const struct part *part, uint64_t cpu_ns, uint64_t allow
     /* An event of one kind of core takes the time that it was displaced for time elsewhere. */
     total->quality |= own.quality | (since->quality & ~(whole && cpu_ns ? QUIPU_PARTIAL : 0u));
     if (part->has_unknown_thread && gap > running)
-        total->quality |= QUIPU_PARTIAL;
+        total->quality |= QUIPU_PARTIAL | QUIPU_HANDED_OVER;
     total->count += since->count + own.count;
     total->enabled = enabled / part->instances;
     total->running = whole ? total->enabled : running / part->instances;

@@ -11,15 +11,11 @@
 #include <string.h>
 #include <sys/wait.h>
 
-static const char *folder_of(const struct qp_stat *stat)
-{
-    return stat->output ? stat->output : QP_DEFAULT_OUTPUT;
-}
-
 /* These may go to stderr, where a message would spoil them, so a column names the folder. */
 static void print_records(const struct qp_stat *stat, FILE *out)
 {
-    static const struct qp_column own[] = {QP_NUMBER("wall_ns"), QP_TEXT("regions_in"), {0}};
+    static const struct qp_column own[] = {
+        QP_NUMBER("wall_ns"), QP_TEXT("regions_in"), QP_NUMBER("rank"), {0}};
     const struct qp_value_rows *const rows = &stat->measurement.rows;
     const bool has_regions = stat->saved && stat->has_regions;
     const struct qp_word wall = qp_exact_count((uint64_t)round(rows->all.items->amount));
@@ -27,16 +23,20 @@ static void print_records(const struct qp_stat *stat, FILE *out)
 
     qp_layout_begin(&layout, out, stat->measurement.common.format,
                     "event,value,unit,quality,coverage,reason,group,runs,stddev,min,max,wall_ns,"
-                    "kind,instance,place,regions_in",
+                    "kind,instance,place,regions_in,rank",
                     own);
     for (size_t i = 1; i < rows->all.count; i++)
-        qp_layout_row(&layout, &rows->all.items[i],
-                      (const char *[]){wall.text, has_regions ? folder_of(stat) : ""});
+        qp_layout_row(
+            &layout, &rows->all.items[i],
+            (const char *[]){
+                wall.text, has_regions ? qp_stat_folder(stat) : "",
+                qp_exact_count(stat->launch.rank < 0 ? QUIPU_NO_COUNT : (uint64_t)stat->launch.rank)
+                    .text});
     qp_table_end(&layout.table);
     if (has_regions && out != stderr && stat->launch.rank <= 0)
         qp_say("the summary has the whole program's counts; for its regions: quipu report %s "
                "--format %s",
-               folder_of(stat), qp_formats[stat->measurement.common.format].name);
+               qp_stat_folder(stat), qp_formats[stat->measurement.common.format].name);
 }
 
 static void print_line(struct qp_table *table, const struct qp_value_row *row)
@@ -83,12 +83,11 @@ static void print_heading(const struct qp_stat *stat, FILE *out)
 /* Other ranks may still be running, and rank 0 does not wait for them. */
 static void print_regions(const struct qp_stat *stat, FILE *out)
 {
-    const struct qp_word held =
-        qp_word("/proc/self/fd/%d", stat->unsaved ? fileno(stat->unsaved) : -1);
-    const struct qp_source source = {stat->unsaved ? held.text : stat->run.folder, stat->run.id};
+    const struct qp_source source = {.folder = stat->saved ? stat->run.folder : stat->rescue,
+                                     .run_id = stat->run.id};
     const bool parallel = qp_launch_is_parallel(&stat->launch);
 
-    if (stat->has_regions && !parallel && (stat->saved || stat->unsaved)) {
+    if (stat->has_regions && !parallel && (stat->saved || *stat->rescue)) {
         fputs(stat->runs > 1 ? "\nThe regions are those of the last run.\n" : "", out);
         qp_summarize(out, &source);
     }
@@ -99,7 +98,7 @@ static void print_regions(const struct qp_stat *stat, FILE *out)
                     : ".");
     if (stat->saved)
         fprintf(out, "\n%s: quipu report %s\n", parallel ? "For all ranks" : "Saved",
-                folder_of(stat));
+                qp_stat_folder(stat));
 }
 
 void qp_stat_print(const struct qp_stat *stat, FILE *out)

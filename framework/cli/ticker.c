@@ -1,13 +1,15 @@
 #include "framework/cli/ticker.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/signalfd.h>
 #include <time.h>
+#include <unistd.h>
 
 /* No signal tells of the end of a process that is not our child. */
 #define WATCHED_CHECK_NS (QP_NS_PER_SECOND / 20)
-#define FIRST_LOOK_NS (QP_NS_PER_SECOND / 100)
 
 bool qp_is_ignored(int signal)
 {
@@ -16,7 +18,7 @@ bool qp_is_ignored(int signal)
     return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-void qp_ticker_take_signals(struct qp_ticker *ticker)
+void qp_ticker_take_signals(struct qp_ticker *ticker, bool will_have_child)
 {
     static const int taken[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,          SIGUSR1,
                                 SIGUSR2, SIGALRM, SIGCHLD, QP_REQUEST_SIGNAL};
@@ -29,6 +31,16 @@ void qp_ticker_take_signals(struct qp_ticker *ticker)
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &blocked, &ticker->original_mask);
+    if (will_have_child)
+        qp_sentinel_start(&ticker->sentinel);
+    ticker->signal_descriptor = signalfd(-1, &ticker->awaited, SFD_CLOEXEC);
+}
+
+void qp_ticker_close(struct qp_ticker *ticker)
+{
+    qp_sentinel_dismiss(&ticker->sentinel);
+    if (ticker->signal_descriptor > 0)
+        close(ticker->signal_descriptor);
 }
 
 void qp_ticker_start(struct qp_ticker *ticker, uint64_t now)
@@ -36,8 +48,6 @@ void qp_ticker_start(struct qp_ticker *ticker, uint64_t now)
     ticker->started_at = now;
     ticker->period_ns = ticker->interval_ns;
     ticker->next_tick = ticker->interval_ns ? now + ticker->interval_ns : UINT64_MAX;
-    ticker->look_period_ns = FIRST_LOOK_NS;
-    ticker->next_look = ticker->survey ? now + FIRST_LOOK_NS : UINT64_MAX;
 }
 
 static uint64_t least(uint64_t a, uint64_t b)
@@ -76,14 +86,14 @@ static bool has_ended(pid_t pid)
     return zombie && threads <= 1;
 }
 
-/* The terminal has sent it to the command too, and the command knows what it sent itself. */
-static void pass_on(const struct qp_ticker *ticker, const siginfo_t *info)
+/* What went to our group has reached a command that is still in it. It also knows what it sent. */
+static void pass_on(struct qp_ticker *ticker, const siginfo_t *info)
 {
-    const bool from_keyboard =
-        info->si_code == SI_KERNEL && (info->si_signo == SIGINT || info->si_signo == SIGQUIT);
+    const pid_t command = ticker->child->pid;
 
-    if (!from_keyboard && !(info->si_code == SI_USER && info->si_pid == ticker->child->pid))
-        kill(ticker->child->pid, info->si_signo);
+    if (!(qp_sentinel_got_it_too(&ticker->sentinel, info) && getpgid(command) == getpgrp()) &&
+        !(info->si_code == SI_USER && info->si_pid == command))
+        kill(command, info->si_signo);
 }
 
 static bool asks_for_end(const struct qp_ticker *ticker, int signal)
@@ -93,26 +103,22 @@ static bool asks_for_end(const struct qp_ticker *ticker, int signal)
     return signal != SIGHUP || !qp_is_ignored(SIGHUP); /* as under nohup */
 }
 
-/* Wrappers and OpenMP bind a command after its start, so look often at first, and at its end. */
-static void look_at_child(struct qp_ticker *ticker)
-{
-    qp_survey_process(ticker->survey, ticker->child->pid, true);
-    ticker->look_period_ns = least(2 * ticker->look_period_ns, QP_LONGEST_SNAPSHOT_NS);
-    ticker->next_look = qp_monotonic_ns() + ticker->look_period_ns;
-}
-
 enum qp_wake qp_ticker_wait(struct qp_ticker *ticker, uint64_t longest_nap_ns)
 {
     uint64_t now = qp_monotonic_ns();
-    const uint64_t next = least(ticker->next_tick, ticker->next_look);
     const uint64_t nap =
         least(least(longest_nap_ns, ticker->watched ? WATCHED_CHECK_NS : 60 * QP_NS_PER_SECOND),
-              next > now ? next - now : 0);
-    const struct timespec timeout = {(time_t)(nap / QP_NS_PER_SECOND),
-                                     (long)(nap % QP_NS_PER_SECOND)};
+              ticker->next_tick > now ? ticker->next_tick - now : 0);
+    struct timespec timeout = {(time_t)(nap / QP_NS_PER_SECOND), (long)(nap % QP_NS_PER_SECOND)};
+    struct pollfd sources[] = {{ticker->signal_descriptor, POLLIN, 0},
+                               {ticker->descriptor, POLLIN, 0}};
     siginfo_t info;
-    const int signal = sigtimedwait(&ticker->awaited, &info, &timeout);
+    int signal;
 
+    if (ticker->descriptor > 0 && ticker->signal_descriptor > 0 &&
+        ppoll(sources, 2, &timeout, NULL) >= 0)
+        timeout = (struct timespec){0};
+    signal = sigtimedwait(&ticker->awaited, &info, &timeout);
     if (signal == QP_REQUEST_SIGNAL)
         return QP_WAKE_REQUEST;
     if (signal > 0 && signal != SIGCHLD) {
@@ -123,13 +129,11 @@ enum qp_wake qp_ticker_wait(struct qp_ticker *ticker, uint64_t longest_nap_ns)
             return QP_WAKE_SIGNAL;
         }
     }
-    if (ticker->survey && (signal == SIGCHLD || qp_monotonic_ns() >= ticker->next_look))
-        look_at_child(ticker);
-    if ((ticker->child && qp_child_reap(ticker->child, false)) ||
+    if ((ticker->child && qp_child_has_ended(ticker->child)) ||
         (ticker->watched && has_ended(ticker->watched)))
         return QP_WAKE_ENDED;
     if ((now = qp_monotonic_ns()) < ticker->next_tick)
-        return QP_WAKE_NOTHING;
+        return sources[1].revents ? QP_WAKE_REQUEST : QP_WAKE_NOTHING;
     plan_next_tick(ticker, now);
     return QP_WAKE_TICK;
 }

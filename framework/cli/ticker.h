@@ -4,21 +4,23 @@
 #define QP_TICKER_H
 
 #include "framework/cli/child.h"
+#include "framework/cli/sentinel.h"
 #include "framework/recorder/clock.h"
-#include "framework/recorder/survey.h"
 
 #define QP_REQUEST_SIGNAL SIGURG /* for a descriptor of ours that has something to read */
 
 struct qp_ticker {
     uint64_t interval_ns;         /* 0: no ticks, only the end */
     uint64_t longest_interval_ns; /* if not 0, each interval is twice the last, up to this */
-    struct qp_child *child;   /* gets our signals, and ends the wait when it ends; may be NULL */
-    pid_t watched;            /* ends the wait too; may be 0 */
-    struct qp_survey *survey; /* of where the child runs; may be NULL */
+    struct qp_child *child; /* gets our signals, and ends the wait when it ends; may be NULL */
+    pid_t watched;          /* ends the wait too; may be 0 */
 
+    int descriptor; /* if above 0, it makes a request by being readable */
+
+    struct qp_sentinel sentinel;
+    int signal_descriptor;
     sigset_t awaited, original_mask;
     uint64_t started_at, next_tick, period_ns;
-    uint64_t next_look, look_period_ns;
     int signal; /* that of the last QP_WAKE_SIGNAL */
 };
 
@@ -28,11 +30,12 @@ enum qp_wake {
     QP_WAKE_LAST_TICK, /* of a measurement with a limit */
     QP_WAKE_REQUEST,
     QP_WAKE_SIGNAL, /* one that asks for an end */
-    QP_WAKE_ENDED   /* a child has then been reaped */
+    QP_WAKE_ENDED   /* a child is yet to be reaped */
 };
 
 /* Call this first. A closed pipe and a file that is too large then show as failed writes. */
-void qp_ticker_take_signals(struct qp_ticker *ticker);
+void qp_ticker_take_signals(struct qp_ticker *ticker, bool will_have_child);
+void qp_ticker_close(struct qp_ticker *ticker);
 
 /* Ticks fall at whole intervals after the monotonic time `now`, so they do not drift; one that was
  * missed is left out. */

@@ -24,6 +24,7 @@ struct watch {
 
     struct qp_series series;
     struct qp_writer writer;
+    bool lost_samples;
 };
 
 /* Says once what cannot be counted. Fails when that is everything. */
@@ -95,20 +96,21 @@ static int begin(struct watch *watch)
     return qp_measurement_start(measurement);
 }
 
-/* False once the output has gone. */
-static bool take_sample(struct watch *watch, bool is_last)
+/* The file grows in its place, so that whatever ends this process, it has the samples so far. */
+static void save_sample(struct watch *watch)
 {
-    struct qp_measurement *const measurement = &watch->measurement;
-    const struct qp_block *const block = &measurement->block;
+    const struct qp_block *const block = &watch->measurement.block;
     const struct qp_block_sample *const sample = block->samples.items;
+    struct quipu_error err;
 
-    if (watch->writer.out)
-        qp_write_sample(&watch->writer,
-                        &(struct qp_sample_record){sample->time_ns, sample->interval_ns,
-                                                   block->tallies.items + sample->tallies});
-    return (watch->totals && !is_last) ||
-           qp_series_print(&watch->series,
-                           qp_measurement_rows(measurement, watch->cumulative || watch->totals));
+    qp_write_sample(&watch->writer,
+                    &(struct qp_sample_record){sample->time_ns, sample->interval_ns,
+                                               block->tallies.items + sample->tallies});
+    if (qp_writer_flush(&watch->writer, &err) < 0) {
+        qp_say_error(&err);
+        qp_writer_abandon(&watch->writer);
+        watch->lost_samples = true;
+    }
 }
 
 static int watch_to_the_end(struct watch *watch)
@@ -119,7 +121,11 @@ static int watch_to_the_end(struct watch *watch)
 
     for (bool is_last = status; !is_last;) {
         is_last = qp_measurement_next(measurement) != QP_WAKE_TICK;
-        if (!take_sample(watch, is_last)) {
+        if (watch->writer.out)
+            save_sample(watch);
+        if ((is_last || !watch->totals) &&
+            !qp_series_print(&watch->series, qp_measurement_rows(measurement, watch->cumulative ||
+                                                                                  watch->totals))) {
             status = qp_check_output();
             break;
         }
@@ -129,7 +135,7 @@ static int watch_to_the_end(struct watch *watch)
     else if (watch->writer.out && qp_writer_finish(&watch->writer, &err))
         status = qp_say_error(&err);
     qp_series_end(&watch->series);
-    return qp_measurement_close(measurement, status);
+    return qp_measurement_close(measurement, watch->lost_samples ? QP_EXIT_FAILED : status);
 }
 
 static uint32_t parse_scope(const char *name)

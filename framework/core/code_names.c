@@ -6,7 +6,8 @@
 #define WHY_PARTIAL                                                                                \
     ((uint32_t)(QP_BARE_METAL                                                                      \
                     ? 0                                                                            \
-                    : QUIPU_WENT_OFFLINE | QUIPU_CLOSED | QUIPU_THROTTLED | QUIPU_TARGET_GONE))
+                    : QUIPU_WENT_OFFLINE | QUIPU_CLOSED | QUIPU_THROTTLED | QUIPU_TARGET_GONE |    \
+                          QUIPU_LOST_AT_EXEC | QUIPU_OTHER_TASKS | QUIPU_HANDED_OVER))
 
 const char *quipu_version(void)
 {
@@ -102,6 +103,15 @@ const char *quipu_quality_reason(uint32_t quality)
                "handled; lengthen the period, and do not block SIGRTMIN+2";
     if (!QP_BARE_METAL && (quality & QUIPU_TARGET_GONE))
         return "its process or thread has ended; read it while that lives, as `quipu watch` does";
+    if (!QP_BARE_METAL && (quality & QUIPU_OTHER_TASKS))
+        return "a launcher started tasks that are not the command's children; put quipu after the "
+               "launcher, as in `srun quipu stat`";
+    if (!QP_BARE_METAL && (quality & QUIPU_LOST_AT_EXEC))
+        return "the kernel took the counters off a setuid or unreadable program; only the os "
+               "events count those";
+    if (!QP_BARE_METAL && (quality & QUIPU_HANDED_OVER))
+        return "regions had the counters, and some work outside them was not seen; count fewer "
+               "events at once";
     if (!(quality & QUIPU_UNAVAILABLE))
         return "";
     if ((quality & QUIPU_READ_FAILED) || !(quality & QUIPU_NEVER_RAN))

@@ -382,9 +382,11 @@ int qp_block_read(struct qp_block *block, struct qp_reader *reader)
         if (!whole && !parse_record(block, reader))
             return QUIPU_ENOMEM;
     }
-    /* A series is written as it comes, after a process record that cannot know its length. */
+    /* A series is written as it comes, after a process record that cannot know its end. */
     if (block->samples.count > 0 && QP_LAST(block->samples).time_ns > block->process.wall_ns)
         block->process.wall_ns = QP_LAST(block->samples).time_ns;
+    if (block->process.role == QP_ROLE_WATCH && !whole)
+        block->process.state = QP_STATE_RUNNING;
     block->damaged = !whole;
     doubt_own_values(block);
     return block->pool.failed || reader->out_of_memory ? QUIPU_ENOMEM : 0;

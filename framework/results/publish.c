@@ -210,11 +210,24 @@ void qp_writer_abandon(struct qp_writer *writer)
     if (writer->scratch_path) {
         if (writer->out)
             fclose(writer->out);
-        unlink(writer->scratch_path);
+        if (!writer->is_in_place)
+            unlink(writer->scratch_path);
     }
     free(writer->scratch_path);
     free(writer->final_path);
     *writer = (struct qp_writer){0};
+}
+
+int qp_writer_flush(struct qp_writer *writer, struct quipu_error *err)
+{
+    if (!writer->os_error &&
+        (fflush(writer->out) != 0 ||
+         (!writer->is_in_place && rename(writer->scratch_path, writer->final_path) != 0)))
+        writer->os_error = errno;
+    if (writer->os_error)
+        return fail_to_write(err, writer->final_path, writer->os_error);
+    writer->is_in_place = true;
+    return 0;
 }
 
 int qp_writer_finish(struct qp_writer *writer, struct quipu_error *err)
@@ -226,7 +239,7 @@ int qp_writer_finish(struct qp_writer *writer, struct quipu_error *err)
         !writer->os_error)
         writer->os_error = errno;
     writer->out = NULL;
-    if (writer->scratch_path && !writer->os_error) {
+    if (writer->scratch_path && !writer->is_in_place && !writer->os_error) {
         if (rename(writer->scratch_path, writer->final_path) == 0) {
             free(writer->scratch_path);
             writer->scratch_path = NULL;

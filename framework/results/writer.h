@@ -24,6 +24,7 @@ struct qp_writer {
     uint64_t lines;
     size_t event_count; /* of the current process */
     int os_error;
+    bool is_in_place;
 };
 
 /* A new id, such as 20260301-142233-9f3a1c. Ids hold letters, digits, '-' and '_' only. */
@@ -53,6 +54,10 @@ void qp_writer_begin(struct qp_writer *writer, FILE *out, const struct qp_run_re
 /* Writes the trailer, and renames the file into place, over an earlier snapshot of that run and
  * part. On failure the earlier snapshot stays, and the scratch file goes. */
 int qp_writer_finish(struct qp_writer *writer, struct quipu_error *err);
+
+/* For a series: puts the file in place now, and hands the system what has been written. From then
+ * on it stays, whatever fails. */
+int qp_writer_flush(struct qp_writer *writer, struct quipu_error *err);
 void qp_writer_abandon(struct qp_writer *writer);
 
 void qp_write_process(struct qp_writer *writer, const struct qp_process_record *process);

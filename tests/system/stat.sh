@@ -147,15 +147,55 @@ test_an_ordinary_user_gets_switches_and_is_told_what_is_missing() {
     fi
 }
 
-test_a_program_that_sheds_its_counters_is_flagged() {
-    # shellcheck disable=SC2016
-    local work='i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done'
+stat_as_ordinary_user() { # SCRIPT
+    as_ordinary_user quipu stat --format csv --summary stat.csv -o saved \
+        -e task-clock,os:::task-clock,page-faults,os:::page-faults,page-faults:u -- sh -c "$1"
+    [ "$(value page-faults:u quality)" != unavailable ] || skip "$(value page-faults:u reason)"
+}
+
+# shellcheck disable=SC2016
+work='i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done'
+
+test_a_program_that_sheds_its_counters_is_counted_from_the_kernels_accounts() {
     install -m 111 /bin/sh unreadable
-    as_ordinary_user quipu stat --format csv --summary stat.csv -e task-clock,os:::task-clock \
-        -- sh -c "./unreadable -c '$work'; true"
-    expect_equal "$(value os:::task-clock quality)" exact
-    (($(value task-clock) < $(value os:::task-clock) / 4)) || skip "the counters stayed on"
-    expect_equal "$(value task-clock quality)" partial
+    stat_as_ordinary_user "./unreadable -c '$work'; true"
+    expect_equal "$(value os:::task-clock quality) $(value task-clock quality)" "exact estimate"
+    expect_equal "$(value page-faults)" "$(value os:::page-faults)"
+    expect_near "$(value task-clock)" "$(value os:::task-clock)"
+    expect_equal "$(value page-faults:u quality)" partial
+    quipu report saved >report.txt
+    expect_match report.txt 'setuid or unreadable'
+}
+
+# Each ring fills several times before the one exec that matters.
+test_however_small_its_share() {
+    # shellcheck disable=SC2016
+    local others='for i in $(seq 300); do /bin/true; done'
+    install -m 111 /bin/true unreadable
+    stat_as_ordinary_user "$others; ./unreadable; $work"
+    expect_equal "$(value page-faults:u quality)" partial
+    expect_match stat.csv 'setuid or unreadable'
+    stat_as_ordinary_user "$others & $others; wait; exec /bin/true"
+    expect_equal "$(value page-faults:u quality)" exact
+}
+
+test_a_setuid_child_is_noticed() {
+    [ "$(id -u)" = 0 ] || skip "only root can make one"
+    install -m 4755 /usr/bin/id setuid
+    [ "$(as_ordinary_user ./setuid -u)" = 0 ] || skip "this folder does not honour setuid"
+    stat_as_ordinary_user "$work; ./setuid -u"
+    expect_equal "$(value page-faults:u quality)" partial
+}
+
+test_a_launcher_whose_tasks_are_not_our_children_makes_the_totals_partial() {
+    local command
+    cp /bin/true srun
+    for command in ./srun "sh -c ./srun;true"; do
+        # shellcheck disable=SC2086
+        stat_csv -e page-faults,os:::page-faults,duration_time $command
+        expect_equal "$(csv_get stat.csv quality | sed 's/user-only+//' | xargs)" "partial partial exact"
+        expect_match stat.csv 'after the launcher'
+    done
 }
 
 test_repeats_give_the_mean_and_the_spread() {
@@ -213,17 +253,39 @@ test_a_run_without_regions_has_a_valid_report() {
     expect_match report.txt page-faults
 }
 
-test_regions_are_shown_though_the_folder_is_unwritable() {
-    use_own_scratch
+test_a_folder_that_cannot_be_written_is_refused_first() {
     mkdir -m 555 closed
-    expect_status 0 as_ordinary_user quipu stat -o closed marked recursion 1
-    expect_equal "$(grep -c 'cannot write' err)" 1
-    expect_match err '^after +1 '
-    cd closed
-    as_ordinary_user quipu stat marked recursion 1 2>../err
-    expect_equal "$(grep -c 'cannot write' ../err)" 1
-    expect_match ../err '^after +1 '
-    expect_no_litter .
+    expect_status 1 as_ordinary_user quipu stat -o closed touch ran
+    expect_match err 'closed: cannot write'
+    expect_status 1 as_ordinary_user env QUIPU_OUTPUT=closed/below quipu stat touch ran
+    test ! -e ran
+}
+
+expect_rescued() { # FOLDER: after the command has been run
+    expect_equal "$(grep -c 'cannot write' "$1/err")" 1
+    expect_match "$1/err" '^after +1 '
+    expect_no_match "$1/err" Saved
+    quipu report "$(sed -n 's/.*not saved.*quipu report //p' "$1/err")" >"$1/report.txt"
+    expect_match "$1/report.txt" '^after +1 '
+}
+
+test_a_run_that_cannot_be_saved_fails_and_can_be_recovered() {
+    local status=0
+    use_own_scratch
+    export TMPDIR=$PWD
+    mkdir -m 555 closed
+    (cd closed && as_ordinary_user quipu stat marked recursion 1 2>../err) || status=$?
+    expect_equal $status 1
+    expect_rescued .
+    expect_no_litter closed
+    expect_status 1 as_ordinary_user quipu stat -o saved -- sh -c 'marked recursion 1; chmod 555 saved'
+    expect_rescued .
+    chmod 755 saved
+}
+
+test_a_summary_that_cannot_be_written_fails_and_is_shown() {
+    expect_status 1 quipu stat -e page-faults --summary /dev/full true
+    expect_match err '^page-faults +[0-9]'
 }
 
 test_a_killed_command_keeps_its_regions() {
@@ -241,6 +303,40 @@ test_signals_are_passed_on() {
     kill -USR1 $!
     wait_until test -e got
     kill -TERM $!
+    expect_status 5 wait $!
+}
+
+# Realtime signals would queue, but these merge, so the verb is held up until the first is handled.
+test_a_signal_to_the_group_arrives_once_and_one_to_quipu_alone_too() {
+    local verb target
+    for verb in stat "watch -I 100000"; do
+        for target in - ""; do
+            rm -f ready got
+            # shellcheck disable=SC2086
+            setsid quipu $verb -- python3 -ISc 'import os, signal, time
+signal.signal(signal.SIGUSR1, lambda *_: print("once", file=open("got", "a")))
+signal.signal(signal.SIGUSR2, lambda *_: time.sleep(0.1) or os._exit(0))
+open("ready", "w")
+time.sleep(60)' >/dev/null 2>&1 &
+            wait_until test -e ready
+            kill -STOP $!
+            kill -USR1 -- "$target$!"
+            [ -z "$target" ] || wait_until test -s got
+            kill -CONT $!
+            wait_until test -s got
+            kill -USR2 $!
+            wait $!
+            expect_equal "$(xargs <got)" once
+        done
+    done
+}
+
+test_a_command_that_left_the_group_gets_its_signals_from_us() {
+    setsid quipu stat -- setsid sh -c 'trap "exit 5" TERM; touch ready
+        while :; do sleep 0.05; done' &
+    wait_until test -e ready
+    expect_equal "$(pgrep -c -g $! quipu) $(pgrep -c -g $! -f quipu)" "1 1"
+    kill -TERM -- -$!
     expect_status 5 wait $!
 }
 
@@ -263,6 +359,20 @@ test_the_whole_machine() {
 as_slurm_task() { # RANK COMMAND...
     SLURM_JOB_ID=$$ SLURM_STEP_ID=0 SLURM_NTASKS=3 SLURM_PROCID=$1 SLURM_LOCALID=$1 \
         SLURM_NODEID=1 SLURM_STEP_TASKS_PER_NODE='1,2(x2)' "${@:2}"
+}
+
+test_repeats_inside_a_launcher_are_refused() {
+    expect_status 2 as_slurm_task 0 quipu stat -r 2 touch ran
+    expect_match err 'repeat the whole launch'
+    test ! -e ran
+}
+
+test_a_ranks_summary_says_whose_it_is() {
+    use_own_scratch
+    as_slurm_task 0 stat_csv -o saved true
+    expect_equal "$(value page-faults rank)" 0
+    stat_csv true
+    expect_equal "$(value page-faults rank)" ""
 }
 
 test_ranks_that_come_late_join_the_nodes_one_file() {

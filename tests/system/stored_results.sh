@@ -59,7 +59,7 @@ test_they_have_each_record_word_and_flag_of_the_format() {
     expect_words words-stored $(<documented) marked command watch
     { fields_of event 6 && fields_of event 7 && fields_of region 5; } >kinds-stored
     expect_words kinds-stored counter gauge thread process cpu core cluster package device node user mpi
-    fields_of region 10 | tr ' ' '\n' | cut -s -d / -f 4 >flags-stored
+    { fields_of region 10 && fields_of totals 2; } | tr ' ' '\n' | cut -s -d / -f 4 >flags-stored
     expect_words flags-stored $(sed -n 's/^| \([0-9]*\) |.*/\1/p' "$page") \
         $((65536 + 131072)) $((65536 + 262144))
 }

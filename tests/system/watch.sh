@@ -121,6 +121,32 @@ test_a_series_is_kept_for_report() {
     expect_equal "$(csv_get series.csv value event=duration_time | wc -l)" 4
 }
 
+test_a_series_outlasts_any_signal() {
+    local signal
+    for signal in KILL XCPU USR1; do
+        : >out
+        quipu watch -I 5 -e duration_time --format csv -o $signal -p $$ >out &
+        wait_for_lines out 4
+        kill -$signal $!
+        wait $! || true
+        quipu report $signal --view series --format csv >series.csv
+        expect_equal "$(csv_get series.csv value | head -n "$(csv_get out value | wc -l)")" "$(csv_get out value)"
+    done
+    quipu report KILL --view ranks --format csv >ranks.csv
+    expect_equal "$(csv_get ranks.csv state)" running
+}
+
+test_a_series_keeps_what_fitted() {
+    local status=0
+    (ulimit -f 2 && exec quipu watch -I 1 -n 200 -e duration_time --format csv -o saved -p $$ 2>err) |
+        cat >out || status=$?
+    expect_equal "$status $(grep -c 'cannot write' err) $(csv_get out value | wc -l)" "1 1 200"
+    quipu report saved --view series --format csv >series.csv
+    csv_get series.csv value >kept
+    expect_between "$(wc -l <kept)" 20 199
+    expect_equal "$(<kept)" "$(csv_get out value | head -n "$(wc -l <kept)")"
+}
+
 # shellcheck disable=SC2016
 spin='i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done'
 
@@ -138,14 +164,17 @@ test_a_program_that_sheds_its_counters_is_flagged() {
     for script in "exec ./unreadable -c '$spin'" "./unreadable -c '$spin'; true"; do
         watch_clocks "$script"
         ((seen < used / 4)) || skip "the counters stayed on"
-        expect_equal "$verdict $(grep -c 'counters missed' err)" "partial 1"
+        expect_equal "$verdict" partial
+        expect_match out 'setuid or unreadable'
     done
     quipu report --view series --format csv saved >series.csv
     expect_equal "$(csv_get series.csv quality event=task-clock | tail -n 1)" partial
 
     # Most of this one is counted, so the totals alone would not tell.
-    watch_clocks "$spin; $spin; $spin; $spin; exec ./unreadable -c '$spin; $spin'"
-    ((used - seen < 60000000)) || expect_equal "$verdict" partial
+    watch_clocks "$spin; exec ./unreadable -c true"
+    expect_equal "$(csv_get out quality event=task-clock | uniq | xargs)" "exact partial"
+    expect_status 0 as_ordinary_user quipu watch -I 10 -e task-clock -- ./unreadable -c "$spin"
+    expect_equal "$(grep -c 'setuid or unreadable' err)" 1
 }
 
 test_a_program_that_keeps_its_counters_is_not_flagged() {

@@ -67,7 +67,12 @@ enum quipu_quality {
     QUIPU_WENT_OFFLINE = 1 << 21, /* a CPU or a die went offline, and stopped counting */
     QUIPU_CLOSED = 1 << 22,       /* the program closed the counter's descriptor */
     QUIPU_THROTTLED = 1 << 23,    /* the kernel stopped it between two overflows */
-    QUIPU_TARGET_GONE = 1 << 24   /* its process or thread has ended */
+    QUIPU_TARGET_GONE = 1 << 24,  /* its process or thread has ended */
+
+    /* In what the command prints and saves: why a command's totals are not whole. */
+    QUIPU_LOST_AT_EXEC = 1 << 28, /* it ran a setuid or unreadable program */
+    QUIPU_OTHER_TASKS = 1 << 29,  /* it ran a launcher whose tasks are not its children */
+    QUIPU_HANDED_OVER = 1 << 30   /* its regions had the counters, and their tallies have gaps */
 };
 
 #define QUIPU_NO_COUNT UINT64_MAX

@@ -1,0 +1,90 @@
+#include "framework/cli/sentinel.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Slurm and systemd signal the processes of a job one after another. */
+#define GRACE_NS 20000000
+#define PATIENCE_MS 1000
+
+/* `pkill quipu` misses the command, so it must miss this process too. */
+static void shed_name(void)
+{
+    FILE *const in = fopen("/proc/self/cmdline", "re");
+    size_t length = 0;
+
+    prctl(PR_SET_NAME, "signal-sentinel");
+    while (in && getc(in) != EOF)
+        length++;
+    /* Unless the dynamic linker was run by name, and argv[0] is further on. */
+    if (in && program_invocation_name + length == *environ)
+        memset(program_invocation_name, 0, length);
+}
+
+__attribute__((noreturn)) static void stand_watch(int channel)
+{
+    siginfo_t asked, got;
+
+    shed_name();
+    while (recv(channel, &asked, sizeof asked, 0) == sizeof asked) {
+        sigset_t one;
+        bool is_shared;
+
+        sigemptyset(&one);
+        sigaddset(&one, asked.si_signo);
+        is_shared = sigtimedwait(&one, &got, &(struct timespec){0, GRACE_NS}) > 0 &&
+                    got.si_pid == asked.si_pid;
+        send(channel, &is_shared, sizeof is_shared, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+void qp_sentinel_start(struct qp_sentinel *sentinel)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    sentinel->pid = fork();
+    if (sentinel->pid == 0) {
+        close(ends[0]);
+        stand_watch(ends[1]);
+    }
+    close(ends[1]);
+    sentinel->channel = ends[0];
+    if (sentinel->pid < 0)
+        close(ends[0]);
+}
+
+bool qp_sentinel_got_it_too(struct qp_sentinel *sentinel, const siginfo_t *signal)
+{
+    struct pollfd answer = {sentinel->channel, POLLIN, 0};
+    bool is_shared = false;
+
+    if (sentinel->pid > 0 &&
+        (send(sentinel->channel, signal, sizeof *signal, MSG_NOSIGNAL) != sizeof *signal ||
+         poll(&answer, 1, PATIENCE_MS) != 1 ||
+         recv(sentinel->channel, &is_shared, sizeof is_shared, 0) != sizeof is_shared)) {
+        /* A late answer would pass for the next. It is reaped at the end, so that its usage is
+         * not taken for the command's. */
+        kill(sentinel->pid, SIGKILL);
+        shutdown(sentinel->channel, SHUT_RDWR);
+    }
+    return is_shared;
+}
+
+void qp_sentinel_dismiss(struct qp_sentinel *sentinel)
+{
+    if (sentinel->pid <= 0)
+        return;
+    kill(sentinel->pid, SIGKILL);
+    waitpid(sentinel->pid, NULL, 0);
+    close(sentinel->channel);
+    sentinel->pid = 0;
+}

@@ -1,0 +1,20 @@
+/* Tells a signal that was sent to our whole process group, or to each process of the job, from one
+ * that was sent to us alone. The kernel does not, so an idle child of ours waits for the same. */
+#ifndef QP_SENTINEL_H
+#define QP_SENTINEL_H
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* Starts as zeros. */
+struct qp_sentinel {
+    pid_t pid; /* not above 0 when there is none */
+    int channel;
+};
+
+/* The signals in question must be blocked. Without a sentinel, none seems to be shared. */
+void qp_sentinel_start(struct qp_sentinel *sentinel);
+bool qp_sentinel_got_it_too(struct qp_sentinel *sentinel, const siginfo_t *signal);
+void qp_sentinel_dismiss(struct qp_sentinel *sentinel);
+
+#endif
