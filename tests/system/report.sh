@@ -332,6 +332,74 @@ test_a_group_from_the_path_reaches_the_report() {
     [ ! -e ran ]
 }
 
+test_workers_that_run_one_after_another_add_their_times() {
+    local kind sum
+    cat >app.c <<'END'
+#include <pthread.h>
+#include <quipu.h>
+#include <sys/wait.h>
+#include <unistd.h>
+static void *work(void *unused)
+{
+    quipu_region_begin("job");
+    usleep(2000);
+    quipu_region_end("job");
+    return unused;
+}
+int main(int argc, char **argv)
+{
+    pthread_t thread;
+
+    for (int i = 0; i < 8; i++)
+        if (argv[argc - 1][0] == 't')
+            pthread_create(&thread, NULL, work, NULL), pthread_join(thread, NULL);
+        else if (fork() == 0)
+            return work(NULL) != NULL;
+        else
+            wait(NULL);
+}
+END
+    build_program app app.c -pthread
+    mkdir groups
+    printf 'events page-faults\nmetric twice (s) = 2 * time\n' >groups/mine.group
+    for kind in threads processes; do
+        QUIPU_GROUP_PATH=groups quipu stat -o $kind -g mine -- ./app $kind 2>/dev/null
+        view $kind threads
+        sum=$(csv_get out seconds event=page-faults | awk '{ sum += $1 } END { printf "%.0f", sum * 1e6 }')
+        expect_between "$sum" 16000 60000000
+        view $kind tree
+        expect_equal "$(cell quality event=time) $(cell quality event=twice)" "exact exact"
+        expect_between "$(cell value event=time | awk '{ print $1 * 1e6 }')" $((sum - 1)) $((sum + 1))
+        expect_between "$(cell value event=twice | awk '{ print $1 * 5e5 }')" $((sum - 1)) $((sum + 1))
+    done
+}
+
+test_a_ranks_threads_include_those_without_regions() {
+    cat >app.c <<'END'
+#include <pthread.h>
+#include <quipu.h>
+#include <unistd.h>
+static void *idle(void *unused)
+{
+    pause();
+    return unused;
+}
+int main(void)
+{
+    pthread_t thread;
+
+    quipu_region_begin("all");
+    for (int i = 0; i < 4; i++)
+        pthread_create(&thread, NULL, idle, NULL);
+    return quipu_region_end("all");
+}
+END
+    build_program app app.c -pthread
+    quipu stat -o results -e page-faults -- ./app 2>/dev/null
+    view results ranks
+    expect_equal "$(cell threads)" 5
+}
+
 test_a_large_job_is_merged_with_few_descriptors() {
     "$BUILDDIR/bin/test/make-job" large 3000
     ulimit -n 16
