@@ -1,6 +1,7 @@
 /* Formulas, and the built-in groups on known counts. */
 #include "framework/metrics/catalog.h"
 #include "framework/metrics/metric.h"
+#include "framework/util/c_locale.h"
 #include "tests/unit/harness.h"
 
 #include <math.h>
@@ -257,7 +258,7 @@ static void check_variant(const struct qp_variant *variant)
         " switch-rate=20 ";
     struct qp_input items[8];
     struct qp_metric_value value;
-    char answer[200];
+    char answer[200], number[32];
 
     REQUIRE(variant->events.count <= COUNT_OF(items));
     for (size_t i = 0; i < variant->events.count; i++)
@@ -270,7 +271,8 @@ static void check_variant(const struct qp_variant *variant)
     for (size_t i = 0; i < variant->metrics.count; i++) {
         qp_formula_value(variant->metrics.items[i].compiled,
                          &(struct qp_inputs){items, variant->events.count, 2000000000, 0}, &value);
-        snprintf(answer, sizeof answer, " %s=%.9g ", variant->metrics.items[i].name, value.value);
+        qp_spell_decimal(number, sizeof number, 9, value.value);
+        snprintf(answer, sizeof answer, " %s=%s ", variant->metrics.items[i].name, number);
         CHECK_CONTAINS(answers, answer);
         CHECK(!value.impossible);
         CHECK(*variant->metrics.items[i].help);
