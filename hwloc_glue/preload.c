@@ -11,6 +11,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -270,4 +271,30 @@ WITH_ALL_PLACES(int, posix_spawn, SPAWN_PARAMETERS, (pid, file, actions, attr, a
 WITH_ALL_PLACES(int, posix_spawnp, SPAWN_PARAMETERS, (pid, file, actions, attr, argv, envp))
 WITH_ALL_PLACES(int, system, (const char *command), (command))
 WITH_ALL_PLACES(FILE *, popen, (const char *command, const char *mode), (command, mode))
+
+/* The C library's own do not pass through the functions above. */
+#define FROM_LIST(function, call)                                                                  \
+    EXPORTED int function(const char *file, const char *first, ...)                                \
+    {                                                                                              \
+        size_t count = 1;                                                                          \
+        va_list rest;                                                                              \
+        int rc;                                                                                    \
+                                                                                                   \
+        va_start(rest, first);                                                                     \
+        for (const char *word = first; word; word = va_arg(rest, const char *))                    \
+            count++;                                                                               \
+        va_end(rest);                                                                              \
+        char *argv[count];                                                                         \
+                                                                                                   \
+        va_start(rest, first);                                                                     \
+        for (size_t i = 0; i < count; i++)                                                         \
+            argv[i] = i ? va_arg(rest, char *) : (char *)first;                                    \
+        rc = call;                                                                                 \
+        va_end(rest);                                                                              \
+        return rc;                                                                                 \
+    }
+
+FROM_LIST(execl, execv(file, argv))
+FROM_LIST(execlp, execvp(file, argv))
+FROM_LIST(execle, execve(file, argv, va_arg(rest, char *const *)))
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */

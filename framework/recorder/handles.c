@@ -36,12 +36,14 @@ static struct handle *append(struct handle **end, const struct quipu_region *key
         handle->region = *key;
         handle->region.name = memcpy(handle->name, key->name, key->length + 1);
         if (!__atomic_compare_exchange_n(end, &other, handle, false, __ATOMIC_RELEASE,
-                                         __ATOMIC_ACQUIRE))
+                                         __ATOMIC_ACQUIRE)) {
             free(handle);
+            handle = other;
+        }
     }
     quipu_region_exclude_end();
     errno = saved_errno;
-    return other ? other : handle;
+    return handle;
 }
 
 static const struct quipu_region *intern(const struct quipu_region *key)

@@ -48,6 +48,7 @@ test_c11_threads_take_places_too() {
     two_cpus
     $CC -pthread -o threads "$threads"
     expect_equal "$(quipu pin "$a,$b" -- ./threads c11 thread c11 main exec)" "$b $a $b $a $a+$b "
+    expect_equal "$(quipu pin "$a,$b" -- ./threads c11 execle)" "$b $a+$b $b "
 }
 
 test_a_pinned_program_hands_all_places_to_its_children() {

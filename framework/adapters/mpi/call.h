@@ -19,23 +19,23 @@
 enum qp_mpi_name { QP_MPI_USUAL_NAME, QP_MPI_PROFILING_NAME };
 
 struct qp_mpi_call {
-    const char *profiling_name;        /* less its first letter, the usual name and the region's */
-    qp_mpi_function *next[2];          /* by enum qp_mpi_name */
-    const struct quipu_region *region; /* NULL when the wrappers have stepped aside */
-    bool is_behind_a_tool;
+    const char *profiling_name;       /* less its first letter, the usual name and the region's */
+    qp_mpi_function *_Atomic next[2]; /* by enum qp_mpi_name; set last */
+    const struct quipu_region *_Atomic region; /* NULL when the wrappers have stepped aside */
+    _Atomic bool is_behind_a_tool;
 };
 
 /* The thread's open call, or NULL. What MPI does inside a call, as its file layer does with
  * messages, is part of that call. */
 extern QP_MPI_THREAD_LOCAL const struct quipu_region *qp_mpi_open_call;
 
-void qp_mpi_prepare(struct qp_mpi_call *call);
+qp_mpi_function *qp_mpi_prepare(struct qp_mpi_call *call, enum qp_mpi_name name);
 
 static inline qp_mpi_function *qp_mpi_next(struct qp_mpi_call *call, enum qp_mpi_name name)
 {
-    if (!__atomic_load_n(&call->next[name], __ATOMIC_ACQUIRE))
-        qp_mpi_prepare(call);
-    return call->next[name];
+    qp_mpi_function *const next = call->next[name];
+
+    return next ? next : qp_mpi_prepare(call, name);
 }
 
 static inline bool qp_mpi_is_measured(const struct qp_mpi_call *call, enum qp_mpi_name name,

@@ -22,7 +22,7 @@ void qp_mpi_requests_open(bool threaded);
 /* Points `statuses`, which may be NULL, at room of its own if the program ignores them. */
 void qp_mpi_claim(struct qp_mpi_claims *claims, int count, const MPI_Request *handles,
                   MPI_Status **statuses);
-void qp_mpi_release(void *claims);
+void qp_mpi_release(void *arg); /* takes the claims */
 
 /* Notes for calls.table. */
 void qp_mpi_receiving(MPI_Request handle);

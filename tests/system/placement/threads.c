@@ -8,6 +8,7 @@
  *   team      each OpenMP thread's, in a build with OpenMP
  *   fork      a forked child's
  *   exec      that of this program, once it has replaced itself
+ *   execle    the same, through that function
  *   spawn     that of this program, started again with posix_spawn */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
@@ -108,6 +109,8 @@ int main(int argc, char **argv)
             in_c11_thread();
         else if (strcmp(argv[i], "exec") == 0)
             execvpe(argv[0], again, environ);
+        else if (strcmp(argv[i], "execle") == 0)
+            execle(argv[0], argv[0], "main", "thread", (char *)NULL, environ);
         else if (strcmp(argv[i], "bind") == 0)
             in_new_thread(bind_and_print);
         else if (strcmp(argv[i], "team") == 0)
