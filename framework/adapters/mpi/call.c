@@ -14,7 +14,8 @@ qp_mpi_function *qp_mpi_prepare(struct qp_mpi_call *call, enum qp_mpi_name name)
         call->region = quipu_region_handle_of_kind(usual_name, QUIPU_REGION_MPI);
     call->is_behind_a_tool = qp_mpi_is_behind_a_tool(usual_name);
     quipu_region_exclude_end();
-    return call->next[name] = next;
+    call->next[name] = next;
+    return next;
 }
 
 void qp_mpi_leave(void *unused)
