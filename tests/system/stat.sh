@@ -17,18 +17,10 @@ expect_near() { # GOT WANT: within 2 %
     expect_between "$1" $(($2 * 98 / 100)) $(($2 * 102 / 100))
 }
 
-# The kernel's own account of a command and its children, in $faults and $switches.
-with_usage() { # COMMAND...
-    python3 -ISc 'import os, sys
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw + usage.ru_nivcsw, file=open("usage", "w"))
-sys.exit(status != 0)' "$@"
-    read -r faults switches <usage
-}
-
 # Wide enough for another run of it, and too narrow for a double count.
 expect_faults_of() { # COMMAND...
-    with_usage "$@"
+    local faults
+    faults=$(usage_of minflt+majflt "$@")
     expect_between "$(value page-faults)" $((faults / 2)) $((faults * 3 / 2))
 }
 
@@ -457,15 +449,15 @@ test_ranks_get_separate_places() {
 }
 
 test_xz_as_root_and_as_an_ordinary_user() {
-    local runner
+    local runner switches
     need xz
     seq 300000 >data
     for runner in env as_ordinary_user; do
         $runner quipu stat --format csv -- xz -T2 -1 --block-size=500KiB -c data 2>stat.csv >data.xz
         xz -dc data.xz | cmp - data
-        expect_faults_of xz -T2 -1 --block-size=500KiB -c data >data.xz
+        expect_faults_of xz -T2 -1 --block-size=500KiB -kf data
     done
-    with_usage quipu stat --format csv -- xz -T2 -1 --block-size=500KiB -c data 2>stat.csv >data.xz
+    switches=$(usage_of nvcsw+nivcsw quipu stat --format csv -- xz -T2 -1 -kf data 2>stat.csv)
     expect_between "$(value context-switches)" 1 "$switches"
 }
 
