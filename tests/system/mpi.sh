@@ -124,7 +124,7 @@ check_persistent_collectives_and_partitions_have_their_bytes() {
 
 check_spawned_ranks_are_numbered_after_their_parents() {
     use_late "$1"
-    export OMPI_MCA_btl=self,tcp OMPI_MCA_pml=ob1
+    export OMPI_MCA_btl=self,tcp OMPI_MCA_pml=ob1 I_MPI_FABRICS=ofi FI_PROVIDER=tcp FI_TCP_IFACE=lo
     launch -n 2 "$late" spawns >log 2>&1 || skip "this $1 cannot spawn here"
     quipu stat -o job --mpi "$1" -- timeout -k 5 120 "mpirun.$1" -n 2 "$late" spawns
     expect_equal "$(peers | xargs)" "0,1,1,4 2,3,1,4"
