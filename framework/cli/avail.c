@@ -110,7 +110,7 @@ static void print_events(struct listing *listing)
     qp_table_begin(&listing->table, stdout, listing->common.format, columns);
     /* Twice through the rows, for the available ones to come first. */
     for (size_t i = 0, count = listing->rows.count; i < 2 * count; i++) {
-        const struct row *row = &listing->rows.items[i % count];
+        const struct row *row = &listing->rows.items[i < count ? i : i - count];
         const char *available = row->available ? "yes" : "no";
         char text[QUIPU_MESSAGE_MAX];
 

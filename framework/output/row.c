@@ -140,7 +140,7 @@ void qp_make_rows(struct qp_value_rows *rows, const struct qp_row_source *source
 {
     const size_t count =
         source->merge ? source->merge->measures.count : source->block->events.count;
-    const bool has_places = source->block && source->block->has_places;
+    const bool has_places = !source->merge && source->block->has_places;
     const uint32_t *order;
 
     rows->all.count = rows->order.count = 0;
@@ -149,7 +149,7 @@ void qp_make_rows(struct qp_value_rows *rows, const struct qp_row_source *source
         qp_need_memory(QP_APPEND(rows->order, i));
     if (has_places)
         qsort_r(rows->order.items, count, sizeof *order, by_place, (void *)source);
-    if (source->block && rows->with_time)
+    if (!source->merge && rows->with_time)
         add_time(rows, source->wall_ns);
     order = rows->order.items;
     for (size_t i = 0; i < rows->order.count;) {
