@@ -84,7 +84,7 @@ int quipu_profile_create(struct quipu_set *set, void *memory, size_t size,
     made->bucket_bits = FIRST_BUCKET_BITS;
     made->buckets = take(made, sizeof *made->buckets << FIRST_BUCKET_BITS);
     for (size_t i = 0; i < made->value_count; i++)
-        made->gauges[i] = quipu_set_describe(set, i)->kind == QUIPU_GAUGE;
+        made->has_gauge |= made->gauges[i] = quipu_set_describe(set, i)->kind == QUIPU_GAUGE;
     *profile = made;
     return 0;
 }
@@ -326,12 +326,25 @@ WHOLE int qp_profile_enter(struct quipu_profile *profile, const struct quipu_reg
     return find_and_open(profile, region ? region->name : NULL, region, muted);
 }
 
+/* Either half of a tally. */
+typedef uint64_t half_tally __attribute__((vector_size(16), aligned(8), may_alias));
+
+/* A gauge keeps its last reading, and a call without a value leaves the others theirs. */
+COLD void amend_sums(const struct quipu_profile *profile, struct quipu_tally *sums)
+{
+    for (size_t i = 0; i < profile->value_count; i++)
+        if (profile->gauges[i] && !(profile->last[i].quality & QUIPU_UNAVAILABLE))
+            sums[i] = profile->last[i];
+        else
+            qp_keep_counted_calls(&sums[i]);
+}
+
 static void add_call(const struct quipu_profile *profile, struct qp_row *row)
 {
     const struct qp_sums *const old = qp_row_sums(row, row->state, profile->sums_size);
     struct qp_sums *const sums = qp_row_draft(row, profile->sums_size);
     const struct quipu_tally *const call = profile->last;
-    const bool *const gauges = profile->gauges;
+    uint32_t flags = 0;
 
     if (!old->calls)
         row->first_ns = row->start[0];
@@ -339,20 +352,15 @@ static void add_call(const struct quipu_profile *profile, struct qp_row *row)
     sums->nanoseconds = old->nanoseconds + profile->last_ns;
     sums->bytes = old->bytes + row->call_bytes;
     for (size_t i = 0, count = profile->value_count; i < count; i++) {
-        sums->tallies[i] = call[i];
-        if (gauges[i] && !(call[i].quality & QUIPU_UNAVAILABLE))
-            continue;
-        sums->tallies[i].count += old->tallies[i].count;
-        sums->tallies[i].enabled += old->tallies[i].enabled;
-        sums->tallies[i].running += old->tallies[i].running;
-        sums->tallies[i].quality |= old->tallies[i].quality;
-        qp_keep_counted_calls(&sums->tallies[i]);
+        *(half_tally *)&sums->tallies[i] =
+            *(const half_tally *)&call[i] + *(const half_tally *)&old->tallies[i];
+        sums->tallies[i].running = call[i].running + old->tallies[i].running;
+        flags |= sums->tallies[i].quality = call[i].quality | old->tallies[i].quality;
     }
+    if (flags & QUIPU_UNAVAILABLE || profile->has_gauge)
+        amend_sums(profile, sums->tallies);
     qp_row_commit(row);
 }
-
-/* Either half of a tally. */
-typedef uint64_t half_tally __attribute__((vector_size(16), aligned(8), may_alias));
 
 /* The same for a call that one bank counted throughout, straight from its words. The flags that
  * each value always has are in the sums since the first call. */

@@ -64,6 +64,7 @@ struct quipu_profile {
     uint32_t excluding; /* how deep */
     volatile bool busy; /* against signal handlers */
     bool last_is_whole; /* `last` then holds only the counts */
+    bool has_gauge;
     size_t value_count;
     size_t sums_size;
     size_t snapshot_size;

@@ -18,11 +18,21 @@ struct handle {
 
 static struct handle *buckets[BUCKETS];
 
-void qp_warm_handles(void)
+/* A bit for each page of the buckets. The fault of a first look at one is not the program's. */
+static uint64_t fresh_pages = UINT64_MAX;
+
+static struct handle **bucket_of(uint32_t hash)
 {
-    for (size_t i = 0; i < BUCKETS; i += QP_SMALLEST_PAGE / sizeof *buckets)
-        (void)__atomic_load_n(&buckets[i], __ATOMIC_RELAXED);
-    (void)__atomic_load_n(&buckets[BUCKETS - 1], __ATOMIC_RELAXED);
+    struct handle **const bucket = &buckets[hash % BUCKETS];
+    const uint64_t page = UINT64_C(1) << ((uintptr_t)bucket / QP_SMALLEST_PAGE % 64);
+
+    if (__atomic_load_n(&fresh_pages, __ATOMIC_RELAXED) & page) {
+        quipu_region_exclude_begin();
+        (void)__atomic_load_n(bucket, __ATOMIC_ACQUIRE);
+        __atomic_fetch_and(&fresh_pages, ~page, __ATOMIC_RELAXED);
+        quipu_region_exclude_end();
+    }
+    return bucket;
 }
 
 /* Gives what is then at the end of a chain, which may be another thread's. */
@@ -48,7 +58,7 @@ static struct handle *append(struct handle **end, const struct quipu_region *key
 
 static const struct quipu_region *intern(const struct quipu_region *key)
 {
-    for (struct handle **link = &buckets[key->hash % BUCKETS], *handle;; link = &handle->next) {
+    for (struct handle **link = bucket_of(key->hash), *handle;; link = &handle->next) {
         if (!(handle = __atomic_load_n(link, __ATOMIC_ACQUIRE)) && !(handle = append(link, key)))
             return NULL;
         if (handle->region.hash == key->hash && handle->region.kind == key->kind &&

@@ -23,6 +23,8 @@
 
 #define FIRST_PATHS 2 /* a short thread is given little, since there may be thousands */
 #define USUAL_NAME_LENGTH 32
+#define FIELDS_BEFORE_FLAGS 7 /* in /proc/self/stat, from the name on */
+#define PF_FORKNOEXEC 0x40
 #define BLOCK_MAX ((size_t)64 << 10)
 
 struct growth {
@@ -58,7 +60,7 @@ void qp_process_note_threads(bool only_the_caller)
     else
         qp_survey_process(&process->survey, process->pid, false);
     qp_live_note_survey(&process->live, &process->survey);
-    process->live.header->forked = setup->forked && process->parent == getppid();
+    process->live.header->forked = process->parent && process->parent == getppid();
 }
 
 static void survey_under_lock(void *unused)
@@ -160,17 +162,33 @@ static void link_run(int scratch)
         qp_complain_once(&process->complained_of_folder, &err);
 }
 
+/* A worker may load quipu only after its fork, as Python's do. The kernel still knows. */
+static bool has_never_called_exec(void)
+{
+    char **const status = qp_read_strings("/proc/self/stat");
+    const char *field = status && status[0] ? strrchr(status[0], ')') : NULL;
+    bool never;
+
+    for (int i = 0; field && i < FIELDS_BEFORE_FLAGS; i++)
+        field = strchr(field + 1, ' ');
+    never = field && strtoul(field, NULL, 10) & PF_FORKNOEXEC;
+    free((void *)status);
+    return never;
+}
+
 static int join_run(struct quipu_set **set, struct quipu_error *err)
 {
     const uid_t parents_user = setup->run.owner;
     const int scratch = qp_setup_enter_run(setup, err);
     int rc;
 
+    if (!process->parent && qp_is_under_stat() && getppid() > 1 && has_never_called_exec())
+        process->parent = getppid();
     if (setup->run.owner != parents_user)
         *process->parent_member = '\0';
     if (scratch < 0)
         qp_complain(err, " (a kill would lose the calls since the last snapshot)");
-    else if (setup->forked)
+    else if (process->parent)
         qp_run_sweep(&setup->run, scratch);
     rc = become_member(scratch, set, err);
     if (scratch < 0)

@@ -76,6 +76,5 @@ static uint64_t rehearse(struct quipu_set *set)
 uint64_t qp_warm_process(struct quipu_set *set)
 {
     dl_iterate_phdr(touch_own_code, NULL);
-    qp_warm_handles();
     return rehearse(set) / CALLS_IN_BATCH;
 }

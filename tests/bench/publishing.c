@@ -26,8 +26,9 @@ static int run_workers(unsigned long count, void (*leave)(int))
 
 static double cpu_ns(const char *self, bool under_stat, const char *count, const char *leave)
 {
-    const char *const words[] = {"quipu", "stat", "--", self, count, leave, NULL};
-    const double taken = bench_run_command(under_stat ? words : words + 3).cpu_ns;
+    const char *const words[] = {"quipu", "stat", "--summary", "/dev/null",
+                                 self,    count,  leave,       NULL};
+    const double taken = bench_run_command(under_stat ? words : words + 4).cpu_ns;
 
     bench_run_command((const char *[]){"rm", "-r", "quipu-out", NULL});
     return taken;

@@ -134,6 +134,21 @@ test_a_strangers_scratch_folder_is_no_guest() {
     test -f "${live[0]}"
 }
 
+test_a_worker_that_loads_quipu_after_its_fork_has_finished() {
+    ! sanitized || skip "a sanitizer must be loaded first"
+    [ -e "$STAGE/lib/libquipu.so" ] || skip "this build is static"
+    under_stat python3 - "$STAGE/lib/libquipu.so" <<'END'
+import ctypes, os, sys
+for _ in range(3):
+    if os.fork() == 0:
+        quipu = ctypes.CDLL(sys.argv[1])
+        os._exit(quipu.quipu_region_begin(b"job") or quipu.quipu_region_end(b"job"))
+    os.wait()
+END
+    expect_equal "$(tree_cell calls job)" 3
+    quipu diff quipu-out quipu-out --fail-above 5% -e page-faults
+}
+
 test_a_worker_that_is_killed_in_a_region_has_not_finished() {
     trouble a_worker_is_killed
     report quipu-out

@@ -13,7 +13,8 @@
 #define MODEL_NAMES 4
 #define MODEL_PATHS 3125 /* (MODEL_NAMES + 1) to the power of MODEL_DEPTH */
 
-static uint64_t ticks, level;
+static uint64_t ticks, level, time_counted;
+static uint32_t quality_of_reads;
 static struct quipu *context;
 static struct quipu_set *set;
 
@@ -48,10 +49,10 @@ static uint32_t read_both(void *self, uint64_t *reading, uint64_t now)
 {
     (void)self;
     (void)now;
-    reading[QUIPU_READING_ENABLED] = reading[QUIPU_READING_RUNNING] = 0;
+    reading[QUIPU_READING_ENABLED] = reading[QUIPU_READING_RUNNING] = time_counted++;
     reading[QUIPU_READING_COUNTS] = ticks;
     reading[QUIPU_READING_COUNTS + 1] = level;
-    return QUIPU_EXACT;
+    return quality_of_reads;
 }
 
 static int open_bank(void *state, struct quipu_request *request, struct quipu_bank *bank,
@@ -137,6 +138,21 @@ static void counters_add_up_and_gauges_keep_their_last_reading(void)
     CHECK_TEXT(printed(profile), "region,calls,event,value,quality\n"
                                  "solve,1,ticks,142,exact\nsolve,1,level,12,exact\n"
                                  "solve/halo,2,ticks,42,exact\nsolve/halo,2,level,12,exact\n");
+}
+
+static void a_failed_read_costs_only_its_own_call(void)
+{
+    struct quipu_profile *const profile = new_profile(4096);
+
+    call(profile, "before", 30);
+    quality_of_reads = QUIPU_UNAVAILABLE | QUIPU_READ_FAILED;
+    call(profile, "before", 1);
+    call(profile, "after", 1);
+    quality_of_reads = QUIPU_EXACT;
+    call(profile, "after", 12);
+    CHECK_TEXT(printed(profile), "region,calls,event,value,quality\n"
+                                 "before,2,ticks,30,partial\nbefore,2,level,30,partial\n"
+                                 "after,2,ticks,12,partial\nafter,2,level,12,exact\n");
 }
 
 static void names_and_mistakes_are_printed_safely(void)
@@ -261,6 +277,7 @@ static void random_marks_agree_with_a_plain_model(void)
 }
 
 CU_TestInfo unit_tests[] = {
+    TEST(a_failed_read_costs_only_its_own_call),
     TEST(counters_add_up_and_gauges_keep_their_last_reading),
     TEST(names_and_mistakes_are_printed_safely),
     TEST(names_with_one_hash_stay_apart),
