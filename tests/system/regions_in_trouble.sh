@@ -252,7 +252,7 @@ expect_cpus() { # LIST COMMAND...
 }
 
 test_placement_is_where_the_work_ran() {
-    taskset -c 0 true && taskset -c 1 true || skip "it needs CPUs 0 and 1"
+    taskset -c 0 taskset -c 1 true || skip "it needs CPUs 0 and 1"
     expect_cpus 1 under_stat_o taskset -c 1 true
     expect_cpus 1 under_stat_o sh -c 'trouble binds_unmarked 1; true'
     expect_cpus 1 under_stat_o sh -c 'taskset -c 1 trouble many_threads 1; true'
