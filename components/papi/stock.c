@@ -96,19 +96,27 @@ static unsigned long thread_id(void)
 }
 
 /* The program may be using the same library, so it is never shut down or unloaded. */
-static int load(struct qp_papi *papi, struct quipu_error *err)
+static void load(void *arg)
 {
+    struct qp_papi *papi = arg;
+    struct quipu_error *err = &papi->problem;
     const int deep = binding();
-    int rc = drop_in_is_loaded() ? refuse_drop_in(err) : qp_papi_check(papi, err);
+    const int rc = drop_in_is_loaded() ? refuse_drop_in(err) : qp_papi_check(papi, err);
     void *library;
 
     if (rc)
-        return rc;
+        return;
     library = dlopen(papi->path, RTLD_NOW | RTLD_LOCAL | deep);
-    if (!library)
-        return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, dlerror(), LIBRARY_REMEDY);
-    if ((rc = find_calls(papi, library, deep, err)))
-        return rc;
+    if (library)
+        find_calls(papi, library, deep, err);
+    else
+        quipu_fail(err, QUIPU_EUNAVAILABLE, NULL, dlerror(), LIBRARY_REMEDY);
+}
+
+static int start(struct qp_papi *papi, struct quipu_error *err)
+{
+    int rc = PAPI_OK;
+
     if (papi->library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT)
         return quipu_fail(err, QUIPU_EUNAVAILABLE, NULL,
                           "PAPI does not start, or is not the version that quipu was built for",
@@ -122,10 +130,15 @@ int qp_papi_load(struct qp_papi *papi, struct quipu_error *err)
 {
     /* PAPI cannot be started by two threads at once, and each may have a context. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    struct qp_papi loaded = *papi;
 
+    if (!papi->tried)
+        papi->host->run_unlocked(papi->host, load, &loaded);
     if (!papi->tried) {
+        *papi = loaded;
         pthread_mutex_lock(&lock);
-        load(papi, &papi->problem);
+        if (!papi->problem.code)
+            start(papi, &papi->problem);
         pthread_mutex_unlock(&lock);
         papi->tried = true;
     }

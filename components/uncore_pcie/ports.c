@@ -272,10 +272,17 @@ static int divide(struct qp_pcie *pcie, struct qp_pcie_port *stack, struct quipu
     return rc;
 }
 
+static void load_topology(void *pcie)
+{
+    qp_pcie_topology(pcie);
+}
+
 int qp_pcie_find_ports(struct qp_pcie *pcie, struct quipu_error *err)
 {
     int rc = 0;
 
+    if (!pcie->ports)
+        pcie->host->run_unlocked(pcie->host, load_topology, pcie);
     if (pcie->ports)
         return 0;
     for (size_t i = 0; rc == 0 && i < pcie->stacks.count; i++)

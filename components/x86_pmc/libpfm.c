@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,7 @@
 #define PMU_NUMBERS 1024
 #define FULL_NAME_MAX (QUIPU_NAME_MAX + 64)
 
-static struct {
+static struct library {
     __typeof__(pfm_initialize) *initialize;
     __typeof__(pfm_get_pmu_info) *get_pmu_info;
     __typeof__(pfm_get_event_next) *get_event_next;
@@ -25,6 +26,8 @@ static struct {
     bool ready;
     char **environment; /* kept, because another thread's getenv may still be walking it */
 } pfm;
+
+static atomic_bool tried;
 
 /* Only this variable makes libpfm4 encode for a CPU other than the one it detects. setenv would
  * race with other threads and reach the program's children, so it sees a copy for the moment. */
@@ -49,22 +52,32 @@ static bool initialize_for_any_cpu(void)
     return ready;
 }
 
-static void load(void)
+static void load(void *arg)
 {
+    struct library *found = arg;
     void *library = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 
-#define FIND(name) (pfm.name = (__typeof__(pfm.name))dlsym(library, "pfm_" #name))
-    pfm.ready = library && FIND(initialize) && FIND(get_pmu_info) && FIND(get_event_next) &&
-                FIND(get_event_info) && FIND(get_event_attr_info) && FIND(get_os_event_encoding) &&
-                initialize_for_any_cpu();
+#define FIND(name) (found->name = (__typeof__(found->name))dlsym(library, "pfm_" #name))
+    found->ready = library && FIND(initialize) && FIND(get_pmu_info) && FIND(get_event_next) &&
+                   FIND(get_event_info) && FIND(get_event_attr_info) && FIND(get_os_event_encoding);
 #undef FIND
 }
 
-bool qp_libpfm_loads(void)
+bool qp_libpfm_loads(const struct quipu_host *host)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* among contexts */
+    struct library found = {0};
 
-    pthread_once(&once, load);
+    if (tried)
+        return pfm.ready;
+    host->run_unlocked(host, load, &found);
+    pthread_mutex_lock(&lock);
+    if (!tried) {
+        pfm = found;
+        pfm.ready = found.ready && initialize_for_any_cpu();
+        tried = true;
+    }
+    pthread_mutex_unlock(&lock);
     return pfm.ready;
 }
 
@@ -72,7 +85,7 @@ bool qp_libpfm_loads(void)
 static bool find_core(const char *name, size_t length, pfm_pmu_info_t *found)
 {
     found->name = NULL;
-    for (int number = 0; number < PMU_NUMBERS && qp_libpfm_loads(); number++) {
+    for (int number = 0; number < PMU_NUMBERS && pfm.ready; number++) {
         pfm_pmu_info_t pmu = {.size = sizeof pmu};
         const char *rest;
 
@@ -89,17 +102,19 @@ static bool find_core(const char *name, size_t length, pfm_pmu_info_t *found)
     return found->name != NULL;
 }
 
-bool qp_libpfm_has_core(const char *name)
+bool qp_libpfm_has_core(const struct quipu_host *host, const char *name)
 {
     pfm_pmu_info_t pmu;
 
-    return *name && find_core(name, strlen(name), &pmu);
+    return *name && qp_libpfm_loads(host) && find_core(name, strlen(name), &pmu);
 }
 
-const char *qp_libpfm_table(const char *pmus)
+const char *qp_libpfm_table(const struct quipu_host *host, const char *pmus)
 {
     pfm_pmu_info_t pmu;
 
+    if (!qp_libpfm_loads(host))
+        return NULL;
     while (!find_core(pmus, strcspn(pmus, "/"), &pmu)) {
         pmus = strchr(pmus, '/');
         if (!pmus)

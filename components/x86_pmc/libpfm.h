@@ -1,4 +1,4 @@
-/* Event names from libpfm4, which is loaded at the first call and then stays. Any thread may call.
+/* Event names from libpfm4, which a call with the host loads, and which then stays.
  * `pmus` is a table's name, "a/b" for table a or else b, or "" for the one that it detects. */
 #ifndef QP_X86_LIBPFM_H
 #define QP_X86_LIBPFM_H
@@ -14,9 +14,9 @@ struct qp_libpfm_event {
 };
 
 /* The name of the table that it has for `pmus`, or NULL. */
-const char *qp_libpfm_table(const char *pmus);
-bool qp_libpfm_has_core(const char *name);
-bool qp_libpfm_loads(void);
+const char *qp_libpfm_table(const struct quipu_host *host, const char *pmus);
+bool qp_libpfm_has_core(const struct quipu_host *host, const char *name);
+bool qp_libpfm_loads(const struct quipu_host *host);
 
 /* QUIPU_ENOEVENT, with `err` left alone, when the table has no such event or unit mask. */
 int qp_libpfm_encode(const char *table, const char *name, struct qp_libpfm_event *event,

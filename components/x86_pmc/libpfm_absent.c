@@ -1,20 +1,23 @@
 /* In place of libpfm.c, where libpfm4's header is missing or it has no x86 tables. */
 #include "components/x86_pmc/libpfm.h"
 
-const char *qp_libpfm_table(const char *pmus)
+const char *qp_libpfm_table(const struct quipu_host *host, const char *pmus)
 {
+    (void)host;
     (void)pmus;
     return NULL;
 }
 
-bool qp_libpfm_has_core(const char *name)
+bool qp_libpfm_has_core(const struct quipu_host *host, const char *name)
 {
+    (void)host;
     (void)name;
     return false;
 }
 
-bool qp_libpfm_loads(void)
+bool qp_libpfm_loads(const struct quipu_host *host)
 {
+    (void)host;
     return false;
 }
 

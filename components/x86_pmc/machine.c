@@ -37,7 +37,7 @@ static struct qp_x86_kind *add_kind(struct qp_x86_machine *machine, const struct
 /* An old CPU that only libpfm4 knows by name. */
 static void describe_by_libpfm(struct qp_x86_machine *machine, const char *name)
 {
-    if (!qp_libpfm_has_core(name))
+    if (!qp_libpfm_has_core(machine->host, name))
         return;
     machine->amd = quipu_text_after(name, "amd64") != NULL;
     quipu_text_append(add_kind(machine, NULL, 0, "cpu", PERF_TYPE_RAW)->libpfm, QP_X86_PMU_NAME_MAX,

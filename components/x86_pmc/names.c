@@ -148,7 +148,7 @@ static int lack_table(const struct qp_x86_machine *machine, const struct qp_x86_
 {
     char cause[QUIPU_ERROR_TEXT_MAX];
 
-    if (!qp_libpfm_loads()) {
+    if (!qp_libpfm_loads(machine->host)) {
         snprintf(cause, sizeof cause, "libpfm4, which names the events of %s, is missing",
                  machine->cpu.id);
         return quipu_fail(err, QUIPU_ENOEVENT, NULL, cause,
@@ -163,7 +163,8 @@ static int lack_table(const struct qp_x86_machine *machine, const struct qp_x86_
 /* Describing a CPU, libpfm4's idea of this one is no use. */
 static const char *table_of(const struct qp_x86_machine *machine, const struct qp_x86_kind *kind)
 {
-    return kind->libpfm[0] || !machine->host->cpu ? qp_libpfm_table(kind->libpfm) : NULL;
+    return kind->libpfm[0] || !machine->host->cpu ? qp_libpfm_table(machine->host, kind->libpfm)
+                                                  : NULL;
 }
 
 static int look_up(const struct qp_x86_machine *machine, const struct qp_x86_kind *kind,
@@ -267,7 +268,8 @@ static int resolve_prefixed(const struct qp_x86_machine *machine, const char *pr
     if (small || quipu_text_equal(prefix, "cpu_core"))
         return resolve_on_one_kind(machine, small, name, query, event, err);
     if (quipu_text_equal(prefix, "perf") || !libpfm_might_know(name) ||
-        !qp_libpfm_has_core(prefix) || qp_libpfm_encode(prefix, name, &found, NULL) != 0)
+        !qp_libpfm_has_core(machine->host, prefix) ||
+        qp_libpfm_encode(prefix, name, &found, NULL) != 0)
         return QUIPU_ENOEVENT;
     /* It names its architectural events only on a CPU that has them. */
     if (quipu_text_equal(prefix, "ix86arch") && !machine->amd) {

@@ -2,6 +2,7 @@
 #include "framework/host/host.h"
 #include "hwloc_glue/topology.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,10 +87,12 @@ static void warn(const struct quipu_host *host, const struct quipu_error *warnin
 static const struct quipu_topology *topology(const struct quipu_host *host)
 {
     struct qp_linux *context = qp_linux_of(host);
+    struct quipu_topology *loaded, *none = NULL;
     struct quipu_error err;
 
-    if (!context->topology_tried && qp_topology_load(&context->topology, &err))
-        context->topology = NULL;
+    if (!context->topology_tried && qp_topology_load(&loaded, &err) == 0 &&
+        !atomic_compare_exchange_strong(&context->topology, &none, loaded))
+        qp_topology_free(loaded);
     context->topology_tried = true;
     return context->topology;
 }
@@ -116,6 +119,18 @@ static void unlock(struct quipu *context)
 
     uselocale(self->holders_locale);
     pthread_mutex_unlock(&self->lock);
+}
+
+/* The work stays in the "C" locale. */
+static void run_unlocked(const struct quipu_host *host, void (*work)(void *arg), void *arg)
+{
+    struct qp_linux *self = qp_linux_of(host);
+    const locale_t holders_locale = self->holders_locale;
+
+    pthread_mutex_unlock(&self->lock);
+    work(arg);
+    pthread_mutex_lock(&self->lock);
+    self->holders_locale = holders_locale;
 }
 
 static const struct qp_platform platform = {
@@ -248,7 +263,8 @@ int quipu_open(const struct quipu_config *config, struct quipu **context, struct
                                           .now = now,
                                           .topology = topology,
                                           .warn = warn,
-                                          .check_library = check_library};
+                                          .check_library = check_library,
+                                          .run_unlocked = run_unlocked};
     qp_offer_machine(&made->core.host);
     lock(&made->core);
     rc = configure(made, &whole, err);

@@ -20,9 +20,9 @@ struct qp_linux {
     pthread_mutex_t lock;
     locale_t plain_locale, holders_locale; /* "C", and what the holder of the lock had before */
     struct qp_string *strings;
-    struct qp_string *settings; /* the last one given comes first */
-    struct quipu_topology *topology;
-    bool topology_tried;
+    struct qp_string *settings;              /* the last one given comes first */
+    struct quipu_topology *_Atomic topology; /* it may be loaded without the lock */
+    _Atomic bool topology_tried;
     int32_t *cpus;
     bool kinds_known;
     size_t kind_count;

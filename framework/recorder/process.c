@@ -109,13 +109,15 @@ static void note_exit_status(int status, void *unused)
 
 static int prepare_setup(struct quipu_error *err)
 {
+    static bool prepared;
     int rc;
 
-    if (setup->context)
+    if (prepared)
         return 0;
     if (pthread_key_create(&thread_key, end_thread) != 0)
         return quipu_fail(err, QUIPU_ELIMIT, NULL, "the program has used up its thread keys", NULL);
-    rc = qp_setup_open(setup, err);
+    rc = setup->context ? 0 : qp_setup_open(setup, err);
+    prepared = rc == 0;
     if (rc < 0)
         pthread_key_delete(thread_key);
 #ifdef __GLIBC__
@@ -306,7 +308,6 @@ static struct quipu_profile *set_up(void)
     struct quipu_set *set = NULL;
     struct quipu_error err;
 
-    in_use = true;
     if (process->stage != QP_UNUSED && process->stage != QP_RECORDING)
         return NULL;
     qp_life_ask();
@@ -326,10 +327,42 @@ static struct quipu_profile *set_up(void)
     return profile;
 }
 
+/* Choosing the events may load libraries, while a constructor in another thread has the dynamic
+ * linker's lock and waits for a region. So it is done without our lock, and nobody waits long for
+ * it. */
+static void choose_events_unlocked(void)
+{
+    static pthread_mutex_t choosing = PTHREAD_MUTEX_INITIALIZER;
+    struct qp_setup *own = NULL;
+    struct quipu_error ignored;
+    struct timespec until;
+    bool has_turn;
+
+    pthread_mutex_unlock(&process->lock);
+    qp_warm_code();
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec++;
+    has_turn = pthread_mutex_timedlock(&choosing, &until) == 0;
+    pthread_mutex_lock(&process->lock);
+    if (!setup->context && (own = malloc(sizeof *own))) {
+        *own = *setup;
+        pthread_mutex_unlock(&process->lock);
+        qp_setup_open(own, &ignored);
+        pthread_mutex_lock(&process->lock);
+        qp_setup_adopt(setup, own);
+    }
+    free(own);
+    if (has_turn)
+        pthread_mutex_unlock(&choosing);
+}
+
 static void set_up_under_lock(void *unused)
 {
     (void)unused;
     pthread_mutex_lock(&process->lock);
+    in_use = true;
+    if (process->stage == QP_UNUSED)
+        choose_events_unlocked();
     qp_thread_profile = set_up();
     pthread_mutex_unlock(&process->lock);
 }

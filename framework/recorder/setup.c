@@ -91,6 +91,18 @@ int qp_setup_open(struct qp_setup *setup, struct quipu_error *err)
     return rc;
 }
 
+void qp_setup_adopt(struct qp_setup *setup, struct qp_setup *opened)
+{
+    if (!setup->context) {
+        setup->context = opened->context;
+        setup->selection = opened->selection;
+        memcpy(setup->note, opened->note, sizeof setup->note);
+    } else if (opened->context) {
+        qp_selection_free(&opened->selection);
+        quipu_close(opened->context);
+    }
+}
+
 void qp_setup_name_run(struct qp_setup *setup)
 {
     if (setup->named)

@@ -27,6 +27,9 @@ int qp_setup_configure(struct qp_setup *setup, const struct quipu_regions_config
 /* Opens the context, and chooses the events. On failure there is no context. */
 int qp_setup_open(struct qp_setup *setup, struct quipu_error *err);
 
+/* Takes over what was opened in a copy of `setup`, or closes it if another was quicker. */
+void qp_setup_adopt(struct qp_setup *setup, struct qp_setup *opened);
+
 void qp_setup_name_run(struct qp_setup *setup);
 
 /* Returns as qp_run_enter does. The run is placed either way. */

@@ -73,8 +73,12 @@ static uint64_t rehearse(struct quipu_set *set)
     return quickest;
 }
 
-uint64_t qp_warm_process(struct quipu_set *set)
+void qp_warm_code(void)
 {
     dl_iterate_phdr(touch_own_code, NULL);
+}
+
+uint64_t qp_warm_process(struct quipu_set *set)
+{
     return rehearse(set) / CALLS_IN_BATCH;
 }

@@ -328,6 +328,17 @@ test_a_constructor_under_dlopen_may_wait_for_a_region() {
     expect_equal "$(calls in_constructor)" 1
 }
 
+test_a_constructor_may_use_quipu_while_another_thread_has_it_load_a_library() {
+    local source=$SRCDIR/tests/system/regions/slow_plugin.c
+    use_own_scratch
+    build_program plugin.so "$source" -shared -fPIC -DAS_LIBRARY
+    build_program host "$source" -rdynamic -pthread -ldl
+    QUIPU_OUTPUT=out QUIPU_EVENTS=task-clock,page-fautls timeout -s KILL 60 ./host ./plugin.so
+    report out
+    expect_equal "$(calls in_constructor) $(calls in_main)" '1 1'
+    timeout -s KILL 60 ./host ./plugin.so sets
+}
+
 test_damaged_live_counts_do_not_crash_the_report() {
     local seed
     use_own_scratch

@@ -425,11 +425,17 @@ static void a_signal_handler_may_interrupt_a_read_with_another(void)
     CHECK_EQUAL(wrong + wrong_reads, 0);
 }
 
+static void run_at_once(const struct quipu_host *host, void (*work)(void *arg), void *arg)
+{
+    (void)host;
+    work(arg);
+}
+
 static void libpfms_names_are_known_in_either_letter_case(void)
 {
     struct quipu_set *set;
 
-    if (!qp_libpfm_has_core("skx"))
+    if (!qp_libpfm_has_core(&(struct quipu_host){.run_unlocked = run_at_once}, "skx"))
         SKIP("libpfm4 has no x86 tables here");
     set = start(on_model(MODEL_SKYLAKE), "idq.mite_uops:c=1:I=1,IDQ:MITE_UOPS");
     model_happen(0x1800479, 0, 3);

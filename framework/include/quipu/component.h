@@ -97,6 +97,10 @@ struct quipu_host {
 
     /* The errno, such as EMFILE, that has hidden a file from those since the last call; or 0. */
     int (*take_sysfs_failure)(const struct quipu_host *host);
+
+    /* Lets other threads' calls in while `work` runs. Only there is it safe to call the dynamic
+     * linker, as the first `topology` does: a constructor may have its lock, and wait for ours. */
+    void (*run_unlocked)(const struct quipu_host *host, void (*work)(void *arg), void *arg);
 };
 
 enum quipu_counter_flags {
