@@ -11,19 +11,16 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-enum source { WALL, CPU, USAGE, SWITCHES, SCHEDULER, MEMORY, IO };
+enum source { WALL, CPU, USAGE, SWITCHES, SCHEDULER, PEAK, MEMORY, IO };
 
 static const struct {
     const char *name;
     qp_os_source *ask;
 } sources[] = {
-    [WALL] = {"clock", qp_os_elapsed},
-    [CPU] = {"cpu-clock", qp_os_cpu_time},
-    [USAGE] = {"usage", qp_os_usage},
-    [SWITCHES] = {"switches", qp_os_switches},
-    [SCHEDULER] = {"sched", qp_os_migrations},
-    [MEMORY] = {"memory", qp_os_memory},
-    [IO] = {"io", qp_os_io},
+    [WALL] = {"clock", qp_os_elapsed},         [CPU] = {"cpu-clock", qp_os_cpu_time},
+    [USAGE] = {"usage", qp_os_usage},          [SWITCHES] = {"switches", qp_os_switches},
+    [SCHEDULER] = {"sched", qp_os_migrations}, [PEAK] = {"peak", qp_os_peak_memory},
+    [MEMORY] = {"memory", qp_os_memory},       [IO] = {"io", qp_os_io},
 };
 
 struct event {
@@ -57,7 +54,7 @@ static const struct event events[] = {
     {WALL, QP_OS_ELAPSED, "ns", "Elapsed time", "duration_time", NULL, NULL},
     {USAGE, QP_OS_USER_TIME, "ns", "Time on a CPU in user mode", "user_time", NULL, NULL},
     {USAGE, QP_OS_SYSTEM_TIME, "ns", "Time on a CPU in kernel mode", "system_time", NULL, NULL},
-    {MEMORY, QP_OS_PEAK_MEMORY, "bytes", "The most memory that the process has had resident",
+    {PEAK, QP_OS_PEAK_MEMORY, "bytes", "The most memory that the process has had resident",
      "peak-memory", NULL, NULL},
     {MEMORY, QP_OS_RESIDENT_MEMORY, "bytes", "The memory that the process has resident",
      "resident-memory", NULL, NULL},
@@ -142,6 +139,15 @@ static const char *obstacle(const struct quipu_query *query, const struct event 
     return NULL;
 }
 
+static const char *whole_of(enum qp_os_quantity quantity)
+{
+    if (quantity == QP_OS_USER_TIME || quantity == QP_OS_SYSTEM_TIME)
+        return "task-clock";
+    return quantity == QP_OS_VOLUNTARY_SWITCHES || quantity == QP_OS_INVOLUNTARY_SWITCHES
+               ? "context-switches"
+               : NULL;
+}
+
 static int resolve(void *state, struct quipu_query *query, struct quipu_event *event,
                    struct quipu_error *err)
 {
@@ -154,7 +160,8 @@ static int resolve(void *state, struct quipu_query *query, struct quipu_event *e
         return QUIPU_ENOEVENT;
     event->summary = found->summary;
     event->unit = found->unit;
-    if (found->source == MEMORY) {
+    event->part_of = whole_of(found->quantity);
+    if (found->source == PEAK || found->source == MEMORY) {
         event->kind = QUIPU_GAUGE;
         event->scope = QUIPU_SCOPE_PROCESS;
     }
@@ -179,25 +186,34 @@ static bool has_ended(const struct qp_os_target *target)
     return sched_getscheduler(target->id) < 0 && errno == ESRCH;
 }
 
-/* A target that has ended keeps its last figures, which lack whatever it did after them. */
+/* A target that has ended keeps its last figures, which lack whatever it did after them. A level
+ * that it had then is none that it has now. */
+static uint32_t explain_silence(struct bank *bank)
+{
+    const enum qp_os_subject subject = bank->target.subject;
+    const bool was_refused = errno == EMFILE || errno == ENFILE || errno == EACCES;
+
+    bank->gone |= subject != QP_OS_CHILD && has_ended(&bank->target);
+    if (subject == QP_OS_OWN_PROCESS || (!bank->gone && subject == QP_OS_OWN_THREAD))
+        return QUIPU_UNAVAILABLE | QUIPU_READ_FAILED;
+    return (bank->source == MEMORY ? QUIPU_UNAVAILABLE | QUIPU_READ_FAILED : QUIPU_PARTIAL) |
+           (was_refused ? 0U : QUIPU_TARGET_GONE);
+}
+
 static uint32_t read_bank(void *self, uint64_t *reading, uint64_t now)
 {
     struct bank *bank = self;
     const int saved_errno = errno;
     uint64_t values[QP_OS_QUANTITIES] = {0};
-    uint32_t quality =
-        bank->gone ? QUIPU_UNAVAILABLE : sources[bank->source].ask(&bank->target, values);
-    const bool answered = !(quality & QUIPU_UNAVAILABLE);
+    uint32_t quality;
+    bool answered;
 
     (void)now;
-    if (!answered) {
-        const bool own = bank->target.subject == QP_OS_OWN_PROCESS;
-
-        bank->gone |= bank->target.subject != QP_OS_CHILD && has_ended(&bank->target);
-        quality = own || (!bank->gone && bank->target.subject == QP_OS_OWN_THREAD)
-                      ? QUIPU_UNAVAILABLE | QUIPU_READ_FAILED
-                      : QUIPU_PARTIAL;
-    }
+    errno = 0;
+    quality = bank->gone ? QUIPU_UNAVAILABLE : sources[bank->source].ask(&bank->target, values);
+    answered = !(quality & QUIPU_UNAVAILABLE);
+    if (!answered)
+        quality = explain_silence(bank);
     reading[QUIPU_READING_ENABLED] = reading[QUIPU_READING_RUNNING] = 0;
     for (uint32_t i = 0; i < bank->count; i++) {
         const uint8_t quantity = bank->quantities[i];
@@ -249,8 +265,12 @@ static int open_bank(void *state, struct quipu_request *request, struct quipu_ba
     bank->target.host = host;
     bank->source = (enum source)request->counters[0]->pmu;
     aim(&bank->target, &request->target);
-    for (; bank->count < request->count; bank->count++)
-        bank->quantities[bank->count] = (uint8_t)request->counters[bank->count]->config[0];
+    for (; bank->count < request->count; bank->count++) {
+        const uint8_t quantity = (uint8_t)request->counters[bank->count]->config[0];
+
+        bank->quantities[bank->count] = quantity;
+        bank->target.splits_time |= quantity == QP_OS_USER_TIME || quantity == QP_OS_SYSTEM_TIME;
+    }
     if (sources[bank->source].ask(&bank->target, bank->last) & QUIPU_UNAVAILABLE) {
         const bool ended = has_ended(&bank->target);
 

@@ -45,6 +45,7 @@ struct qp_os_target {
     const struct quipu_host *host;
     enum qp_os_subject subject;
     bool children;
+    bool splits_time; /* user or system time is wanted */
     pid_t id;
     clockid_t cpu_clock;
     uint64_t thread;    /* qp_os_thread, for QP_OS_OWN_THREAD */
@@ -63,7 +64,7 @@ extern _Thread_local uint64_t qp_os_thread __attribute__((tls_model("initial-exe
 typedef uint32_t qp_os_source(struct qp_os_target *target, uint64_t *values);
 
 qp_os_source qp_os_elapsed, qp_os_cpu_time, qp_os_usage, qp_os_switches, qp_os_migrations,
-    qp_os_memory, qp_os_io;
+    qp_os_memory, qp_os_peak_memory, qp_os_io;
 
 /* Notes what the caller's children have left so far, and the memory that the held one has. */
 void qp_os_note_earlier_children(struct qp_os_target *target);

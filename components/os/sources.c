@@ -103,6 +103,10 @@ static bool take_rusage(const struct qp_os_target *target, uint64_t *values, uin
 
     *quality = QUIPU_EXACT;
     if (target->subject == QP_OS_OWN_THREAD && qp_os_thread == target->thread) {
+        /* getrusage splits the thread's time as of the last tick, unless its clock was read since.
+         */
+        if (target->splits_time)
+            clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){0});
         add_usage(values, RUSAGE_THREAD, &nothing);
     } else if (target->subject == QP_OS_OWN_PROCESS) {
         add_usage(values, RUSAGE_SELF, &nothing);
@@ -218,20 +222,25 @@ uint32_t qp_os_migrations(struct qp_os_target *target, uint64_t *values)
 uint32_t qp_os_memory(struct qp_os_target *target, uint64_t *values)
 {
     static const char *const keys[] = {"VmHWM", "VmRSS"};
-    struct rusage children = {0};
     uint64_t kib[2];
 
-    if (is_reaped(target)) {
-        /* The kernel keeps one peak for all children, so an earlier one may hide this one's. */
-        getrusage(RUSAGE_CHILDREN, &children);
-        values[QP_OS_PEAK_MEMORY] = (uint64_t)children.ru_maxrss * KIB;
-        return children.ru_maxrss > target->earlier_usage.ru_maxrss ? QUIPU_EXACT : QUIPU_ESTIMATE;
-    }
-    if (!qp_os_read_keys(file_of(target, "status"), keys, 2, kib))
+    if (is_reaped(target) || !qp_os_read_keys(file_of(target, "status"), keys, 2, kib))
         return QUIPU_UNAVAILABLE;
     values[QP_OS_PEAK_MEMORY] = kib[0] * KIB;
     values[QP_OS_RESIDENT_MEMORY] = kib[1] * KIB;
     return lack_of_children(target);
+}
+
+/* The kernel keeps one peak for all children, so an earlier one may hide this one's. */
+uint32_t qp_os_peak_memory(struct qp_os_target *target, uint64_t *values)
+{
+    struct rusage children = {0};
+
+    if (!is_reaped(target))
+        return qp_os_memory(target, values);
+    getrusage(RUSAGE_CHILDREN, &children);
+    values[QP_OS_PEAK_MEMORY] = (uint64_t)children.ru_maxrss * KIB;
+    return children.ru_maxrss > target->earlier_usage.ru_maxrss ? QUIPU_EXACT : QUIPU_ESTIMATE;
 }
 
 static size_t read_io(struct qp_os_file file, uint64_t io[QP_OS_IO_FIELDS])

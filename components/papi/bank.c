@@ -30,10 +30,10 @@ static bool convert(long long value, uint64_t traits, uint64_t *last)
         double real;
 
         memcpy(&real, &value, sizeof real);
-        if (!(real >= 0 && real < 1e13))
+        if (!(real >= (traits & QP_PAPI_GAUGE ? -9e12 : 0) && real < 9e12))
             return false;
-        count = (uint64_t)(real * 1e6 + 0.5);
-    } else if (value < 0) {
+        count = (uint64_t)(int64_t)(real * 1e6 + (real < 0 ? -0.5 : 0.5));
+    } else if (traits & QP_PAPI_GAUGE ? value == -1 : value < 0) {
         return false;
     }
     if (count < *last && !(traits & QP_PAPI_GAUGE))

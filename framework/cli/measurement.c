@@ -183,6 +183,8 @@ static void take_reading(struct qp_measurement *measurement)
     qp_loss_check_flag(&measurement->loss_check, totals, latest);
     if (measurement->child.reaped && measurement->only_totals)
         qp_loss_check_stand_in(&measurement->loss_check, totals);
+    quipu_bound_parts(first->set, totals);
+    quipu_bound_parts(first->set, latest);
     block->process.wall_ns = block->samples.items->time_ns = first->last[0] - first->first[0];
     block->samples.items->interval_ns = first->last[0] - first->previous[0];
     measurement->readings++;

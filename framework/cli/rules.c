@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,8 @@
 /* Some components list thousands of events, all counted by the same code. */
 #define EVENTS_COUNTED_MAX 24
 #define READS 200
+#define LEVEL_TRIALS 5
+#define NEAR_ZERO (1 << 17) /* -131 degrees, in thousandths */
 #define QUALIFIED_MAX (2 * QUIPU_NAME_MAX)
 
 enum rule {
@@ -23,6 +26,9 @@ enum rule {
     ANY_CASE,
     DESCRIBED,
     NEVER_BACKWARDS,
+    LEVEL,
+    SIGN,
+    GONE,
     TWO_SETS,
     FORK,
     NO_TRACES,
@@ -35,6 +41,9 @@ static const char *const rule_names[RULE_COUNT] = {
     "rule: letter case does not matter",
     "rule: each event has a summary",
     "rule: a counter never runs backwards",
+    "rule: a gauge has one level in every set",
+    "rule: a gauge below zero has its sign in 64 bits",
+    "rule: a gauge of a process that has gone is not exact",
     "rule: one set's end leaves another counting",
     "rule: a forked child leaves its parent counting",
     "rule: no descriptor, thread or signal handler is left",
@@ -44,6 +53,7 @@ struct inspection {
     struct quipu *context;
     const char *component;
     size_t counted;
+    char counter[QUALIFIED_MAX]; /* one that counts; or "" */
     struct {
         size_t tried, broken;
         char culprit[QUIPU_ERROR_TEXT_MAX];
@@ -116,8 +126,8 @@ static bool counts_forwards(struct quipu_set *set, uint64_t *last)
             return false;
         if (value.quality & (QUIPU_UNAVAILABLE | QUIPU_SCALED | QUIPU_ESTIMATE))
             continue;
-        if (value.count > INT64_MAX ||
-            (value.count < *last && quipu_set_describe(set, 0)->kind == QUIPU_COUNTER))
+        if (quipu_set_describe(set, 0)->kind == QUIPU_COUNTER &&
+            (value.count > INT64_MAX || value.count < *last))
             return false;
         *last = value.count;
     }
@@ -138,6 +148,69 @@ static bool child_ends_well(struct quipu_set *set)
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
+static int64_t level_of(struct quipu_set *set)
+{
+    struct quipu_value values[2];
+
+    quipu_set_read(set, values);
+    return (int64_t)values->count;
+}
+
+/* A level may move, so a second set need only come near what the first reads before and after. */
+static bool levels_agree(struct quipu_set *first, struct quipu_set *second)
+{
+    for (int trial = 0; trial < LEVEL_TRIALS; trial++) {
+        const double before = (double)level_of(first), level = (double)level_of(second),
+                     after = (double)level_of(first);
+
+        if (fabs(level - before) <= fabs(after - before) + fabs(before) / 8)
+            return true;
+    }
+    return false;
+}
+
+static void check_gauge_of_the_dead(struct inspection *inspection, const char *qualified,
+                                    const char *name)
+{
+    struct quipu_set_options options = {
+        .size = sizeof options, .flags = QUIPU_SET_STRICT, .target.kind = QUIPU_TARGET_PROCESS};
+    struct quipu_value value;
+    struct quipu_set *set;
+    bool started;
+
+    if ((options.target.id = fork()) == 0)
+        for (;;)
+            pause();
+    if (options.target.id < 0)
+        return;
+    started = quipu_set_create(inspection->context, qualified, &options, &set, NULL) == 0 &&
+              quipu_set_start(set, NULL) == 0;
+    kill(options.target.id, SIGKILL);
+    waitpid(options.target.id, NULL, 0);
+    if (started && quipu_set_read(set, &value) == 0)
+        judge(inspection, GONE, value.quality & (QUIPU_UNAVAILABLE | QUIPU_PARTIAL), name);
+    quipu_set_destroy(set);
+}
+
+/* The second set has a counter too, which the component may put in the same bank. */
+static void check_gauge(struct inspection *inspection, struct quipu_set *set, const char *qualified,
+                        const char *name)
+{
+    const struct quipu_event_info *event = quipu_set_describe(set, 0);
+    const uint64_t below_wrap = UINT32_MAX - (uint64_t)level_of(set);
+    char both[2 * QUALIFIED_MAX];
+    struct quipu_set *second;
+
+    snprintf(both, sizeof both, "%s%s%s", qualified, *inspection->counter ? "," : "",
+             inspection->counter);
+    if ((second = start(inspection->context, both)))
+        judge(inspection, LEVEL, levels_agree(set, second), name);
+    quipu_set_destroy(second);
+    judge(inspection, SIGN, below_wrap > NEAR_ZERO || strcmp(event->unit, "bytes") == 0, name);
+    if (event->scope <= QUIPU_SCOPE_PROCESS)
+        check_gauge_of_the_dead(inspection, qualified, name);
+}
+
 static void check_counting(struct inspection *inspection, const char *qualified, const char *name)
 {
     /* The first use may load a table or a library, and keep it. */
@@ -150,6 +223,10 @@ static void check_counting(struct inspection *inspection, const char *qualified,
         return;
     inspection->counted++;
     judge(inspection, NEVER_BACKWARDS, counts_forwards(set, &last), name);
+    if (quipu_set_describe(set, 0)->kind == QUIPU_GAUGE)
+        check_gauge(inspection, set, qualified, name);
+    else
+        snprintf(inspection->counter, sizeof inspection->counter, "%s", qualified);
     if (inspection->rules[NEVER_BACKWARDS].broken == 0) {
         quipu_set_destroy(start(inspection->context, qualified));
         judge(inspection, TWO_SETS, counts_forwards(set, &last), name);
@@ -206,6 +283,7 @@ void qp_check_rules(struct quipu *context, const struct quipu_component_info *co
         if (tried == 0)
             check = (struct qp_check){rule_names[rule], "0", "", QP_UNAVAILABLE,
                                       "there was no event to try it on"};
-        print(&check, arg);
+        if (tried > 0 || rule < LEVEL || rule > GONE) /* most components have no gauge */
+            print(&check, arg);
     }
 }

@@ -77,6 +77,8 @@ const char *quipu_quality_text(uint32_t quality, char *buffer, size_t size)
     if (size == 0)
         return "";
     buffer[0] = '\0';
+    if (!QP_BARE_METAL)
+        quality &= ~(uint32_t)QUIPU_SIGNED;
     if (quality == QUIPU_EXACT || (quality & QUIPU_UNAVAILABLE)) {
         join(buffer, size, "", quality ? "unavailable" : "exact");
         return buffer;

@@ -11,8 +11,7 @@
 #define ENABLED_WORD (1 + QUIPU_READING_ENABLED)
 #define RUNNING_WORD (1 + QUIPU_READING_RUNNING)
 
-/* value * times / over, rounded. It needs no 128-bit type, and saturates. */
-static uint64_t scale(uint64_t value, uint64_t times, uint64_t over)
+uint64_t qp_scale(uint64_t value, uint64_t times, uint64_t over)
 {
     uint64_t whole, part;
     uint32_t divisor;
@@ -91,7 +90,7 @@ static uint64_t time_on_kind(const struct qp_counter *counter, const struct quip
 
 static int64_t scale_signed(int64_t value, uint64_t times, uint64_t over)
 {
-    const uint64_t size = scale(value < 0 ? -(uint64_t)value : (uint64_t)value, times, over);
+    const uint64_t size = qp_scale(value < 0 ? -(uint64_t)value : (uint64_t)value, times, over);
 
     return (int64_t)(value < 0 ? -size : size);
 }
@@ -186,7 +185,7 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
         if (value->info.kind == QUIPU_GAUGE) {
             part.count = after[counter->word];
         } else if (needs_scaling(&part)) {
-            part.count = scale(part.count, part.enabled, part.running);
+            part.count = qp_scale(part.count, part.enabled, part.running);
             scaled = QUIPU_SCALED;
         }
         blind |= part.enabled && !part.running;
@@ -201,9 +200,14 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
     }
     if (quantities == 0)
         return;
-    if (taken > added)
-        sum->quality |= QUIPU_ESTIMATE;
-    sum->count = blind || taken > added ? 0 : added - taken;
+    if (!QP_BARE_METAL && value->info.kind == QUIPU_GAUGE) {
+        sum->count = blind ? 0 : added - taken;
+        sum->quality |= (int64_t)sum->count < 0 ? QUIPU_SIGNED : 0U;
+    } else {
+        if (taken > added)
+            sum->quality |= QUIPU_ESTIMATE;
+        sum->count = blind || taken > added ? 0 : added - taken;
+    }
     sum->enabled = mean_rounded_up(sum->enabled, quantities);
     sum->running = blind ? 0 : mean_rounded_up(sum->running, quantities);
     if (!QP_BARE_METAL && least_running < sum->running)
@@ -211,7 +215,7 @@ static void sum_delta(const struct qp_value *value, const uint64_t *before, cons
     if (value->info.kind == QUIPU_GAUGE && !blind)
         sum->running = sum->enabled;
     if (needs_scaling(sum))
-        sum->count = scale(sum->count, sum->running, sum->enabled);
+        sum->count = qp_scale(sum->count, sum->running, sum->enabled);
     else if (!QP_BARE_METAL)
         sum->quality |= scaled;
 }
@@ -248,6 +252,8 @@ void quipu_delta(const struct quipu_set *set, const uint64_t *before, const uint
 {
     for (size_t i = 0; i < set->value_count; i++)
         qp_value_delta(&set->values[i], before, after, &tallies[i]);
+    if (!QP_BARE_METAL && set->bounds_parts)
+        quipu_bound_parts(set, tallies);
 }
 
 void quipu_snapshot_skip(const struct quipu_set *set, uint64_t *start, const uint64_t *before,
@@ -278,10 +284,10 @@ struct quipu_value quipu_tally_value(const struct quipu_tally *tally)
         value.count = QUIPU_NO_COUNT;
         value.coverage = 0;
     } else if (tally->running < tally->enabled) {
-        const uint64_t share = scale(QUIPU_FULL_COVERAGE, tally->running, tally->enabled);
+        const uint64_t share = qp_scale(QUIPU_FULL_COVERAGE, tally->running, tally->enabled);
 
         if (needs_scaling(tally)) {
-            value.count = scale(tally->count, tally->enabled, tally->running);
+            value.count = qp_scale(tally->count, tally->enabled, tally->running);
             value.quality |= QUIPU_SCALED;
         }
         value.coverage = (uint32_t)(share < QUIPU_FULL_COVERAGE ? share : QUIPU_FULL_COVERAGE - 1);

@@ -47,6 +47,12 @@ static uint32_t read_extended(void *self, uint64_t *reading, uint64_t now)
     return quality;
 }
 
+/* Its total starts at 0 and takes each change, so it is the level itself. */
+static bool is_gauge(const struct qp_counter *counter)
+{
+    return counter->first_user->event.kind != QUIPU_COUNTER;
+}
+
 void qp_bank_choose_reader(struct qp_bank *bank)
 {
     bool extended = bank->site->turn || bank->driver.max_interval_ns;
@@ -54,7 +60,8 @@ void qp_bank_choose_reader(struct qp_bank *bank)
     for (uint32_t i = 0; i < bank->count; i++) {
         struct qp_counter *counter = (struct qp_counter *)bank->counters[i];
         const uint32_t width = counter->spec.width;
-        const uint32_t spare = width > 0 && width < 64 ? 64 - width : 0;
+        const uint32_t spare =
+            width > 0 && width < 64 && (QP_BARE_METAL || !is_gauge(counter)) ? 64 - width : 0;
 
         counter->mask = UINT64_MAX >> spare;
         extended |= spare > 0;
@@ -79,9 +86,12 @@ static void begin_turn(struct qp_bank *bank)
 {
     bank->last_read_at = bank->host->now(bank->host);
     bank->driver.read(bank->driver.self, bank->scratch, bank->last_read_at);
-    for (uint32_t i = 0; i < bank->count; i++)
-        ((struct qp_counter *)bank->counters[i])->last_raw =
-            bank->scratch[QUIPU_READING_COUNTS + i];
+    for (uint32_t i = 0; i < bank->count; i++) {
+        struct qp_counter *counter = (struct qp_counter *)bank->counters[i];
+
+        if (!is_gauge(counter))
+            counter->last_raw = bank->scratch[QUIPU_READING_COUNTS + i];
+    }
 }
 
 int qp_bank_enable(struct qp_bank *bank, bool on, struct quipu_error *err)

@@ -127,6 +127,8 @@ __attribute__((noinline)) int qp_set_give_values(const struct quipu_set *set, co
         values->quality = value.quality;
         values->coverage = value.coverage;
     }
+    if (!QP_BARE_METAL && !whole && set->bounds_parts)
+        qp_parts_bound_values(set, values - set->value_count);
     return 0;
 }
 

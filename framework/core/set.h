@@ -105,6 +105,12 @@ struct qp_value {
     uint32_t if_idle; /* quality flags: CROWDED_OUT if it can be, and WENT_OFFLINE likewise */
 };
 
+/* A value that cannot be more than another. */
+struct qp_part {
+    uint32_t value, whole;
+    bool is_repeated; /* an earlier part is the same quantity */
+};
+
 /* A component could not open this name, so the next one gets it. */
 struct qp_refusal {
     struct qp_refusal *next;
@@ -149,9 +155,13 @@ struct quipu_set {
     struct qp_bank *paired;              /* the same, in a running set of two plain banks */
     size_t likely_word; /* of the bank that is likeliest to hold the values as they are; or 0 */
     bool is_pair;
-    bool took_turns;  /* between the start and `base` */
-    size_t cpu_count; /* of a set for all CPUs, while none has joined; else 0 */
-    uint32_t gaps;    /* QUIPU_PARTIAL once one has */
+    bool bounds_parts; /* it has some, and no counter of its own thread is lost unseen */
+    bool took_turns;   /* between the start and `base` */
+    size_t cpu_count;  /* of a set for all CPUs, while none has joined; else 0 */
+    uint32_t gaps;     /* QUIPU_PARTIAL once one has */
+#if !QP_BARE_METAL
+    struct qp_part *parts, *parts_end;
+#endif
     struct qp_name names[];
 };
 
@@ -297,9 +307,15 @@ void qp_set_capture(struct quipu_set *set, uint64_t *snapshot);
 void qp_set_rebase(struct quipu_set *set, const uint64_t *now);
 struct quipu_value qp_set_value(const struct quipu_set *set, size_t index, const uint64_t *now);
 
-/* delta.c */
+/* delta.c. The first gives value * times / over, rounded. It needs no 128-bit type, and saturates.
+ */
+uint64_t qp_scale(uint64_t value, uint64_t times, uint64_t over);
 void qp_value_delta(const struct qp_value *value, const uint64_t *before, const uint64_t *after,
                     struct quipu_tally *tally);
+
+/* parts.c. The first needs room for a part for each value, behind `flat_end`. */
+void qp_parts_find(struct quipu_set *set);
+void qp_parts_bound_values(const struct quipu_set *set, struct quipu_value *values);
 
 /* overflow.c. Only quipu_set_on_overflow leads there, so other firmware does not link it. */
 struct qp_overflow_hooks {

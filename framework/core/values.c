@@ -187,8 +187,10 @@ int qp_values_freeze(struct quipu_set *set, struct quipu_error *err)
         set->value_count = freeze_values(set, NULL);
         set->values = qp_allocate(set->context, set->value_count * sizeof *set->values);
     }
-    set->base = qp_allocate(set->context, 4 * set->words * sizeof *set->base +
-                                              set->value_count * sizeof *set->flat_base);
+    set->base = qp_allocate(set->context,
+                            4 * set->words * sizeof *set->base +
+                                set->value_count * (sizeof *set->flat_base +
+                                                    (QP_BARE_METAL ? 0 : sizeof(struct qp_part))));
     if (!set->values || !set->base)
         return qp_out_of_memory(err);
     set->last = set->base + set->words;
@@ -199,8 +201,10 @@ int qp_values_freeze(struct quipu_set *set, struct quipu_error *err)
     set->flat_end = set->flat_base + set->value_count;
     freeze_values(set, set->values);
     set->flat = is_flat(set);
-    if (!QP_BARE_METAL)
+    if (!QP_BARE_METAL) {
         choose_short_ways(set);
+        qp_parts_find(set);
+    }
     set->started = false;
     return 0;
 }

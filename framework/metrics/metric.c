@@ -134,12 +134,14 @@ void qp_add_instance(struct qp_input *sum, const struct qp_input *instance)
 {
     const bool had_value = !(sum->value.quality & QUIPU_UNAVAILABLE);
     const bool has_value = !(instance->value.quality & QUIPU_UNAVAILABLE);
+    const bool is_signed = (sum->value.quality | instance->value.quality) & QUIPU_SIGNED;
 
-    sum->value.count = qp_add_counts(sum->value.count, instance->value.count);
+    sum->value.count = is_signed ? sum->value.count + instance->value.count
+                                 : qp_add_counts(sum->value.count, instance->value.count);
     sum->value.quality |= instance->value.quality;
     if (instance->value.coverage < sum->value.coverage)
         sum->value.coverage = instance->value.coverage;
-    if (had_value && has_value && sum->value.count != QUIPU_NO_COUNT)
+    if (had_value && has_value && (is_signed || sum->value.count != QUIPU_NO_COUNT))
         return;
     if (had_value)
         sum->reason = has_value ? "the sum needs more than 64 bits" : instance->reason;
@@ -165,7 +167,7 @@ static long double find_term(const struct qp_inputs *inputs, const struct qp_for
             qp_add_instance(sum, input);
         else
             *sum = *input;
-        amount = (is_the_one ? 0 : amount) + (long double)input->value.count * input->scale;
+        amount = (is_the_one ? 0 : amount) + qp_number_of(input->value) * input->scale;
         if (is_the_one)
             break;
         found = true;

@@ -52,6 +52,12 @@ struct qp_input {
     const char *reason; /* why it is unavailable; may be NULL */
 };
 
+static inline long double qp_number_of(struct quipu_value value)
+{
+    return value.quality & QUIPU_SIGNED ? (long double)(int64_t)value.count
+                                        : (long double)value.count;
+}
+
 /* A sum that does not fit sticks at QUIPU_NO_COUNT. */
 static inline uint64_t qp_add_counts(uint64_t a, uint64_t b)
 {

@@ -77,7 +77,7 @@ struct qp_word qp_row_number(const struct qp_value_row *row)
 {
     if (!qp_row_has_value(row))
         return (struct qp_word){""};
-    return row->kind == QP_VALUE_METRIC || row->spread || row->scale != 1
+    return row->kind == QP_VALUE_METRIC || row->spread || row->scale != 1 || row->amount < 0
                ? qp_human_number(row->amount)
                : qp_human_count(row->value.count);
 }

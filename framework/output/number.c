@@ -1,5 +1,7 @@
 #include "framework/output/number.h"
 
+#include "framework/metrics/metric.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -39,7 +41,9 @@ struct qp_word qp_exact_value(struct quipu_value value, double scale)
 {
     if (value.quality & QUIPU_UNAVAILABLE)
         return (struct qp_word){""};
-    return scale == 1 ? qp_exact_count(value.count) : qp_word("%.15g", (double)value.count * scale);
+    return scale == 1 && !(value.quality & QUIPU_SIGNED)
+               ? qp_exact_count(value.count)
+               : qp_word("%.15g", (double)qp_number_of(value) * scale);
 }
 
 struct qp_word qp_exact_metric(double value)
@@ -150,7 +154,7 @@ struct qp_word qp_human_amount(double amount, const char *unit)
 
 struct qp_word qp_human_quality(uint32_t quality)
 {
-    return quality ? qp_exact_quality(quality) : (struct qp_word){""};
+    return quality & ~(uint32_t)QUIPU_SIGNED ? qp_exact_quality(quality) : (struct qp_word){""};
 }
 
 struct qp_word qp_human_date(uint64_t ns)
@@ -173,8 +177,9 @@ static struct qp_word marked(struct qp_word word, uint32_t quality)
 
 struct qp_word qp_human_value(struct quipu_value value, double scale, const char *unit)
 {
-    return marked(scale == 1 && !*unit ? qp_human_count(value.count)
-                                       : qp_human_amount((double)value.count * scale, unit),
+    return marked(scale == 1 && !*unit && !(value.quality & QUIPU_SIGNED)
+                      ? qp_human_count(value.count)
+                      : qp_human_amount((double)qp_number_of(value) * scale, unit),
                   value.quality);
 }
 

@@ -43,7 +43,7 @@ static struct qp_value_row event_row(const struct qp_row_source *source, uint32_
         row.reason = qp_event_reason(&event->record, row.value.quality);
         row.clock_ns = tally->enabled ? tally->enabled : source->wall_ns;
     }
-    row.amount = (double)row.value.count * row.scale;
+    row.amount = (double)qp_number_of(row.value) * row.scale;
     row.rate = row.clock_ns ? row.amount / ((double)row.clock_ns / 1e9) : 0;
     return row;
 }

@@ -208,7 +208,7 @@ const struct qp_value_row *qp_node_rows(struct qp_analysis *analysis, size_t nod
 struct qp_value_row qp_self_row(const struct qp_merge *merge, size_t node, struct qp_value_row row)
 {
     row.value = qp_merge_value(merge, node, row.index, QP_EXCLUSIVE);
-    row.amount = (double)row.value.count * row.scale;
+    row.amount = (double)qp_number_of(row.value) * row.scale;
     return row;
 }
 
@@ -246,13 +246,18 @@ struct qp_word qp_merged_label(const struct qp_merge *merge, const struct qp_val
 
 struct qp_range_words qp_human_range(const struct qp_range *range, const struct qp_value_row *row)
 {
+    const uint32_t sign = row->value.quality & QUIPU_SIGNED;
+
     if (range->count <= 1)
         return (struct qp_range_words){0};
     return (struct qp_range_words){
-        qp_human_value((struct quipu_value){.count = range->least}, row->scale, row->unit),
-        qp_human_amount(qp_range_mean(range) * row->scale, row->unit),
-        qp_human_value((struct quipu_value){.count = range->most}, row->scale, row->unit),
-        qp_word("%.0f%%", 100 * qp_range_imbalance(range)), qp_exact_index(range->most_at)};
+        qp_human_value((struct quipu_value){range->least, sign, 0}, row->scale, row->unit),
+        qp_human_amount((double)qp_number_of((struct quipu_value){range->sum, sign, 0}) /
+                            range->count * row->scale,
+                        row->unit),
+        qp_human_value((struct quipu_value){range->most, sign, 0}, row->scale, row->unit),
+        sign ? (struct qp_word){""} : qp_word("%.0f%%", 100 * qp_range_imbalance(range)),
+        qp_exact_index(range->most_at)};
 }
 
 uint32_t qp_join_flags(uint32_t flags, uint32_t quality)

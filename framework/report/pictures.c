@@ -85,7 +85,7 @@ static void thin_samples(struct qp_block *block, size_t step)
 
             if (block->events.items[k].record.kind == QUIPU_COUNTER)
                 sum->count = qp_add_counts(sum->count, part->count);
-            else if (part->count > sum->count)
+            else if ((int64_t)part->count > (int64_t)sum->count)
                 sum->count = part->count;
             sum->enabled += part->enabled;
             sum->running += part->running;

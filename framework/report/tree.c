@@ -11,17 +11,21 @@ static void write_row(struct qp_layout *layout, const struct qp_merge *merge, co
     if (row.kind != QP_VALUE_METRIC) {
         const struct qp_range *ranks = &qp_figures_of(merge, id, row.index)->sides->ranks;
         const struct qp_value_row own = qp_self_row(merge, id, row);
+        const uint32_t sign = row.value.quality & QUIPU_SIGNED;
 
         self = qp_row_exact(&own);
         self_quality = qp_exact_quality(own.value.quality);
         rank_count = qp_exact_count(ranks->count);
         if (ranks->count > 0) {
-            spread.least = qp_exact_value((struct quipu_value){.count = ranks->least}, row.scale);
-            spread.most = qp_exact_value((struct quipu_value){.count = ranks->most}, row.scale);
+            spread.least = qp_exact_value((struct quipu_value){ranks->least, sign, 0}, row.scale);
+            spread.most = qp_exact_value((struct quipu_value){ranks->most, sign, 0}, row.scale);
         }
-        if (ranks->count > 0 && ranks->sum != QUIPU_NO_COUNT) {
-            spread.mean = qp_word("%.15g", qp_range_mean(ranks) * row.scale);
-            spread.imbalance = qp_share_cell(&layout->table, qp_range_imbalance(ranks));
+        if (ranks->count > 0 && (sign || ranks->sum != QUIPU_NO_COUNT)) {
+            spread.mean =
+                qp_word("%.15g", (double)qp_number_of((struct quipu_value){ranks->sum, sign, 0}) /
+                                     ranks->count * row.scale);
+            if (!sign)
+                spread.imbalance = qp_share_cell(&layout->table, qp_range_imbalance(ranks));
             spread.most_at = qp_exact_index(ranks->most_at);
         }
     }

@@ -7,16 +7,27 @@
 #define NO_VALUE_FLAGS (~(uint32_t)(QUIPU_UNAVAILABLE - 1))
 #define CAUSE_FLAGS (~(uint32_t)(QUIPU_WENT_OFFLINE - 1)) /* these also go with QUIPU_PARTIAL */
 
-void qp_range_add(struct qp_range *range, uint64_t value, int32_t at)
+/* Orders the levels of a gauge, which have a sign, as it does counts. */
+static bool exceeds(uint64_t a, uint64_t b, bool is_level)
 {
-    if (range->count == 0 || value < range->least)
+    return is_level ? (int64_t)a > (int64_t)b : a > b;
+}
+
+static void add_to_range(struct qp_range *range, uint64_t value, int32_t at, bool is_level)
+{
+    if (range->count == 0 || exceeds(range->least, value, is_level))
         range->least = value;
-    if (range->count == 0 || value > range->most) {
+    if (range->count == 0 || exceeds(value, range->most, is_level)) {
         range->most = value;
         range->most_at = at;
     }
-    range->sum = qp_add_counts(range->sum, value);
+    range->sum = is_level ? range->sum + value : qp_add_counts(range->sum, value);
     range->count++;
+}
+
+void qp_range_add(struct qp_range *range, uint64_t value, int32_t at)
+{
+    add_to_range(range, value, at, false);
 }
 
 double qp_range_mean(const struct qp_range *range)
@@ -67,9 +78,15 @@ void qp_gather(struct qp_merge *merge, size_t node, size_t measure, enum qp_side
         return;
     if (figure->parts++ == 0 || value.coverage < figure->coverage)
         figure->coverage = value.coverage;
+    if (is_gauge(&merge->measures.items[measure])) {
+        if (!qp_is_gathered(merge, figure) || exceeds(value.count, now->total, true))
+            now->total = value.count;
+        now->owner = owner;
+        return;
+    }
     now->total = qp_is_gathered(merge, figure) ? now->total : 0;
     now->of_owner = now->owner == owner ? now->of_owner : 0;
-    if (now->thread != merge->stamp || is_gauge(&merge->measures.items[measure]))
+    if (now->thread != merge->stamp)
         now->of_thread = 0;
     now->owner = owner;
     now->thread = merge->stamp;
@@ -101,7 +118,10 @@ static bool fold_total(struct qp_measure *measure, struct qp_figure *figure, uin
     const uint64_t value = figure->gathering.total;
 
     if (is_gauge(measure))
-        figure->total = value > figure->total ? value : figure->total;
+        figure->total =
+            (figure->ranks.count == 0 && figure->total == 0) || exceeds(value, figure->total, true)
+                ? value
+                : figure->total;
     else if (is_shared(measure))
         return fold_shared(measure, figure, key);
     else
@@ -135,7 +155,7 @@ bool qp_fold_node(struct qp_merge *merge, uint32_t node, int32_t rank, uint32_t 
             if (!fold_total(measure, figure, (node * UINT64_C(2) + side) << 32 | host))
                 return false;
             if (is_a_rank)
-                qp_range_add(&figure->ranks, figure->gathering.total, rank);
+                add_to_range(&figure->ranks, figure->gathering.total, rank, is_gauge(measure));
         }
     }
     return true;
@@ -159,7 +179,8 @@ struct quipu_value qp_merge_value(const struct qp_merge *merge, size_t node, siz
     const struct qp_figure *figure = &qp_figures_of(merge, node, measure)->sides[side];
     struct quipu_value value = {figure->total, figure->quality & ~NO_VALUE_FLAGS, figure->coverage};
 
-    if (figure->parts == 0 || figure->total == QUIPU_NO_COUNT)
+    if (figure->parts == 0 ||
+        (figure->total == QUIPU_NO_COUNT && !(figure->quality & QUIPU_SIGNED)))
         return (struct quipu_value){QUIPU_NO_COUNT,
                                     QUIPU_UNAVAILABLE | (figure->quality & NO_VALUE_FLAGS), 0};
     if (measure == QP_TIME)

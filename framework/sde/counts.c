@@ -108,7 +108,7 @@ bool qp_sde_read(const struct qp_sde_event *event, long long *result)
 
     has_read = true;
     if (!count || !count->running || quipu_set_read(count->set, &value) != 0 ||
-        !qp_has_count(&value) || value.count > LLONG_MAX)
+        !qp_has_count(&value) || (value.count > LLONG_MAX && !(value.quality & QUIPU_SIGNED)))
         return false;
     *result = (long long)value.count;
     return true;

@@ -54,6 +54,19 @@ test_a_handler_that_never_returns_is_flagged_and_a_failed_start_leaves_nothing()
     on_one_kind_of_core check_abandoned_handlers
 }
 
+check_disturbed() {
+    local counts
+    read -ra counts < <(awk '$1 == "instructions:u" { printf "%s %s ", $2, $3 } END { print "" }' \
+        "$results/disturbed")
+    expect_equal "${counts[1]} ${counts[3]} ${counts[5]}" 'exact partial exact'
+    expect_between "${counts[0]}" 1000000 1003000
+    expect_between "${counts[4]}" 1000000 1020000
+}
+
+test_counters_go_on_through_prctl_and_after_their_descriptors_are_closed() {
+    on_one_kind_of_core check_disturbed
+}
+
 check_short_periods() {
     expect_overflows "$results/often" 3036000 1000 32
     expect_overflows "$results/too-often" 130000 50 32

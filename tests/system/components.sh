@@ -156,6 +156,69 @@ END
     expect_equal "$(csv_get out verdict event=page-faults)" fail
 }
 
+use_board() {
+    mkdir -m 755 modules
+    build_program modules/board.so "$SRCDIR/tests/system/board.c" -shared -fPIC
+    chmod 755 modules/board.so
+    export QUIPU_COMPONENT_PATH=$PWD/modules
+}
+
+test_a_gauge_keeps_its_level_and_its_sign_on_the_way_to_a_report() {
+    local level events
+    use_board
+    for level in 45000 0 -1 -5000; do
+        for events in board-temp board-energy,board-temp; do
+            rm -rf run
+            export BOARD_LEVEL=$level
+            expect_status 0 quipu stat -o run --format csv --summary summary -e $events -- true
+            expect_equal "$(csv_get summary value event=board-temp)" $level
+            expect_equal "$(csv_get summary quality event=board-temp)" exact
+            expect_status 0 quipu report run --view totals --format csv
+            expect_equal "$(csv_get out value event=board-temp)" $level
+        done
+    done
+    BOARD_SCALE=0.001 expect_status 0 quipu stat -e board-temp -- true
+    expect_match err '(^| )-5\.00 '
+    expect_status 0 quipu watch -a -n 1 -I 1 --format csv -e board-energy,board-temp
+    expect_equal "$(csv_get out value event=board-temp)" -5000
+}
+
+test_gauges_of_several_ranks_are_compared_with_their_signs() {
+    local levels=(-7 3 -2) rank
+    use_board
+    build_program marked "$SRCDIR/doc/examples/regions.c" -pthread
+    for rank in 0 1 2; do
+        BOARD_LEVEL=${levels[rank]} PMI_RANK=$rank PMI_SIZE=3 QUIPU_RUN=job QUIPU_OUTPUT=run \
+            QUIPU_EVENTS=board-temp ./marked >/dev/null
+    done
+    expect_status 0 quipu report run --view tree --format csv
+    expect_equal "$(for column in value min mean max; do
+        csv_get out $column event=board-temp depth=0 | head -n 1
+    done | xargs)" '3 -7 -2 3'
+}
+
+test_verify_finds_a_gauge_that_misleads() {
+    local fault rule
+    use_board
+    export BOARD_LEVEL=-5000
+    expect_status 0 quipu verify board
+    while read -r fault rule; do
+        BOARD_FAULT=$fault expect_status 1 quipu verify board --format csv
+        expect_equal "$(csv_get out event verdict=fail)" "rule: a gauge $rule"
+    done <<'END'
+crowded has one level in every set
+unsigned below zero has its sign in 64 bits
+outlives of a process that has gone is not exact
+END
+}
+
+test_a_command_that_has_ended_has_a_peak_but_no_resident_memory() {
+    expect_status 0 quipu stat --format csv --summary summary -e resident-memory,peak-memory -- true
+    expect_equal "$(csv_get summary quality event=resident-memory)" unavailable
+    expect_match summary 'has ended'
+    expect_between "$(csv_get summary value event=peak-memory)" 100000 100000000
+}
+
 test_verify_passes_on_this_machine() {
     expect_status 0 quipu verify --format csv
     expect_equal "$(csv_get out measured event=page-faults)" 1000
@@ -170,7 +233,7 @@ each_available_event_counts() { # [WRAPPER...]
     # Closing a tracepoint takes the kernel a while, and there are thousands: take a sample.
     events=$(csv_get avail.csv event available=yes | awk 'NR <= 80 || NR % 100 == 0')
     grep -qx page-faults <<<"$events"
-    for event in $events; do
+    for event in $(grep -vx resident-memory <<<"$events"); do # a command that has ended has none
         "$@" quipu stat -e "$event" --format csv -- true 2>stat.csv
         csv_get stat.csv value "event=$event" >value
         expect_match value '^-?[0-9]'

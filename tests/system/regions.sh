@@ -333,7 +333,7 @@ test_a_constructor_may_use_quipu_while_another_thread_has_it_load_a_library() {
     use_own_scratch
     build_program plugin.so "$source" -shared -fPIC -DAS_LIBRARY
     build_program host "$source" -rdynamic -pthread -ldl
-    QUIPU_OUTPUT=out QUIPU_EVENTS=task-clock,page-fautls timeout -s KILL 60 ./host ./plugin.so
+    QUIPU_OUTPUT=out QUIPU_EVENTS=page-faults,task-clcok timeout -s KILL 60 ./host ./plugin.so
     report out
     expect_equal "$(calls in_constructor) $(calls in_main)" '1 1'
     timeout -s KILL 60 ./host ./plugin.so sets

@@ -442,6 +442,25 @@ static void prctl_does_not_stop_a_threads_counters(void)
     quipu_set_destroy(set);
 }
 
+/* The kernel's split of a short interval is a guess, but its sum is known. */
+static void user_and_system_time_add_up_to_an_intervals_task_clock(void)
+{
+    struct quipu_set *set = start_set("task-clock,user_time,system_time,system_time", SELF);
+    struct quipu_value values[4];
+
+    for (int i = 0; i < 200; i++) {
+        if (i % 2)
+            sleep_often(1);
+        else
+            burn_cpu(MS / 2);
+        quipu_set_lap(set, values);
+        CHECK(values[1].count + values[2].count <= values[0].count);
+        CHECK(i % 2 || values[1].count + values[2].count >= MS / 4);
+        CHECK_BETWEEN(values[3].count, values[2].count, values[2].count + 1);
+    }
+    quipu_set_destroy(set);
+}
+
 static void counters_leave_the_program_its_descriptors_and_the_range_of_select(void)
 {
     static const rlim_t soft_limits[] = {64, FD_SETSIZE, 2048};
@@ -629,6 +648,7 @@ CU_TestInfo unit_tests[] = {
     TEST(a_number_that_is_taken_between_two_quick_reads_is_not_read),
     TEST(closed_counters_are_opened_again_and_only_the_gap_is_partial),
     TEST(prctl_does_not_stop_a_threads_counters),
+    TEST(user_and_system_time_add_up_to_an_intervals_task_clock),
     TEST(counters_leave_the_program_its_descriptors_and_the_range_of_select),
     TEST(a_program_may_close_every_descriptor_and_take_the_numbers),
     TEST(a_peak_that_may_be_the_parents_is_an_estimate),

@@ -155,6 +155,9 @@ struct quipu_event {
     uint32_t scope;    /* enum quipu_scope */
     uint32_t quality;  /* flags for each of its values, such as QUIPU_ESTIMATE */
     uint32_t reserved;
+
+    /* After 1.0, and optional: the event that this one and its siblings add up to. */
+    const char *part_of;
 };
 
 enum quipu_query_flags {
@@ -207,7 +210,8 @@ struct quipu_request {
 /* The words of a reading. A bank that is never off its registers may give 0 for both times. */
 enum quipu_reading { QUIPU_READING_ENABLED, QUIPU_READING_RUNNING, QUIPU_READING_COUNTS };
 
-/* Writes both times, then a count for each counter; any origin will do. Returns quality flags:
+/* Writes both times, then a count for each counter; any origin will do, but a gauge gives its
+ * level as an int64_t. Returns quality flags:
  * QUIPU_SCALED whenever the times differ, QUIPU_UNAVAILABLE | QUIPU_READ_FAILED on failure.
  *
  * `now` is the host's clock just before the call, or 0 when nobody has read it. With 0, times

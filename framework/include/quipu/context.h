@@ -72,7 +72,8 @@ enum quipu_list_flags {
 QUIPU_API int quipu_event_list(struct quipu *context, const char *pattern, uint32_t flags,
                                quipu_event_visitor *visit, void *arg);
 
-/* A count in the event's unit: count times scale. Not on bare metal. */
+/* A count in the event's unit: count times scale. A gauge's has a sign, but -1 is QUIPU_NO_COUNT,
+ * which gives a NaN. Not on bare metal. */
 QUIPU_API double quipu_event_amount(const struct quipu_event_info *event, uint64_t count);
 
 /* The installation's lib/quipu, found beside the running library, so that it can be moved. Not

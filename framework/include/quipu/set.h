@@ -96,6 +96,11 @@ QUIPU_API int quipu_set_snapshot(struct quipu_set *set, uint64_t *snapshot);
 QUIPU_API void quipu_delta(const struct quipu_set *set, const uint64_t *before,
                            const uint64_t *after, struct quipu_tally *tallies);
 
+/* Scales parts down to their whole, as user_time and system_time to task-clock, and flags them
+ * QUIPU_ESTIMATE. A thread's own set does so by itself. For another, first flag what is known to be
+ * partial: only an exact whole is a bound. Not on bare metal. */
+QUIPU_API void quipu_bound_parts(const struct quipu_set *set, struct quipu_tally *tallies);
+
 /* Moves `start` on by the interval from `before` to `after`, so that deltas leave it out. */
 QUIPU_API void quipu_snapshot_skip(const struct quipu_set *set, uint64_t *start,
                                    const uint64_t *before, const uint64_t *after);

@@ -57,6 +57,7 @@ enum quipu_quality {
     QUIPU_ESTIMATE = 1 << 3,  /* derived by a rule that only approximates the truth */
     QUIPU_PARTIAL = 1 << 4,   /* part of the target or of the time is missing; not extrapolated */
     QUIPU_UNCERTAIN = 1 << 5, /* read too rarely: the counter may have wrapped unseen */
+    QUIPU_SIGNED = 1 << 15,   /* no flaw: a gauge is below zero, so take the count as an int64_t */
     QUIPU_UNAVAILABLE = 1 << 16, /* there is no number */
     QUIPU_NEVER_RAN = 1 << 17,   /* with UNAVAILABLE: it opened, but never got a counter */
     QUIPU_READ_FAILED = 1 << 18, /* with UNAVAILABLE: the counter could not be read */

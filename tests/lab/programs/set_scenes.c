@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/timex.h>
 #include <time.h>
@@ -118,6 +119,23 @@ static void lap_and_stop(struct quipu_set *set, unsigned long instructions)
     quipu_set_stop(twin, NULL, NULL);
     usleep(1);
     quipu_set_reset(set);
+    run_instructions(instructions);
+    quipu_set_stop(set, values, NULL);
+    lab_print(set, values);
+}
+
+/* The program stops every perf event that it can, and then closes every descriptor. */
+static void disturb(struct quipu_set *set, unsigned long instructions)
+{
+    lab_start(set);
+    prctl(PR_TASK_PERF_EVENTS_DISABLE, 0, 0, 0, 0);
+    run_instructions(instructions);
+    quipu_set_lap(set, values);
+    lab_print(set, values);
+    closefrom(STDERR_FILENO + 1);
+    usleep(1000);
+    quipu_set_lap(set, values);
+    lab_print(set, values);
     run_instructions(instructions);
     quipu_set_stop(set, values, NULL);
     lab_print(set, values);
@@ -259,6 +277,7 @@ int main(int argc, char **argv)
                                               {"time", keep_time},
                                               {"moved", moved},
                                               {"lap-and-stop", lap_and_stop},
+                                              {"disturb", disturb},
                                               {"jump", jump},
                                               {"block", block_briefly},
                                               {"fail", fail_to_start},

@@ -26,6 +26,7 @@ user_step far-too-often quipu papi -- ./papi_scenes overflow PAPI_TOT_INS 100000
 user_step blocked quipu papi -- ./papi_scenes blocked PAPI_TOT_INS 10000000 10000 100000
 user_step sum quipu papi -- ./papi_scenes overflow PAPI_DP_OPS 10000000 10000 10000
 user_step top-down quipu papi -- ./papi_scenes overflow slots,topdown-retiring 10000000 10000 1000000
+user_step disturbed ./set_scenes disturb instructions:u,branches:u 1000000
 user_step jump ./set_scenes jump instructions:u 1
 user_step jump-blocked ./set_scenes jump instructions:u 0
 user_step failed-start ./set_scenes fail instructions:u,user_time 100000
