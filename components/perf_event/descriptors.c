@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <string.h>
 
+_Thread_local uint64_t qp_perf_thread;
+
 int qp_perf_descriptor_open(struct qp_perf_descriptor *descriptor,
                             const struct perf_event_attr *attr, int thread, int cpu, int leader)
 {

@@ -15,8 +15,6 @@
 #define CHILD_RETRIES 2000
 #define CHILD_RETRY_NS 100000
 
-_Thread_local uint64_t qp_perf_thread;
-
 struct group_reading {
     uint64_t members;
     uint64_t enabled;

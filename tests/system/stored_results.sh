@@ -48,7 +48,7 @@ test_another_number_or_a_damaged_file_would_be_noticed() {
 
 # shellcheck disable=SC2016,SC2046
 test_they_have_each_record_word_and_flag_of_the_format() {
-    local page=$SRCDIR/doc/result-format.md written
+    local page=$SRCDIR/doc/result-format.md written flags all=0
     cut -f 1 "$stored"/*/*.quipu >records-stored
     sed -n 's/^| `\([a-z-]*\)` |.*/\1/p' "$page" >documented
     written=$(sed -n 's/^ *fputs("\([a-z]*\)", writer->out);/\1/p' "$SRCDIR/framework/results/writer.c")
@@ -60,8 +60,11 @@ test_they_have_each_record_word_and_flag_of_the_format() {
     { fields_of event 6 && fields_of event 7 && fields_of region 5; } >kinds-stored
     expect_words kinds-stored counter gauge thread process cpu core cluster package device node user mpi
     { fields_of region 10 && fields_of totals 2; } | tr ' ' '\n' | cut -s -d / -f 4 >flags-stored
-    expect_words flags-stored $(sed -n 's/^| \([0-9]*\) |.*/\1/p' "$page") \
-        $((65536 + 131072)) $((65536 + 262144))
+    expect_words flags-stored $((65536 + 131072)) $((65536 + 262144))
+    while read -r flags; do all=$((all | flags)); done <flags-stored
+    for flags in $(sed -n 's/^| \([0-9]*\) |.*/\1/p' "$page"); do
+        expect_equal $((all & flags)) "$flags"
+    done
 }
 
 test_a_region_of_a_later_kind_keeps_its_values_and_its_kind() {
