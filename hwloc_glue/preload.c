@@ -20,7 +20,14 @@
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
-#define NEXT(function) (__extension__(__typeof__(&(function))) dlsym(RTLD_NEXT, #function))
+
+/* clang-format off */
+#define WRAPPED(X) X(pthread_create) X(thrd_create) X(execv) X(execvp) X(execve) X(execvpe) \
+    X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
+/* clang-format on */
+#define DECLARE_NEXT(function) static __typeof__(&(function)) next_##function;
+#define LOOK_UP(function) (__extension__(__typeof__(&(function))) dlsym(RTLD_NEXT, #function))
+#define KEEP_NEXT(function) next_##function = LOOK_UP(function);
 
 /* These start threads that mostly sleep, which would push two working ones onto one place. */
 #define HELPER_LIBRARIES                                                                           \
@@ -28,14 +35,14 @@
     "libcuda.,libhsa-runtime,libze_,libjemalloc,liblttng-ust"
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
-static __typeof__(&pthread_create) create_thread;
-static __typeof__(&thrd_create) create_c11_thread;
 static struct qp_cpuset first_mask;
 static struct qp_cpuset *places;
 static size_t place_count;
 static const char *skipped;
 static atomic_size_t offered; /* threads that came without a mask */
 static atomic_size_t started; /* threads that were given a place, not counting the first */
+
+WRAPPED(DECLARE_NEXT)
 
 typedef void start_hook(bool in_new_thread);
 
@@ -91,8 +98,7 @@ static void read_places(void)
     size_t most = 0;
 
     /* Found once: dlsym waits for a dlopen, whose constructor may be waiting for this thread. */
-    create_thread = NEXT(pthread_create);
-    create_c11_thread = NEXT(thrd_create);
+    WRAPPED(KEEP_NEXT)
     note_first_mask();
     skipped = getenv(QP_SKIP_VARIABLE);
     for (const char *at = text; at && (at = strchr(at, '{')); at++)
@@ -217,10 +223,10 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void 
     pthread_once(&once, read_places);
     is_placed = place_count > 0 && !has_own_mask(attr);
     if (!is_placed && !own_hook)
-        return create_thread(thread, attr, routine, arg);
+        return next_pthread_create(thread, attr, routine, arg);
     if (!(start = deal_place((struct start){.routine = routine, .arg = arg}, is_placed)))
         return EAGAIN;
-    if ((rc = create_thread(thread, attr, start_in_place, start)) != 0)
+    if ((rc = next_pthread_create(thread, attr, start_in_place, start)) != 0)
         free(start);
     return rc;
 }
@@ -233,10 +239,10 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *arg)
 
     pthread_once(&once, read_places);
     if (place_count == 0 && !own_hook)
-        return create_c11_thread(thread, routine, arg);
+        return next_thrd_create(thread, routine, arg);
     if (!(start = deal_place((struct start){.c11_routine = routine, .arg = arg}, place_count > 0)))
         return thrd_nomem;
-    if ((rc = create_c11_thread(thread, start_c11_in_place, start)) != thrd_success)
+    if ((rc = next_thrd_create(thread, start_c11_in_place, start)) != thrd_success)
         free(start);
     return rc;
 }
@@ -251,7 +257,7 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *arg)
                                                                                                    \
         if (own_hook)                                                                              \
             own_hook(false);                                                                       \
-        result = NEXT(function) arguments;                                                         \
+        result = (next_##function ? next_##function : LOOK_UP(function))arguments;                 \
         if (left)                                                                                  \
             qp_cpuset_bind(&place);                                                                \
         return result;                                                                             \

@@ -23,6 +23,18 @@ test_pthreads_take_the_places_in_turn() {
     expect_equal "$(quipu pin "$b" -- ./threads main thread)" "$b $b "
 }
 
+test_a_thread_that_a_constructor_awaits_can_start_a_program() {
+    cat >plugin.c <<'END'
+#include <pthread.h>
+#include <stdlib.h>
+static void *run(void *arg) { return system("echo ran") ? NULL : arg; }
+__attribute__((constructor)) static void start(void)
+{ pthread_t t; pthread_create(&t, 0, run, 0); pthread_join(t, 0); }
+END
+    $CC -shared -fPIC -pthread plugin.c -o plugin.so
+    expect_equal "$(timeout 60 quipu pin compact -- bash -c 'enable -f ./plugin.so none' 2>err)" ran
+}
+
 test_a_helper_thread_takes_no_place() {
     two_cpus
     cat >helper.c <<'END'
