@@ -41,11 +41,17 @@ static void note_library(const char *soname, void *arg)
         snprintf(needs->mpi, sizeof needs->mpi, "%s", soname);
 }
 
+static bool names_mpirun(char *const *command)
+{
+    while (*command && fnmatch("mpi@(run|exec)*", basename(*command), FNM_EXTMATCH) != 0)
+        command++;
+    return *command;
+}
+
 /* In a job, the program may come after wrappers such as env or numactl. */
 static struct needs needs_of(char *const *command, const struct qp_launch *launch)
 {
-    const bool in_job =
-        launch->rank >= 0 || !fnmatch("mpi@(run|exec)*", basename(*command), FNM_EXTMATCH);
+    const bool in_job = launch->rank >= 0 || names_mpirun(command);
     struct needs needs = {0};
     char path[PATH_MAX];
     int tried = 0;

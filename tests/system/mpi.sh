@@ -85,14 +85,14 @@ bytes_at() { # CALL-PATH
 
 check_a_receive_has_the_bytes_that_arrived() {
     use_late "$1"
-    launch -n 2 quipu stat -o job -- "$late" endings other_receives odd_endings
+    launch -n 2 quipu stat -o job -- "$late" endings other_receives odd_endings one_fails
     report job
     expect_equal "$(bytes_at MPI_Irecv)" $((2 * 8 * (3 + 3 + 210)))
     expect_mpi Imrecv 2 26
     expect_mpi File_iread_at 2 34
     expect_equal "$(bytes_at unseen-wait/MPI_Irecv) $(bytes_at freed/MPI_Irecv)" "6 10"
     expect_equal "$(bytes_at cancelled/MPI_Irecv) $(bytes_at handed-over/MPI_Irecv)" "0 0"
-    expect_equal "$(bytes_at MPI_Wait)" 14
+    expect_equal "$(bytes_at MPI_Wait) $(bytes_at beside-a-failure/MPI_Irecv)" "14 38"
     rm -r job
     launch -n 1 quipu stat -o job -- "$late" threads
     expect_mpi Irecv 600 1200
@@ -126,7 +126,7 @@ check_spawned_ranks_are_numbered_after_their_parents() {
     use_late "$1"
     export OMPI_MCA_btl=self,tcp OMPI_MCA_pml=ob1 I_MPI_FABRICS=ofi FI_PROVIDER=tcp FI_TCP_IFACE=lo
     launch -n 2 "$late" spawns >log 2>&1 || skip "this $1 cannot spawn here"
-    quipu stat -o job --mpi "$1" -- timeout -k 5 120 "mpirun.$1" -n 2 "$late" spawns
+    quipu stat -o job -- timeout -k 5 120 "mpirun.$1" -n 2 "$late" spawns
     expect_equal "$(peers | xargs)" "0,1,1,4 2,3,1,4"
     report job
     expect_equal "$(cell rank MPI_Comm_spawn page-faults | xargs)" "0 1"

@@ -125,6 +125,7 @@ void qp_mpi_claim(struct qp_mpi_claims *claims, int count, const MPI_Request *ha
     bool locked;
 
     claims->count = 0;
+    claims->some_failed = false;
     claims->handles = handles;
     claims->known = claims->few_known;
     if (!handles || __atomic_load_n(&known_count, __ATOMIC_RELAXED) == 0)
@@ -200,13 +201,22 @@ static void arrive(struct qp_mpi_request *request, const MPI_Status *status)
     request->path = NULL;
 }
 
+bool qp_mpi_only_some_failed(struct qp_mpi_claims *claims, int rc)
+{
+    int kind = MPI_ERR_OTHER;
+
+    QP_MPI(Error_class)(rc, &kind);
+    return claims->some_failed = kind == MPI_ERR_IN_STATUS;
+}
+
 void qp_mpi_completed(const struct qp_mpi_claims *claims, int count, const int *indices,
                       const MPI_Status *statuses)
 {
     for (int i = 0; claims->count && i < count; i++) {
         struct qp_mpi_request *const request = claims->known[indices ? indices[i] : i];
 
-        if (request && request->path)
+        if (request && request->path &&
+            (!claims->some_failed || statuses[i].MPI_ERROR == MPI_SUCCESS))
             arrive(request, &statuses[i]);
     }
 }

@@ -10,7 +10,8 @@
 /* The requests of one call. While it runs, MPI may give a handle of theirs to another thread, or
  * one of them a new handle, as Open MPI does when a buffered message is still on its way. */
 struct qp_mpi_claims {
-    int count; /* 0 when quipu knows none of them */
+    int count;        /* 0 when quipu knows none of them */
+    bool some_failed; /* so their statuses say which */
     const MPI_Request *handles;
     struct qp_mpi_request **known; /* by index; NULL for others */
     struct qp_mpi_request *few_known[QP_MPI_FEW_REQUESTS];
@@ -31,6 +32,9 @@ void qp_mpi_will_move(MPI_Request handle, uint64_t bytes);
 void qp_mpi_will_send(MPI_Request handle, MPI_Count count, MPI_Datatype type, int to,
                       MPI_Comm comm);
 void qp_mpi_started(const struct qp_mpi_claims *claims);
+
+/* Takes the error of a call that completes several. */
+bool qp_mpi_only_some_failed(struct qp_mpi_claims *claims, int rc);
 
 /* `count` of them are complete: those at `indices`, or with NULL the first. */
 void qp_mpi_completed(const struct qp_mpi_claims *claims, int count, const int *indices,

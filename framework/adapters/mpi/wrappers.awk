@@ -50,7 +50,8 @@ function wrap(name, parameters, note, large,    declared, passed) {
     }
     printf "    const int rc = real(%s);\n\n", passed
     if (note != "")
-        printf "    if (rc == MPI_SUCCESS)\n        %s;\n",
+        printf "    if (rc == MPI_SUCCESS%s)\n        %s;\n",
+            ("w" in marks) && parameters ~ /statuses$/ ? " || qp_mpi_only_some_failed(&claims, rc)" : "",
             note ~ /^bytes/ ? "quipu_region_add_bytes(qp_mpi_" note ")" : "qp_mpi_" note
     print "    return rc;\n}"
 }

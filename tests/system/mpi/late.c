@@ -113,6 +113,17 @@ static void odd_endings(void)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+/* The second message is too long. */
+static void one_fails(void)
+{
+    MPI_Request requests[2] = {receive_in("beside-a-failure", 19)};
+
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Irecv(in[1], 1, MPI_CHAR, 1 - rank, 1, WORLD, &requests[1]);
+    MPI_Send(out, 2, MPI_CHAR, 1 - rank, 1, WORLD);
+    EXPECT(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE) != MPI_SUCCESS);
+}
+
 static void other_receives(void)
 {
     MPI_Request request, send;
@@ -235,6 +246,7 @@ int main(int argc, char **argv)
 #endif
         SCENE(endings),
         SCENE(odd_endings),
+        SCENE(one_fails),
         SCENE(other_receives),
         SCENE(threads),
         SCENE(spawns),
