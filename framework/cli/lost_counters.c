@@ -34,7 +34,8 @@ void qp_loss_check_begin(struct qp_loss_check *check, struct quipu *context,
         follows_tasks |= !event->problem && is_of_tasks(event);
     if (target.kind != QUIPU_TARGET_PROCESS || !follows_tasks)
         return;
-    *check = (struct qp_loss_check){set, target.id, .launch_ns = ROUNDING_NS};
+    *check = (struct qp_loss_check){set, target.id, .launch_ns = ROUNDING_NS,
+                                    .has_older_children = qp_has_children(target.id)};
     qp_exec_trace_begin(&check->trace, target.id);
     if (qp_span_open(&check->os, context, can_stand_in ? STAND_INS : CPU_TIME, QUIPU_SET_STRICT,
                      target, NULL) == 0)
@@ -77,7 +78,8 @@ static bool missed_most(const struct qp_loss_check *check, uint64_t enabled_ns)
 {
     const uint64_t cpu_ns = cpu_time_of(check);
 
-    return cpu_ns > check->launch_ns + 2 * enabled_ns + SLACK_NS || cpu_ns / RATIO_MAX > enabled_ns;
+    return !check->has_older_children && (cpu_ns > check->launch_ns + 2 * enabled_ns + SLACK_NS ||
+                                          cpu_ns / RATIO_MAX > enabled_ns);
 }
 
 /* A partial tally is not scaled later, but its counter may have taken turns. */

@@ -5,11 +5,14 @@
 #include "framework/results/writer.h"
 #include "hwloc_glue/topology.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define FIRST_LOOK_NS (10 * QP_NS_PER_MS)
 #define RAREST_LOOK_NS (30 * QP_NS_PER_SECOND)
+#define CLEAN_UP_NS (10 * QP_NS_PER_SECOND)
 #define INTERVAL_MS_MAX (UINT64_C(24) * 3600 * 1000)
 
 bool qp_measurement_take_option(struct qp_measurement *measurement, int option)
@@ -30,8 +33,17 @@ bool qp_measurement_take_option(struct qp_measurement *measurement, int option)
     return true;
 }
 
+/* Or what we print would go into a descriptor of our own. The command finds them closed. */
+static void occupy_closed_streams(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+}
+
 int qp_measurement_open(struct qp_measurement *measurement)
 {
+    occupy_closed_streams();
     qp_ticker_take_signals(&measurement->ticker, measurement->command);
     measurement->context = qp_open_context(&measurement->common);
     return measurement->context ? 0 : QP_EXIT_USAGE;
@@ -63,12 +75,15 @@ int qp_measurement_choose(struct qp_measurement *measurement)
 
 int qp_measurement_hold(struct qp_measurement *measurement, qp_child_preparer *prepare, void *arg)
 {
-    const int status = measurement->command
-                           ? qp_child_hold(&measurement->child, measurement->command,
-                                           &measurement->ticker.original_mask, prepare, arg)
-                           : 0;
+    int status;
 
-    measurement->ticker.child = measurement->command && !status ? &measurement->child : NULL;
+    measurement->ticker.child = NULL;
+    if (!measurement->command)
+        return 0;
+    status = qp_child_hold(&measurement->child, measurement->command,
+                           &measurement->ticker.original_mask, prepare, arg);
+    if (status == 0)
+        qp_ticker_adopt(&measurement->ticker, &measurement->child);
     return status;
 }
 
@@ -265,11 +280,30 @@ void qp_measurement_stop(struct qp_measurement *measurement)
     qp_block_clear(&measurement->block);
 }
 
+/* A command that has just had the signal that ends us may be saving its work. */
+static void end_command(struct qp_ticker *ticker)
+{
+    enum qp_wake wake = QP_WAKE_NOTHING;
+
+    if (ticker->signal && ticker->signal != SIGTERM && !qp_is_ignored(ticker->signal)) {
+        fflush(stdout);
+        ticker->descriptor = 0;
+        ticker->interval_ns = CLEAN_UP_NS;
+        qp_ticker_start(ticker, qp_monotonic_ns());
+        while (wake == QP_WAKE_NOTHING || wake == QP_WAKE_REQUEST)
+            wake = qp_ticker_wait(ticker, CLEAN_UP_NS);
+    }
+    if (ticker->signal != SIGTERM)
+        kill(ticker->child->pid, SIGTERM);
+}
+
 int qp_measurement_close(struct qp_measurement *measurement, int status)
 {
     const struct qp_child *const child = measurement->ticker.child;
 
     qp_measurement_stop(measurement);
+    if (child && !child->reaped)
+        end_command(&measurement->ticker);
     qp_ticker_close(&measurement->ticker);
     qp_rows_free(&measurement->rows);
     qp_block_free(&measurement->block);
@@ -278,7 +312,5 @@ int qp_measurement_close(struct qp_measurement *measurement, int status)
     free(measurement->sets.items);
     free(measurement->events);
     free(measurement->groups);
-    if (child && !child->reaped && measurement->ticker.signal != SIGTERM)
-        kill(child->pid, SIGTERM);
     return status || !child || !child->reaped ? status : qp_child_exit_likewise(child);
 }

@@ -85,7 +85,7 @@ struct qp_value_rows *qp_measurement_rows(struct qp_measurement *measurement, bo
 void qp_measurement_stop(struct qp_measurement *measurement);
 
 /* Frees it, and gives the verb's exit status: `status` if that is a failure, or else the command's.
- * A command that still runs is sent SIGTERM. */
+ * A command that still runs is sent SIGTERM, but first has time to act on a signal that it had. */
 int qp_measurement_close(struct qp_measurement *measurement, int status);
 
 #endif

@@ -13,25 +13,20 @@
 #define GRACE_NS 20000000
 #define PATIENCE_MS 1000
 
-/* `pkill quipu` misses the command, so it must miss this process too. */
-static void shed_name(void)
+/* `pkill quipu` misses the command and `pkill -f app` hits it, so they must do the same here. */
+static void shed_name(const char *command)
 {
-    FILE *const in = fopen("/proc/self/cmdline", "re");
-    size_t length = 0;
+    const size_t own_words = (size_t)(command - program_invocation_name);
 
     prctl(PR_SET_NAME, "signal-sentinel");
-    while (in && getc(in) != EOF)
-        length++;
-    /* Unless the dynamic linker was run by name, and argv[0] is further on. */
-    if (in && program_invocation_name + length == *environ)
-        memset(program_invocation_name, 0, length);
+    memset(program_invocation_name, 0, own_words);
+    snprintf(program_invocation_name, own_words, "sentinel");
 }
 
 __attribute__((noreturn)) static void stand_watch(int channel)
 {
     siginfo_t asked, got;
 
-    shed_name();
     while (recv(channel, &asked, sizeof asked, 0) == sizeof asked) {
         sigset_t one;
         bool is_shared;
@@ -45,7 +40,7 @@ __attribute__((noreturn)) static void stand_watch(int channel)
     _exit(0);
 }
 
-void qp_sentinel_start(struct qp_sentinel *sentinel)
+void qp_sentinel_start(struct qp_sentinel *sentinel, const char *command)
 {
     int ends[2];
 
@@ -54,6 +49,7 @@ void qp_sentinel_start(struct qp_sentinel *sentinel)
     sentinel->pid = fork();
     if (sentinel->pid == 0) {
         close(ends[0]);
+        shed_name(command);
         stand_watch(ends[1]);
     }
     close(ends[1]);

@@ -12,8 +12,9 @@ struct qp_sentinel {
     int channel;
 };
 
-/* The signals in question must be blocked. Without a sentinel, none seems to be shared. */
-void qp_sentinel_start(struct qp_sentinel *sentinel);
+/* The signals in question must be blocked, and `command` be a later word of main's argv. Without a
+ * sentinel, no signal seems to be shared. */
+void qp_sentinel_start(struct qp_sentinel *sentinel, const char *command);
 bool qp_sentinel_got_it_too(struct qp_sentinel *sentinel, const siginfo_t *signal);
 void qp_sentinel_dismiss(struct qp_sentinel *sentinel);
 

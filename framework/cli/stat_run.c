@@ -292,6 +292,24 @@ static void save(struct attempt *attempt)
     }
 }
 
+static void add_repeat(struct qp_stat *stat)
+{
+    struct qp_value_rows *const rows = qp_measurement_rows(&stat->measurement, true);
+    const bool spoils_mean =
+        stat->runs > 0 && (stat->interrupted || stat->measurement.child.status != 0);
+
+    for (size_t i = 0; spoils_mean && i < rows->all.count; i++) {
+        struct qp_value_row *const row = &rows->all.items[i];
+
+        if (row->value.quality & QUIPU_UNAVAILABLE)
+            continue;
+        row->value.quality |= QUIPU_PARTIAL;
+        row->reason = "the mean includes a last run that failed or was interrupted";
+    }
+    qp_rows_add_repeat(rows);
+    stat->runs++;
+}
+
 static int measure(struct attempt *attempt)
 {
     struct qp_stat *const stat = attempt->stat;
@@ -309,8 +327,7 @@ static int measure(struct attempt *attempt)
         save(attempt);
     else
         stat->lost_a_run = attempt->cannot_join;
-    qp_rows_add_repeat(qp_measurement_rows(&stat->measurement, true));
-    stat->runs++;
+    add_repeat(stat);
     return 0;
 }
 

@@ -18,21 +18,24 @@ bool qp_is_ignored(int signal)
     return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-void qp_ticker_take_signals(struct qp_ticker *ticker, bool will_have_child)
+void qp_ticker_take_signals(struct qp_ticker *ticker, char *const *command)
 {
     static const int taken[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,          SIGUSR1,
-                                SIGUSR2, SIGALRM, SIGCHLD, QP_REQUEST_SIGNAL};
+                                SIGUSR2, SIGALRM, SIGABRT, SIGXCPU,          SIGVTALRM,
+                                SIGPROF, SIGPWR,  SIGCHLD, QP_REQUEST_SIGNAL};
     sigset_t blocked;
 
     sigemptyset(&ticker->awaited);
     for (size_t i = 0; i < sizeof taken / sizeof *taken; i++)
         sigaddset(&ticker->awaited, taken[i]);
+    for (int signal = SIGRTMIN; signal <= SIGRTMAX; signal++)
+        sigaddset(&ticker->awaited, signal);
     blocked = ticker->awaited;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &blocked, &ticker->original_mask);
-    if (will_have_child)
-        qp_sentinel_start(&ticker->sentinel);
+    if (command)
+        qp_sentinel_start(&ticker->sentinel, *command);
     ticker->signal_descriptor = signalfd(-1, &ticker->awaited, SFD_CLOEXEC);
 }
 
@@ -41,6 +44,19 @@ void qp_ticker_close(struct qp_ticker *ticker)
     qp_sentinel_dismiss(&ticker->sentinel);
     if (ticker->signal_descriptor > 0)
         close(ticker->signal_descriptor);
+}
+
+/* A held child has them blocked, so one that it has had already does not count twice. */
+void qp_ticker_adopt(struct qp_ticker *ticker, struct qp_child *child)
+{
+    sigset_t pending;
+
+    ticker->child = child;
+    sigpending(&pending);
+    for (int signal = 1; signal <= SIGRTMAX; signal++)
+        if (signal != SIGCHLD && signal != QP_REQUEST_SIGNAL &&
+            sigismember(&ticker->awaited, signal) == 1 && sigismember(&pending, signal) == 1)
+            kill(child->pid, signal);
 }
 
 void qp_ticker_start(struct qp_ticker *ticker, uint64_t now)
@@ -98,9 +114,10 @@ static void pass_on(struct qp_ticker *ticker, const siginfo_t *info)
 
 static bool asks_for_end(const struct qp_ticker *ticker, int signal)
 {
-    if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGALRM)
-        return !ticker->child;                         /* what these mean is the command's affair */
-    return signal != SIGHUP || !qp_is_ignored(SIGHUP); /* as under nohup */
+    if (signal == SIGHUP)
+        return !qp_is_ignored(SIGHUP); /* as under nohup */
+    /* What the others mean is the command's affair. */
+    return signal == SIGINT || signal == SIGQUIT || signal == SIGTERM || !ticker->child;
 }
 
 enum qp_wake qp_ticker_wait(struct qp_ticker *ticker, uint64_t longest_nap_ns)

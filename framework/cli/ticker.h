@@ -34,8 +34,11 @@ enum qp_wake {
 };
 
 /* Call this first. A closed pipe and a file that is too large then show as failed writes. */
-void qp_ticker_take_signals(struct qp_ticker *ticker, bool will_have_child);
+void qp_ticker_take_signals(struct qp_ticker *ticker, char *const *command);
 void qp_ticker_close(struct qp_ticker *ticker);
+
+/* Takes a child that is still held, and gives it the signals that came before it existed. */
+void qp_ticker_adopt(struct qp_ticker *ticker, struct qp_child *child);
 
 /* Ticks fall at whole intervals after the monotonic time `now`, so they do not drift; one that was
  * missed is left out. */

@@ -268,6 +268,31 @@ static bool is_of_pals(int32_t pid)
     return readlink(link, path, sizeof path - 1) > 0 && strstr(path, "/pals/");
 }
 
+/* Each thread has a file that lists its own. */
+static void find_lists_of_children(int32_t pid, glob_t *lists)
+{
+    char pattern[64];
+
+    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/children", (int)pid);
+    glob(pattern, GLOB_NOSORT, NULL, lists);
+}
+
+bool qp_has_children(int32_t pid)
+{
+    glob_t threads = {0};
+    bool found = false;
+
+    find_lists_of_children(pid, &threads);
+    for (size_t i = 0; !found && i < threads.gl_pathc; i++) {
+        char **const list = qp_read_strings(threads.gl_pathv[i]);
+
+        found = list && list[0];
+        free((void *)list);
+    }
+    globfree(&threads);
+    return found;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static bool has_remote_launcher(int32_t pid, bool under_mpirun, int depth)
 {
@@ -277,13 +302,11 @@ static bool has_remote_launcher(int32_t pid, bool under_mpirun, int depth)
     bool found = is_mpirun ? is_of_pals(pid)
                            : qp_remote_launcher_named(program) ||
                                  (under_mpirun && is_named(program, "@(ssh|rsh|qrsh)"));
-    char pattern[64];
     glob_t threads = {0};
 
     free((void *)words);
-    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/children", (int)pid);
     if (!found && depth < ANCESTORS_MAX)
-        glob(pattern, GLOB_NOSORT, NULL, &threads);
+        find_lists_of_children(pid, &threads);
     for (size_t i = 0; !found && i < threads.gl_pathc; i++) {
         char **const list = qp_read_strings(threads.gl_pathv[i]);
         uint64_t child;

@@ -34,6 +34,7 @@ bool qp_remote_launcher_under(int32_t pid);
 
 /* 0 when it is not known. */
 int32_t qp_parent_of(int32_t pid);
+bool qp_has_children(int32_t pid);
 
 #define QP_HASH_START UINT64_C(0xcbf29ce484222325)
 

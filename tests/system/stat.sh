@@ -210,6 +210,12 @@ test_a_failure_ends_the_repeats() {
     expect_match err 'stopped after 1 of 5'
 }
 
+test_a_mean_with_a_run_that_was_cut_short_is_partial() {
+    expect_status 3 stat_csv -r 5 -- sh -c '[ ! -e ran ] || exit 3; touch ran'
+    expect_equal "$(value task-clock runs) $(value task-clock quality)" "2 partial"
+    expect_match stat.csv 'last run that failed'
+}
+
 test_regions_follow_the_totals_and_are_saved() {
     use_own_scratch
     expect_status 0 quipu stat -e page-faults marked forks 2
@@ -321,6 +327,44 @@ time.sleep(60)' >/dev/null 2>&1 &
             expect_equal "$(xargs <got)" once
         done
     done
+}
+
+test_a_signal_that_the_command_handles_does_not_end_stat() {
+    local signal
+    for signal in XCPU ABRT RTMIN+2; do
+        rm -f ready
+        setsid quipu stat -- bash -c "ulimit -c 0; trap 'exit 5' $signal; touch ready
+            while :; do sleep 0.05; done" &
+        wait_until test -e ready
+        kill -s $signal -- -$!
+        expect_status 5 wait $!
+    done
+}
+
+# The summary's pipe holds stat up before it forks the command.
+test_a_signal_to_the_group_reaches_a_command_that_was_yet_to_start() {
+    mkfifo summary
+    setsid quipu stat --summary summary -- touch ran &
+    wait_until pgrep -g $! signal-sentinel
+    kill -TERM -- -$!
+    cat summary
+    expect_status 143 wait $!
+    [ ! -e ran ] || fail "the command ran"
+}
+
+test_a_pattern_that_hits_the_command_hits_the_sentinel() {
+    setsid quipu stat -- sh -c 'touch ready; exec sleep 60' &
+    wait_until test -e ready
+    wait_until pgrep -g $! signal-sentinel
+    expect_equal "$(pgrep -g $! -f 'sleep 60' | sort)" "$(pgrep -g $! | sort)"
+    kill $!
+    expect_status 143 wait $!
+}
+
+test_closed_streams_stay_closed() {
+    quipu stat -o saved -- sh -c '[ ! -e /proc/$$/fd/0 ] && [ ! -e /proc/$$/fd/2 ]' <&- >&- 2>&-
+    quipu watch -n 1 -I 1 -- sleep 60 >&- 2>err || true
+    expect_match err 'cannot write the output: Bad file descriptor'
 }
 
 test_a_command_that_left_the_group_gets_its_signals_from_us() {

@@ -69,6 +69,27 @@ test_a_signal_takes_a_last_sample_and_is_no_failure() {
     done
 }
 
+test_a_command_may_act_on_the_signal_that_ends_the_watch() {
+    setsid -w env --default-signal=INT quipu watch -- sh -c 'trap "sleep 0.2; touch saved; exit" INT
+        kill -INT 0; while :; do sleep 0.05; done' >out
+    [ -e saved ] || fail "the command was ended first"
+}
+
+test_older_children_are_not_taken_for_lost_counters() {
+    local parent
+    mkfifo go
+    touch out ready
+    # shellcheck disable=SC2016
+    bash -c '(for ((i = 0; i < 50000; i++)); do :; done; echo >ready; read -r <go); read -r <go' &
+    parent=$!
+    wait_for_lines ready 1
+    quipu watch -I 20 -e task-clock --format csv -p $parent >out &
+    wait_for_lines out 2
+    while kill -0 $parent 2>/dev/null; do echo 1<>go; sleep 0.1; done
+    wait $!
+    expect_no_match out partial
+}
+
 test_hpm_lines_are_cumulative_without_zeros_and_none_is_lost() {
     quipu watch --format hpm -I 2 -n 45 -e duration_time,major-faults -- sleep 60 >out
     expect_equal "$(grep -Ec '^##  duration_time = [1-9][0-9]*$' out)" 45
