@@ -121,12 +121,23 @@ static int open_runs(struct qp_comparison *comparison)
     struct qp_source *before = &comparison->sources[QP_BEFORE];
     int status = qp_analysis_open(&comparison->runs[QP_AFTER], &comparison->sources[QP_AFTER]);
 
+    for (size_t run = 0; run < QP_RUNS; run++)
+        comparison->with_repeats[run] = !comparison->sources[run].run_id;
     if (status == QP_EXIT_OK && comparison->one_folder && !before->run_id) {
-        if (after->walk.entry == &QP_LAST(after->folder.runs)) {
+        const struct qp_run_entry *own = after->walk.entry, *earlier = own + 1;
+
+        if (own == &QP_LAST(after->folder.runs)) {
             qp_say("%s has no earlier run to compare with; name a second folder", before->folder);
             return QP_EXIT_FAILED;
         }
-        before->run_id = after->walk.entry[1].files->heading.id;
+        while (comparison->with_repeats[QP_AFTER] && earlier < &QP_LAST(after->folder.runs) &&
+               qp_are_repeats(own, earlier))
+            earlier++;
+        if (qp_are_repeats(own, earlier)) {
+            comparison->with_repeats[QP_BEFORE] = comparison->with_repeats[QP_AFTER] = false;
+            earlier = own + 1;
+        }
+        before->run_id = earlier->files->heading.id;
     }
     return status == QP_EXIT_OK ? qp_analysis_open(&comparison->runs[QP_BEFORE], before) : status;
 }
@@ -161,7 +172,8 @@ const struct qp_verb qp_verb_diff = {
     .summary = "compare two recorded runs by region",
     .help = "Usage: quipu diff A [B] [OPTIONS]\n"
             "Compares the newest run of folder B with that of folder A, region by region.\n"
-            "With one folder, it compares the newest run with the one before.\n\n"
+            "With one folder, it compares the newest run with the one before.\n"
+            "The repeats of 'stat -r' count as one run, with their mean and spread.\n\n"
             "  -e, --events LIST   compare only these events and metrics; 'time' is wall time\n"
             "  --fail-above P%     exit with 1 if a time or a count grew by more than P percent,\n"
             "                      or if a run failed or cannot be judged\n"

@@ -26,12 +26,9 @@ static void print_records(const struct qp_stat *stat, FILE *out)
                     "kind,instance,place,regions_in,rank",
                     own);
     for (size_t i = 1; i < rows->all.count; i++)
-        qp_layout_row(
-            &layout, &rows->all.items[i],
-            (const char *[]){
-                wall.text, has_regions ? qp_stat_folder(stat) : "",
-                qp_exact_count(stat->launch.rank < 0 ? QUIPU_NO_COUNT : (uint64_t)stat->launch.rank)
-                    .text});
+        qp_layout_row(&layout, &rows->all.items[i],
+                      (const char *[]){wall.text, has_regions ? qp_stat_folder(stat) : "",
+                                       qp_exact_index(stat->launch.rank).text});
     qp_table_end(&layout.table);
     if (has_regions && out != stderr && stat->launch.rank <= 0)
         qp_say("the summary has the whole program's counts; for its regions: quipu report %s "
@@ -43,22 +40,16 @@ static void print_line(struct qp_table *table, const struct qp_value_row *row)
 {
     const bool has_value = qp_row_has_value(row);
     const bool in_ms = strcmp(row->unit, "ns") == 0 && row->kind != QP_VALUE_METRIC;
-    const double deviation = row->spread && has_value ? qp_deviation(row->spread) : 0;
     const double coverage = floor(1000.0 * row->value.coverage / QUIPU_FULL_COVERAGE) / 1000;
 
-    qp_table_row(
-        table,
-        (const char *[]){
-            row->group, row->name,
-            in_ms && has_value ? qp_human_milliseconds(row->amount).text : qp_row_number(row).text,
-            in_ms ? "ms" : row->unit,
-            row->spread && has_value
-                ? qp_word("+- %s",
-                          qp_human_share(deviation > 0 ? deviation / fabs(row->amount) : 0).text)
-                      .text
-                : "",
-            qp_exact_quality(row->value.quality).text,
-            has_value && coverage < 1 ? qp_human_share(coverage).text : "", row->reason});
+    qp_table_row(table,
+                 (const char *[]){row->group, row->name,
+                                  in_ms && has_value ? qp_human_milliseconds(row->amount).text
+                                                     : qp_row_number(row).text,
+                                  in_ms ? "ms" : row->unit, qp_row_spread(row, true).text,
+                                  qp_exact_quality(row->value.quality).text,
+                                  has_value && coverage < 1 ? qp_human_share(coverage).text : "",
+                                  row->reason});
 }
 
 static void print_heading(const struct qp_stat *stat, FILE *out)

@@ -1,5 +1,6 @@
 #include "framework/output/layout.h"
 
+#include <math.h>
 #include <string.h>
 
 enum field {
@@ -68,9 +69,20 @@ struct qp_word qp_row_exact(const struct qp_value_row *row)
 
 struct qp_word qp_row_human(const struct qp_value_row *row)
 {
-    if (row->kind != QP_VALUE_METRIC)
+    if (row->kind != QP_VALUE_METRIC && !row->spread)
         return qp_human_value(row->value, row->scale, row->unit);
-    return qp_human_metric(row->amount, row->value.quality);
+    return qp_human_derived(row->amount, row->kind == QP_VALUE_METRIC ? "" : row->unit,
+                            row->value.quality);
+}
+
+struct qp_word qp_row_spread(const struct qp_value_row *row, bool human)
+{
+    double share;
+
+    if (!row->spread || !qp_row_has_value(row))
+        return (struct qp_word){""};
+    share = row->amount != 0 ? qp_deviation(row->spread) / fabs(row->amount) : 0;
+    return human ? qp_word("+- %s", qp_human_share(share).text) : qp_word("%.6g", 100 * share);
 }
 
 struct qp_word qp_row_number(const struct qp_value_row *row)

@@ -29,6 +29,9 @@ struct qp_word qp_row_exact(const struct qp_value_row *row);
 struct qp_word qp_row_human(const struct qp_value_row *row);
 struct qp_word qp_row_number(const struct qp_value_row *row);
 
+/* The standard deviation of repeats, in percent of their mean; "" for a single run. */
+struct qp_word qp_row_spread(const struct qp_value_row *row, bool human);
+
 /* "all", "cpu3", "package0" */
 struct qp_word qp_place_label(struct qp_place place);
 

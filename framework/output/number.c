@@ -183,9 +183,9 @@ struct qp_word qp_human_value(struct quipu_value value, double scale, const char
                   value.quality);
 }
 
-struct qp_word qp_human_metric(double value, uint32_t quality)
+struct qp_word qp_human_derived(double amount, const char *unit, uint32_t quality)
 {
-    return marked(qp_human_number(quality & QUIPU_UNAVAILABLE ? 0 : value), quality);
+    return marked(qp_human_amount(quality & QUIPU_UNAVAILABLE ? 0 : amount, unit), quality);
 }
 
 struct qp_word qp_metric_lack(const char *reason)

@@ -39,7 +39,7 @@ struct qp_word qp_human_date(uint64_t ns);
 
 /* These mark a value that is not a plain count with ~, and give n/a for none. */
 struct qp_word qp_human_value(struct quipu_value value, double scale, const char *unit);
-struct qp_word qp_human_metric(double value, uint32_t quality);
+struct qp_word qp_human_derived(double amount, const char *unit, uint32_t quality);
 
 /* Why a metric is unavailable, in short: the event's own reason is given elsewhere. */
 struct qp_word qp_metric_lack(const char *reason);

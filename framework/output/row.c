@@ -188,38 +188,35 @@ void qp_rows_free(struct qp_value_rows *rows)
 }
 
 /* Welford's method: sums of squares would cancel for large counts that hardly vary. */
-static void add_to_spread(struct qp_spread *spread, const struct qp_value_row *row)
+void qp_row_add_repeat(struct qp_value_row *row, struct qp_spread *spread)
 {
     const double distance = row->amount - spread->mean;
+    const bool is_first = spread->runs++ == 0;
 
-    spread->mean += distance / (double)++spread->runs;
-    spread->squares += distance * (row->amount - spread->mean);
-    spread->least = fmin(spread->least, row->amount);
-    spread->most = fmax(spread->most, row->amount);
-    spread->quality |= row->value.quality;
-    if (row->value.coverage < spread->coverage)
+    row->value.quality = spread->quality |= row->value.quality;
+    if (is_first || row->value.coverage < spread->coverage)
         spread->coverage = row->value.coverage;
+    row->value.coverage = spread->coverage;
+    spread->least = is_first ? row->amount : fmin(spread->least, row->amount);
+    spread->most = is_first ? row->amount : fmax(spread->most, row->amount);
+    spread->mean += distance / (double)spread->runs;
+    spread->squares += distance * (row->amount - spread->mean);
+    row->amount = spread->mean;
+    row->spread = is_first ? NULL : spread;
 }
 
 void qp_rows_add_repeat(struct qp_value_rows *rows)
 {
-    static const struct qp_spread fresh = {
-        .least = INFINITY, .most = -INFINITY, .coverage = QUIPU_FULL_COVERAGE, .reason = ""};
-
     while (rows->spreads.count < rows->all.count)
-        qp_need_memory(QP_APPEND(rows->spreads, fresh));
+        qp_need_memory(QP_APPEND(rows->spreads, (struct qp_spread){.reason = ""}));
     for (size_t i = 0; i < rows->all.count; i++) {
         struct qp_value_row *const row = &rows->all.items[i];
         struct qp_spread *const spread = &rows->spreads.items[i];
 
-        add_to_spread(spread, row);
+        qp_row_add_repeat(row, spread);
         if (*row->reason && !*spread->reason)
             spread->reason = qp_pool_text(&rows->lasting, row->reason);
-        row->amount = spread->mean;
-        row->value.quality = spread->quality;
-        row->value.coverage = spread->coverage;
         row->reason = spread->reason;
-        row->spread = spread->runs > 1 ? spread : NULL;
     }
 }
 

@@ -7,7 +7,7 @@
 
 enum qp_value_kind { QP_VALUE_TIME, QP_VALUE_EVENT, QP_VALUE_METRIC };
 
-/* One value over the repeats of a run. */
+/* One value over the repeats of a run. Starts as zeros. */
 struct qp_spread {
     uint64_t runs;
     double mean, least, most;
@@ -62,7 +62,8 @@ struct qp_value_rows {
 void qp_make_rows(struct qp_value_rows *rows, const struct qp_row_source *source);
 void qp_rows_free(struct qp_value_rows *rows);
 
-/* Takes the rows as one more repeat of those that it has taken before. */
+/* Takes the row as one more repeat of those in `spread`, and leaves their mean in it. */
+void qp_row_add_repeat(struct qp_value_row *row, struct qp_spread *spread);
 void qp_rows_add_repeat(struct qp_value_rows *rows);
 double qp_deviation(const struct qp_spread *spread);
 

@@ -217,6 +217,7 @@ struct qp_value_row qp_row_for_scripts(struct qp_value_row row)
     if (row.kind == QP_VALUE_TIME) {
         row.unit = "s";
         row.scale = 1e-9;
+        row.amount *= row.scale;
     }
     return row;
 }

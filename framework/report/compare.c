@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define FAILURES_NAMED 5
+#define STANDARD_ERRORS 2
 
 /* What follows `name` at the start of a list, or NULL. A name may have commas of its own. */
 static const char *after_name(const char *list, const char *name)
@@ -42,8 +43,19 @@ const char *qp_unknown_name(struct qp_comparison *comparison)
     return NULL;
 }
 
-static bool is_noise(const struct qp_comparison *comparison, const char *unit, double growth)
+static double variance_of_mean(const struct qp_spread *spread)
 {
+    return spread ? pow(qp_deviation(spread), 2) / (double)spread->runs : 0;
+}
+
+static bool is_noise(const struct qp_comparison *comparison, const struct qp_value_row *values,
+                     double growth)
+{
+    const char *const unit = values->unit;
+
+    if (growth < STANDARD_ERRORS * sqrt(variance_of_mean(values[QP_BEFORE].spread) +
+                                        variance_of_mean(values[QP_AFTER].spread)))
+        return true;
     if (strcmp(unit, "ns") == 0)
         return growth < (double)comparison->noise_ms * 1e6;
     return !*unit && growth < (double)comparison->noise_count;
@@ -83,7 +95,7 @@ static const char *judge(struct qp_comparison *comparison, const char *path,
     /* The margin keeps growth of exactly the limit from failing through rounding. */
     if (growth <= before * comparison->limit_share * (1 + 1e-12))
         return "ok";
-    if (is_noise(comparison, like->unit, growth))
+    if (is_noise(comparison, values, growth))
         return "noise";
     if (comparison->failed++ < FAILURES_NAMED)
         qp_add_note(&comparison->failures, "%s in %s: %s", like->name,
@@ -102,6 +114,55 @@ static struct qp_value_row value_in(const struct qp_analysis *run, uint32_t node
     if (node != QP_NO_ID && row == QP_TIME)
         value.amount = (double)(value.value.count = run->merge.nodes.items[node].longest_ns);
     return value;
+}
+
+/* Values are the same if their kinds, names, units and instances are; best, their scales too. */
+static uint32_t key_of(struct qp_index *keys, const struct qp_value_row *row, bool with_scale)
+{
+    const uint32_t id = qp_index_add(keys, (uint32_t)row->place.instance,
+                                     qp_pool_format(&keys->pool, "%u\t%s\t%s\t%a", row->kind,
+                                                    qp_pool_lower_case(&keys->pool, row->name),
+                                                    row->unit, with_scale ? row->scale : -1));
+
+    qp_need_memory(id != QP_NO_ID && !keys->pool.failed);
+    return id;
+}
+
+static struct qp_spread *spread_of(struct qp_comparison *comparison, size_t run, const char *path,
+                                   const struct qp_value_row *row)
+{
+    struct qp_index *const keys = &comparison->spread_keys;
+    const uint32_t id = qp_index_add(keys, key_of(keys, row, true) * (uint64_t)QP_RUNS + run, path);
+
+    qp_need_memory(id != QP_NO_ID &&
+                   QP_EXTEND(comparison->spreads, keys->keys.count - comparison->spreads.count));
+    return &comparison->spreads.items[id];
+}
+
+static void add_repeat(struct qp_comparison *comparison, size_t run,
+                       const struct qp_run_entry *entry)
+{
+    struct qp_analysis repeat = {0};
+    const bool opened = qp_walk_open(&repeat.walk, entry, NULL, NULL) == 0;
+
+    if (opened)
+        qp_analysis_merge(&repeat, NULL, NULL, NULL);
+    for (size_t i = 0; opened && i <= repeat.region_count; i++) {
+        const uint32_t node = i ? repeat.order[i - 1] : QP_WHOLE_PROGRAM;
+        const char *path = (comparison->table.human ? qp_path_text : qp_exact_path)(&repeat, node);
+
+        qp_node_rows(&repeat, node);
+        for (uint32_t row = 0; row < repeat.rows.all.count; row++) {
+            struct qp_value_row value = value_in(&repeat, node, row);
+
+            qp_row_add_repeat(&value, spread_of(comparison, run, path, &value));
+        }
+    }
+    if (!opened || repeat.merge.incomplete || repeat.unfinished) {
+        qp_say("the repeat %s is incomplete", entry->files->heading.id);
+        comparison->runs[run].merge.incomplete = true;
+    }
+    qp_analysis_close(&repeat);
 }
 
 /* Whether a gate covers a count that neither run has here. It does if the event was asked for, or
@@ -125,12 +186,18 @@ static bool compare_pair(struct qp_comparison *comparison, struct qp_pair *pair,
 {
     const bool human = comparison->table.human;
     struct qp_value_row values[QP_RUNS];
+    struct qp_spread spreads[QP_RUNS];
     struct qp_word texts[QP_RUNS] = {{""}};
 
     for (size_t run = 0; run < QP_RUNS; run++) {
-        const struct qp_value_row exact = qp_row_for_scripts(
-            values[run] = value_in(&comparison->runs[run], nodes[run], pair->rows[run]));
+        struct qp_value_row exact;
 
+        values[run] = value_in(&comparison->runs[run], nodes[run], pair->rows[run]);
+        if (comparison->with_repeats[run] && values[run].name) {
+            spreads[run] = *spread_of(comparison, run, path, &values[run]);
+            qp_row_add_repeat(&values[run], &spreads[run]);
+        }
+        exact = qp_row_for_scripts(values[run]);
         if (nodes[run] != QP_NO_ID)
             texts[run] = human ? qp_row_human(&values[run]) : qp_row_exact(&exact);
     }
@@ -147,7 +214,9 @@ static bool compare_pair(struct qp_comparison *comparison, struct qp_pair *pair,
                      nodes[QP_BEFORE] == QP_NO_ID  ? "new"
                      : nodes[QP_AFTER] == QP_NO_ID ? "gone"
                                                    : judge(comparison, path, &pair->like, values),
-                     qp_exact_index(pair->like.place.instance).text});
+                     qp_exact_index(pair->like.place.instance).text,
+                     qp_row_spread(&values[QP_BEFORE], human).text,
+                     qp_row_spread(&values[QP_AFTER], human).text});
     return true;
 }
 
@@ -165,18 +234,6 @@ static void compare_region(struct qp_comparison *comparison, const char *path,
         if (compare_pair(comparison, &comparison->pairs.items[i], path, human ? label.text : path,
                          nodes))
             *label.text = '\0';
-}
-
-/* Values are the same if their kinds, names, units and instances are; best, their scales too. */
-static uint32_t key_of(struct qp_index *keys, const struct qp_value_row *row, bool with_scale)
-{
-    const uint32_t id = qp_index_add(keys, (uint32_t)row->place.instance,
-                                     qp_pool_format(&keys->pool, "%u\t%s\t%s\t%a", row->kind,
-                                                    qp_pool_lower_case(&keys->pool, row->name),
-                                                    row->unit, with_scale ? row->scale : -1));
-
-    qp_need_memory(id != QP_NO_ID && !keys->pool.failed);
-    return id;
 }
 
 static void add_pair(struct qp_comparison *comparison, const struct qp_value_row *like,
@@ -246,10 +303,35 @@ static void compare_regions(struct qp_comparison *comparison, size_t run)
         nodes[QP_RUNS - 1 - run] = twins[id];
         if (run == QP_AFTER || twins[id] == QP_NO_ID)
             compare_region(comparison,
-                           comparison->table.human ? qp_path_text(own, id) : qp_exact_path(own, id),
+                           (comparison->table.human ? qp_path_text : qp_exact_path)(own, id),
                            nodes);
     }
     free(twins);
+}
+
+static void introduce_run(struct qp_comparison *comparison, size_t run)
+{
+    const struct qp_analysis *analysis = &comparison->runs[run];
+    const struct qp_run_entry *const entries = analysis->folder.runs.items;
+    struct qp_pool pool = {0};
+    size_t count = 1;
+
+    for (size_t i = 0; comparison->with_repeats[run] && i < analysis->folder.runs.count; i++)
+        if (&entries[i] != analysis->walk.entry &&
+            qp_are_repeats(analysis->walk.entry, &entries[i])) {
+            add_repeat(comparison, run, &entries[i]);
+            count++;
+        }
+    comparison->with_repeats[run] = count > 1;
+    if (comparison->table.human)
+        qp_print_paragraph(
+            stdout, run == QP_BEFORE ? "A  " : "B  ",
+            qp_pool_format(&pool, "%s (%srun %s, %s)",
+                           qp_short_name(analysis->heading->command, 120).text,
+                           count > 1 ? qp_word("mean of %zu, up to ", count).text : "",
+                           analysis->heading->id, qp_run_state(analysis).text));
+    qp_need_memory(!pool.failed);
+    qp_pool_free(&pool);
 }
 
 void qp_print_comparison(struct qp_comparison *comparison, enum qp_format format)
@@ -264,22 +346,15 @@ void qp_print_comparison(struct qp_comparison *comparison, enum qp_format format
                                                QP_TEXT("b_quality", .only = QP_SCRIPTS),
                                                QP_TEXT("verdict"),
                                                QP_NUMBER("instance"),
+                                               QP_NUMBER("a_spread_percent", "A's spread"),
+                                               QP_NUMBER("b_spread_percent", "B's spread"),
                                                {0}};
-    struct qp_pool pool = {0};
 
-    for (size_t run = 0; run < QP_RUNS && qp_formats[format].human; run++) {
-        const struct qp_analysis *analysis = &comparison->runs[run];
-        const char *const heading = qp_pool_format(
-            &pool, "%s (run %s, %s)", qp_short_name(analysis->heading->command, 120).text,
-            analysis->heading->id, qp_run_state(analysis).text);
-
-        qp_need_memory(!pool.failed);
-        qp_print_paragraph(stdout, run == QP_BEFORE ? "A  " : "B  ", heading);
-        fputs(run == QP_AFTER ? "\n" : "", stdout);
-    }
-    qp_pool_free(&pool);
-    pair_values(comparison);
     qp_table_begin(&comparison->table, stdout, format, columns);
+    introduce_run(comparison, QP_BEFORE);
+    introduce_run(comparison, QP_AFTER);
+    fputs(comparison->table.human ? "\n" : "", stdout);
+    pair_values(comparison);
     compare_region(comparison, "", (const uint32_t[QP_RUNS]){QP_WHOLE_PROGRAM, QP_WHOLE_PROGRAM});
     compare_regions(comparison, QP_AFTER);
     compare_regions(comparison, QP_BEFORE);
@@ -290,4 +365,6 @@ void qp_print_comparison(struct qp_comparison *comparison, enum qp_format format
             comparison->pairs.items[i].like.kind == QP_VALUE_EVENT)
             comparison->uncounted = comparison->pairs.items[i].like;
     free(comparison->pairs.items);
+    free(comparison->spreads.items);
+    qp_index_free(&comparison->spread_keys);
 }

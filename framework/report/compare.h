@@ -16,6 +16,9 @@ struct qp_pair {
 struct qp_comparison {
     struct qp_analysis runs[QP_RUNS];
     struct qp_source sources[QP_RUNS];
+    bool with_repeats[QP_RUNS]; /* the run stands for all those of its `stat -r` */
+    struct qp_index spread_keys;
+    QP_ARRAY(struct qp_spread) spreads; /* over the other repeats */
     bool one_folder;
     char *events;      /* those to compare; NULL for all */
     const char *limit; /* as it was typed; NULL when nothing is judged */

@@ -7,6 +7,7 @@
 
 #include <quipu/text.h>
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -145,6 +146,14 @@ void qp_folder_close(struct qp_folder *folder)
     free(folder->runs.items);
     qp_index_free(&folder->texts);
     *folder = (struct qp_folder){0};
+}
+
+bool qp_are_repeats(const struct qp_run_entry *one, const struct qp_run_entry *other)
+{
+    const char *const id = one->files->heading.id, *const dash = strrchr(id, '-');
+
+    return dash && dash[1] == 'r' && isdigit((unsigned char)dash[2]) &&
+           strncmp(id, other->files->heading.id, (size_t)(dash + 2 - id)) == 0;
 }
 
 int qp_folder_pick(const struct qp_folder *folder, const char *name,

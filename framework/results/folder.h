@@ -28,6 +28,9 @@ struct qp_folder {
 int qp_folder_open(struct qp_folder *folder, const char *path, struct quipu_error *err);
 void qp_folder_close(struct qp_folder *folder);
 
+/* Whether they are repeats of one `stat -r`, whose ids differ only after "-r". */
+bool qp_are_repeats(const struct qp_run_entry *one, const struct qp_run_entry *other);
+
 /* `name` is a run's id, a part of only one id, or NULL for the newest. */
 int qp_folder_pick(const struct qp_folder *folder, const char *name,
                    const struct qp_run_entry **run, struct quipu_error *err);

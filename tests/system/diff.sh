@@ -116,4 +116,43 @@ test_one_folder_compares_its_last_two_runs() {
     expect_match out '21,000 +20,000 +-4.8%'
 }
 
+# Rank 0's 8,000 instructions in solve/compute become each COUNT; the other ranks have 12,000.
+repeats() { # FOLDER ID YEAR-DIGIT COUNT...
+    local count file run=0
+    mkdir -p "$1"
+    for count in "${@:4}"; do
+        run=$((run + 1))
+        for file in "$before"/*; do
+            sed "2s/job-1\t17/$2-r$run\t$3$run/; /compute/s/\t8000\//\t$count\//" "$file" \
+                >"$1/$2-r$run.${file##*/}"
+        done
+    done
+}
+
+test_repeats_are_compared_by_their_mean_and_spread() {
+    local row=(region=solve/compute event=instructions)
+    repeats old old 1 7000 8000 9000
+    repeats near near 2 8600 9600 10600
+    repeats far far 2 10700 9700 8700
+    # The standard error of a difference is 1,000 * sqrt(2/3), and twice that is 1,633.
+    expect_status 0 quipu diff old near --fail-above 1% --format csv
+    expect_match out '^solve/compute,instructions,20000,21600,8,,exact,exact,noise,,5,4.62963$'
+    expect_match out '^solve/compute,time,8,8,0,s,exact,exact,ok,,0,0$'
+    expect_status 1 quipu diff old far --fail-above 1%
+    expect_match out '^B .*mean of 3, up to run far-r3'
+    expect_match out ' 20,000 +21,700 +\+8.5% +FAIL +\+- 5.0% +\+- 4.6%$'
+    expect_status 0 quipu diff old far --run-a old-r1 --run-b far-r1 --format csv
+    expect_match out '^solve/compute,instructions,19000,22700,.*,,$'
+
+    expect_status 0 quipu diff far --format csv
+    expect_equal "$(csv_get out a "${row[@]}") $(csv_get out b "${row[@]}")" "21700 20700"
+    cp old/* far
+    expect_status 1 quipu diff far --fail-above 1% --format csv
+    expect_equal "$(csv_get out a "${row[@]}") $(csv_get out b "${row[@]}")" "20000 21700"
+
+    rm near/near-r1.*n2.quipu
+    expect_status 1 quipu diff old near --fail-above 50%
+    expect_match err 'the repeat near-r1 is incomplete'
+}
+
 run_tests
