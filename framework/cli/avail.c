@@ -74,16 +74,13 @@ static int collect(const struct quipu_event_info *event, void *arg)
 }
 
 /* What a user should know before trusting an available event. */
-static const char *remarks(const struct row *row, char text[QUIPU_MESSAGE_MAX])
+static struct qp_word remarks(const struct row *row)
 {
-    text[0] = '\0';
-    if (row->available && row->quality)
-        quipu_quality_text(row->quality, text, QUIPU_MESSAGE_MAX);
-    if (row->flags & QUIPU_EVENT_UNVERIFIED) {
-        quipu_text_append(text, QUIPU_MESSAGE_MAX, text[0] ? ", " : "");
-        quipu_text_append(text, QUIPU_MESSAGE_MAX, "unverified");
-    }
-    return text;
+    const struct qp_word flags = qp_human_quality(row->available ? row->quality : 0);
+
+    return row->flags & QUIPU_EVENT_UNVERIFIED
+               ? qp_word("%s%sunverified", flags.text, *flags.text ? ", " : "")
+               : flags;
 }
 
 /* With nothing else to show, the reason matters most: that of the name as typed, if it is one. */
@@ -112,7 +109,6 @@ static void print_events(struct listing *listing)
     for (size_t i = 0, count = listing->rows.count; i < 2 * count; i++) {
         const struct row *row = &listing->rows.items[i < count ? i : i - count];
         const char *available = row->available ? "yes" : "no";
-        char text[QUIPU_MESSAGE_MAX];
 
         if (row->available != (i < count) ||
             (listing->brief && !listing->pattern && (row->flags & QUIPU_EVENT_ALIAS)))
@@ -123,7 +119,7 @@ static void print_events(struct listing *listing)
                          (const char *[]){row->name, row->component,
                                           listing->brief ? NULL : available, row->unit,
                                           quipu_scope_name(row->scope), row->summary, row->reason,
-                                          remarks(row, text)});
+                                          remarks(row).text});
     }
     qp_table_end(&listing->table);
     fflush(stdout);
@@ -194,7 +190,7 @@ static void print_presets(struct listing *listing)
     qp_table_begin(&listing->table, stdout, listing->common.format, columns);
     for (size_t i = 0; i < listing->rows.count; i++) {
         const struct row *row = &listing->rows.items[i];
-        char native[QUIPU_MESSAGE_MAX], text[QUIPU_MESSAGE_MAX];
+        char native[QUIPU_MESSAGE_MAX];
         bool derived;
 
         if (!quipu_text_after(row->name, "PAPI_"))
@@ -203,7 +199,7 @@ static void print_presets(struct listing *listing)
         qp_table_row(&listing->table,
                      (const char *[]){row->name, row->available ? "yes" : "no",
                                       derived ? "yes" : "no", native, row->summary,
-                                      listing->brief ? NULL : row->reason, remarks(row, text)});
+                                      listing->brief ? NULL : row->reason, remarks(row).text});
     }
     qp_table_end(&listing->table);
 }
@@ -230,7 +226,7 @@ static int print_groups(struct listing *listing)
     int rc;
 
     qp_table_begin(&listing->table, stdout, listing->common.format, columns);
-    rc = qp_list_groups(listing->context, NULL, print_group, listing);
+    rc = qp_list_groups(listing->context, print_group, listing);
     qp_table_end(&listing->table);
     return rc;
 }

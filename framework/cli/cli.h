@@ -39,6 +39,8 @@ enum qp_option {
 
 /* clang-format off */
 #define QP_HELP_OPTION {"help", no_argument, NULL, 'h'}
+#define QP_EVENT_OPTIONS {"events", required_argument, NULL, 'e'}, \
+    {"group", required_argument, NULL, 'g'}, {"all-cpus", no_argument, NULL, 'a'}
 #define QP_FORMAT_OPTION {"format", required_argument, NULL, QP_OPTION_FORMAT}
 #define QP_SET_OPTION {"set", required_argument, NULL, QP_OPTION_SET}
 #define QP_CPU_OPTION {"cpu", required_argument, NULL, QP_OPTION_CPU}

@@ -174,7 +174,7 @@ static void print_row(struct qp_table *table, const struct quipu_component_info 
                                   component->summary, component->version, component->origin});
 }
 
-static int print_components(struct quipu *context, enum qp_format format)
+static void print_components(struct quipu *context, enum qp_format format)
 {
     static const struct qp_column columns[] = {QP_TEXT("component"),
                                                QP_YES_NO("available"),
@@ -207,10 +207,9 @@ static int print_components(struct quipu *context, enum qp_format format)
         }
     free(diagnoses);
     qp_table_end(&table);
-    return QP_EXIT_OK;
 }
 
-static int print_settings(struct quipu *context, enum qp_format format)
+static void print_settings(struct quipu *context, enum qp_format format)
 {
     static const struct qp_column columns[] = {QP_TEXT("setting"), QP_TEXT("description"), {0}};
     const struct quipu_component_info *component;
@@ -218,15 +217,11 @@ static int print_settings(struct quipu *context, enum qp_format format)
 
     qp_table_begin(&table, stdout, format, columns);
     for (size_t i = 0; (component = quipu_component_describe(context, i)); i++)
-        for (const struct quipu_setting *known = component->settings; known && known->key;
-             known++) {
-            char name[QUIPU_ERROR_TEXT_MAX];
-
-            snprintf(name, sizeof name, "%s.%s", component->name, known->key);
-            qp_table_row(&table, (const char *[]){name, known->help});
-        }
+        for (const struct quipu_setting *known = component->settings; known && known->key; known++)
+            qp_table_row(
+                &table,
+                (const char *[]){qp_word("%s.%s", component->name, known->key).text, known->help});
     qp_table_end(&table);
-    return QP_EXIT_OK;
 }
 
 static int run(int argc, char **argv)
@@ -239,7 +234,6 @@ static int run(int argc, char **argv)
     struct qp_common common = {0};
     struct quipu *context;
     bool settings = false;
-    int status;
 
     while (qp_next_option(argc, argv, "", options, &common) != -1)
         settings = true;
@@ -248,10 +242,9 @@ static int run(int argc, char **argv)
     context = qp_open_context(&common);
     if (!context)
         return QP_EXIT_USAGE;
-    status = settings ? print_settings(context, common.format)
-                      : print_components(context, common.format);
+    (settings ? print_settings : print_components)(context, common.format);
     quipu_close(context);
-    return status;
+    return QP_EXIT_OK;
 }
 
 const struct qp_verb qp_verb_doctor = {

@@ -16,8 +16,6 @@
 #define QP_NS_PER_MS UINT64_C(1000000)
 
 /* clang-format off */
-#define QP_EVENT_OPTIONS {"events", required_argument, NULL, 'e'}, \
-    {"group", required_argument, NULL, 'g'}, {"all-cpus", no_argument, NULL, 'a'}
 #define QP_INTERVAL_OPTIONS {"interval", required_argument, NULL, 'I'}, \
     {"count", required_argument, NULL, 'n'}
 /* clang-format on */

@@ -107,14 +107,8 @@ static int plan(const struct qp_common *common, const char *events, const char *
 
 static int run(int argc, char **argv)
 {
-    static const struct option long_options[] = {{"events", required_argument, NULL, 'e'},
-                                                 {"group", required_argument, NULL, 'g'},
-                                                 {"all-cpus", no_argument, NULL, 'a'},
-                                                 QP_CPU_OPTION,
-                                                 QP_SET_OPTION,
-                                                 QP_FORMAT_OPTION,
-                                                 QP_HELP_OPTION,
-                                                 {0}};
+    static const struct option long_options[] = {QP_EVENT_OPTIONS, QP_CPU_OPTION,  QP_SET_OPTION,
+                                                 QP_FORMAT_OPTION, QP_HELP_OPTION, {0}};
     struct quipu_set_options options = {.size = sizeof options};
     struct qp_common common = {0};
     char *events = NULL, *groups = NULL;

@@ -43,13 +43,6 @@ static qp_view *view_called(const char *name)
     qp_usage_error("there is no view '%s', only %s", name, names);
 }
 
-static bool names_a_result_file(const char *path)
-{
-    const char *const suffix = path ? strrchr(path, '.') : NULL;
-
-    return suffix && strcmp(suffix, QP_RESULT_SUFFIX) == 0;
-}
-
 static void parse_request(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {QP_HELP_OPTION,
@@ -83,7 +76,7 @@ static void parse_request(int argc, char **argv, struct request *request)
         qp_usage_error("the HTML page has every view of one run, so leave out --view and --list");
     if (request->html && !request->output && isatty(STDOUT_FILENO))
         qp_usage_error("say where the page should go, as in -o report.html");
-    if (names_a_result_file(request->output))
+    if (request->output && qp_has_result_suffix(request->output))
         qp_usage_error("-o says where the report goes, and *" QP_RESULT_SUFFIX
                        " is kept for results; choose another name");
     request->source.folder = optind < argc ? argv[optind] : QP_DEFAULT_OUTPUT;
@@ -95,9 +88,9 @@ static void list_runs(struct qp_analysis *analysis)
                                                QP_TEXT("started"),
                                                QP_NUMBER("files"),
                                                QP_TEXT("host"),
-                                               QP_TEXT("cpu", .only = QP_SCRIPTS),
-                                               QP_TEXT("kernel", .only = QP_SCRIPTS),
-                                               QP_TEXT("version", .only = QP_SCRIPTS),
+                                               QP_TEXT("cpu", .for_scripts = true),
+                                               QP_TEXT("kernel", .for_scripts = true),
+                                               QP_TEXT("version", .for_scripts = true),
                                                QP_TEXT("command"),
                                                QP_TEXT("problem"),
                                                {0}};

@@ -13,7 +13,7 @@
 
 static const struct qp_column columns[] = {
     QP_TEXT("type"), QP_NUMBER("index"),     QP_NUMBER("os_index"),
-    QP_TEXT("cpus"), QP_TEXT("place"),       QP_NUMBER("bytes", .only = QP_SCRIPTS),
+    QP_TEXT("cpus"), QP_TEXT("place"),       QP_NUMBER("bytes", .for_scripts = true),
     QP_TEXT("name"), QP_TEXT("description"), {0},
 };
 

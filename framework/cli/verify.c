@@ -238,7 +238,7 @@ static int verify(struct quipu *context, const char *name, enum qp_format format
         qp_check_rules(context, component, print_check, &score);
     known_answers = score.verdicts[QP_PASS];
     if (!component)
-        rc = qp_list_groups(context, NULL, try_group, &(struct group_trial){context, &score});
+        rc = qp_list_groups(context, try_group, &(struct group_trial){context, &score});
     qp_table_end(&score.table);
     fflush(stdout);
     if (rc) {

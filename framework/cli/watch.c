@@ -103,9 +103,8 @@ static void save_sample(struct watch *watch)
     const struct qp_block_sample *const sample = block->samples.items;
     struct quipu_error err;
 
-    qp_write_sample(&watch->writer,
-                    &(struct qp_sample_record){sample->time_ns, sample->interval_ns,
-                                               block->tallies.items + sample->tallies});
+    qp_write_sample(&watch->writer, sample->time_ns, sample->interval_ns,
+                    block->tallies.items + sample->tallies);
     if (qp_writer_flush(&watch->writer, &err) < 0) {
         qp_say_error(&err);
         qp_writer_abandon(&watch->writer);

@@ -32,12 +32,8 @@ const char *qp_group_place(const struct qp_group *group, uint32_t line,
     const size_t room = QUIPU_ERROR_TEXT_MAX - sizeof ":4294967295";
     const size_t length = strlen(group->path);
 
-    buffer[0] = '\0';
-    quipu_text_append(buffer, room + 1, group->path + (length > room ? length - room : 0));
-    if (line > 0) {
-        quipu_text_append(buffer, QUIPU_ERROR_TEXT_MAX, ":");
-        quipu_text_append_number(buffer, QUIPU_ERROR_TEXT_MAX, line);
-    }
+    snprintf(buffer, QUIPU_ERROR_TEXT_MAX, line > 0 ? "%s:%u" : "%s",
+             group->path + (length > room ? length - room : 0), line);
     return buffer;
 }
 

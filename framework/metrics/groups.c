@@ -375,19 +375,18 @@ void qp_selection_free(struct qp_selection *selection)
     *selection = (struct qp_selection){0};
 }
 
-static int describe_group(struct quipu *context, const struct quipu_set_options *options,
-                          const struct qp_catalog *catalog, const struct qp_group *group,
-                          qp_group_visitor *visit, void *arg)
+static int describe_group(struct quipu *context, const struct qp_catalog *catalog,
+                          const struct qp_group *group, qp_group_visitor *visit, void *arg)
 {
-    struct qp_group_info info = {group->name, group->summary, group->built_in ? NULL : group->path,
-                                 .events = "", .problem = &group->problem};
+    struct qp_group_info info = {group->name, group->summary, .events = "",
+                                 .problem = &group->problem};
     struct qp_choice choice;
     char *events;
     int rc;
 
     if (group->problem.code)
         return visit(&info, arg);
-    if (qp_choose_variant(context, options, catalog, group, &choice) < 0 ||
+    if (qp_choose_variant(context, NULL, catalog, group, &choice) < 0 ||
         !(events =
               qp_event_list_text(choice.variant->events.items, choice.variant->events.count, NULL)))
         return QUIPU_ENOMEM;
@@ -401,8 +400,7 @@ static int describe_group(struct quipu *context, const struct quipu_set_options 
     return rc;
 }
 
-int qp_list_groups(struct quipu *context, const struct quipu_set_options *options,
-                   qp_group_visitor *visit, void *arg)
+int qp_list_groups(struct quipu *context, qp_group_visitor *visit, void *arg)
 {
     struct qp_catalog catalog = {0};
     int rc = qp_catalog_load(&catalog);
@@ -411,7 +409,7 @@ int qp_list_groups(struct quipu *context, const struct quipu_set_options *option
         const struct qp_group *group = &catalog.groups.items[i];
 
         if (qp_catalog_find(&catalog, group->name) == group || group->problem.code)
-            rc = describe_group(context, options, &catalog, group, visit, arg);
+            rc = describe_group(context, &catalog, group, visit, arg);
     }
     qp_catalog_free(&catalog);
     return rc;

@@ -25,7 +25,6 @@ void qp_selection_free(struct qp_selection *selection);
 struct qp_group_info {
     const char *name;
     const char *summary;
-    const char *origin; /* its file; NULL when built in */
     const char *events; /* of the variant that this machine would use */
     const struct qp_metric *metrics;
     size_t metric_count;
@@ -37,7 +36,6 @@ typedef int qp_group_visitor(const struct qp_group_info *group, void *arg);
 
 /* Visits the groups on QUIPU_GROUP_PATH and then the built-in ones. A file that is malformed
  * is visited too, with its problem. */
-int qp_list_groups(struct quipu *context, const struct quipu_set_options *options,
-                   qp_group_visitor *visit, void *arg);
+int qp_list_groups(struct quipu *context, qp_group_visitor *visit, void *arg);
 
 #endif

@@ -14,7 +14,7 @@ void qp_table_begin(struct qp_table *table, FILE *out, enum qp_format format,
 
 void qp_table_column(struct qp_table *table, struct qp_column column)
 {
-    const bool shown = column.only != (table->human ? QP_SCRIPTS : QP_PEOPLE);
+    const bool shown = !(column.for_scripts && table->human);
 
     column.name =
         qp_pool_text(&table->names, table->human && column.heading ? column.heading : column.name);

@@ -14,18 +14,16 @@ enum qp_cell {
     QP_CELL_YES_NO  /* "yes" or "no"; true or false in JSON */
 };
 
-enum qp_audience { QP_EVERYONE, QP_PEOPLE, QP_SCRIPTS };
-
 struct qp_column {
     enum qp_cell type;
     const char *name;
     const char *heading; /* for people, if it is not the name */
-    enum qp_audience only;
-    bool attached; /* stays beside the column before it when the table folds */
-    size_t width;  /* the least, in text; at 0 a column that is empty throughout is left out */
+    bool for_scripts;    /* and left out for people */
+    bool attached;       /* stays beside the column before it when the table folds */
+    size_t width; /* the least, in text; at 0 a column that is empty throughout is left out */
 };
 
-/* As in QP_NUMBER("seconds", "time") and QP_TEXT("cpu", .only = QP_SCRIPTS). */
+/* As in QP_NUMBER("seconds", "time") and QP_TEXT("cpu", .for_scripts = true). */
 /* clang-format off */
 #define QP_TEXT(...) {.type = QP_CELL_TEXT, .name = __VA_ARGS__}
 #define QP_NUMBER(...) {.type = QP_CELL_NUMBER, .name = __VA_ARGS__}

@@ -1,4 +1,5 @@
-/* papi_hl_output holds one run, so an earlier one is renamed out of the way. */
+/* papi_hl_output holds one run, so an earlier one is renamed out of the way. quipu's results go
+ * beside it: PAPI's script takes every entry inside for one of its files. */
 #include "framework/papi/hl.h"
 #include "framework/recorder/launcher.h"
 #include "framework/results/writer.h"
@@ -19,9 +20,6 @@
 
 #define FOLDER_NAME "papi_hl_output"
 #define NAME_BYTES 96
-
-/* quipu's results go beside it: PAPI's script takes every entry inside for one of its files. */
-#define RESULTS_SUFFIX ".quipu"
 
 /* How much later than the first rank of a job another may start. */
 #define LAUNCH_SKEW_SECONDS 60
@@ -71,12 +69,12 @@ static void move_aside(int parent, time_t written)
     snprintf(name, sizeof name, FOLDER_NAME "-%s", stamp);
     for (int copy = 2; fstatat(parent, name, &taken, AT_SYMLINK_NOFOLLOW) == 0; copy++)
         snprintf(name, sizeof name, FOLDER_NAME "-%s-%d", stamp, copy);
-    snprintf(results, sizeof results, "%s" RESULTS_SUFFIX, name);
+    snprintf(results, sizeof results, "%s" QP_RESULT_SUFFIX, name);
     if (renameat(parent, FOLDER_NAME, parent, name) != 0) {
         qp_hl_warn(qp_hl.folder, "an earlier run's files could not be moved aside, and stay");
         return;
     }
-    renameat(parent, FOLDER_NAME RESULTS_SUFFIX, parent, results);
+    renameat(parent, FOLDER_NAME QP_RESULT_SUFFIX, parent, results);
     qp_hl_chat("Info", "an earlier run is now in %s/%s", qp_hl.parent_folder, name);
 }
 
@@ -121,7 +119,7 @@ static int name_folders(const char *where, struct quipu_error *err)
     qp_hl.parent_folder = realpath(where, NULL);
     if (qp_hl.parent_folder &&
         asprintf(&qp_hl.folder, "%s/" FOLDER_NAME, qp_hl.parent_folder) >= 0 &&
-        asprintf(&qp_hl.results_folder, "%s" RESULTS_SUFFIX, qp_hl.folder) >= 0)
+        asprintf(&qp_hl.results_folder, "%s" QP_RESULT_SUFFIX, qp_hl.folder) >= 0)
         return 0;
     return quipu_fail(err, errno == ENOMEM ? QUIPU_ENOMEM : QUIPU_ESYSTEM, where,
                       qp_os_error_text(errno), "set PAPI_OUTPUT_DIRECTORY");

@@ -3,12 +3,11 @@
 #define QP_PAPI_LIBRARY_H
 
 #include "framework/papi/errors.h"
+#include "framework/util/pool.h"
 
 /* PAPI 7.0 declares these two without prototypes. */
 int PAPI_hl_stop(void);
 int PAPI_rate_stop(void);
-
-#define QP_LENGTH(array) (sizeof(array) / sizeof *(array))
 
 /* Takes the library's lock until the end of the block. It is recursive. Calls that count do
  * without it, so they are safe in an overflow handler. */

@@ -222,27 +222,15 @@ struct qp_value_row qp_row_for_scripts(struct qp_value_row row)
     return row;
 }
 
-struct qp_word qp_event_label(const struct qp_event_record *event)
+struct qp_word qp_row_label(const struct qp_value_row *row)
 {
-    const struct qp_word name = qp_short_name(event->name, 2 * NAME_WIDTH);
+    const bool is_metric = row->kind == QP_VALUE_METRIC;
+    const struct qp_word name = qp_short_name(row->name, is_metric ? NAME_WIDTH : 2 * NAME_WIDTH);
 
-    if (event->instance == QUIPU_ALL)
-        return name;
-    return qp_word("%s (%s %d)", name.text, quipu_scope_name(event->scope), event->instance);
-}
-
-struct qp_word qp_metric_label(const struct qp_metric *metric)
-{
-    const struct qp_word name = qp_short_name(metric->name, NAME_WIDTH);
-
-    return *metric->unit ? qp_word("%s (%.24s)", name.text, metric->unit) : name;
-}
-
-struct qp_word qp_merged_label(const struct qp_merge *merge, const struct qp_value_row *row)
-{
-    return row->kind == QP_VALUE_METRIC
-               ? qp_metric_label(&merge->metrics.items[row->index])
-               : qp_event_label(&merge->measures.items[row->index].event.record);
+    if (row->place.instance != QUIPU_ALL)
+        return qp_word("%s (%s %d)", name.text, quipu_scope_name(row->place.scope),
+                       row->place.instance);
+    return is_metric && *row->unit ? qp_word("%s (%.24s)", name.text, row->unit) : name;
 }
 
 struct qp_range_words qp_human_range(const struct qp_range *range, const struct qp_value_row *row)

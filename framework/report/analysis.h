@@ -61,9 +61,7 @@ struct qp_value_row qp_self_row(const struct qp_merge *merge, size_t node, struc
 struct qp_value_row qp_row_for_scripts(struct qp_value_row row);
 
 /* With an event's instance or a metric's unit, and cut to fit a column. */
-struct qp_word qp_event_label(const struct qp_event_record *event);
-struct qp_word qp_metric_label(const struct qp_metric *metric);
-struct qp_word qp_merged_label(const struct qp_merge *merge, const struct qp_value_row *row);
+struct qp_word qp_row_label(const struct qp_value_row *row);
 
 /* How a row's value differs over ranks or threads. All are empty unless there are several. */
 struct qp_range_words {

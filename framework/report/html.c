@@ -121,7 +121,7 @@ static void write_headings(struct qp_json *json, const char *key, struct qp_anal
             write_texts(
                 json,
                 (const char *[]){
-                    qp_word("%s%s", qp_merged_label(merge, row).text,
+                    qp_word("%s%s", qp_row_label(row).text,
                             of_events && qp_flags_in_regions(analysis, row) & QP_SCOPE_FLAGS ? "*"
                                                                                              : "")
                         .text,

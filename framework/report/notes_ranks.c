@@ -129,7 +129,7 @@ static const char *compare_counts(struct qp_pool *pool, const struct qp_merge *m
         text = qp_pool_format(pool, "%s%s %.1fx the %s", text,
                               told++ ? "," : " Against the mean it has",
                               (double)figures->of_slowest / qp_range_mean(range),
-                              qp_event_label(&event->record).text);
+                              qp_short_name(event->record.name, 96).text);
     }
     return *text ? qp_pool_format(pool, "%s.", text) : "";
 }

@@ -73,7 +73,7 @@ static void find_unavailable_events(struct qp_notes *notes, const struct qp_anal
             continue;
         qp_need_memory((id = qp_index_add(&reasons, 0, reason)) != QP_NO_ID);
         add_name(notes, &of_reason[id],
-                 qp_word("%s%s", qp_merged_label(&analysis->merge, &event->row).text,
+                 qp_word("%s%s", qp_row_label(&event->row).text,
                          event->in_regions & QUIPU_UNAVAILABLE ? "" : " (where it is n/a)")
                      .text);
     }
@@ -121,7 +121,7 @@ static void find_flag(struct qp_notes *notes, const struct qp_merge *merge,
     for (size_t i = 0; i < events->count; i++) {
         if (!(events->items[i].flags & flag))
             continue;
-        add_name(notes, &names, qp_merged_label(merge, &events->items[i].row).text);
+        add_name(notes, &names, qp_row_label(&events->items[i].row).text);
         if (flag == QUIPU_SCALED)
             coverage = least_coverage(merge, events->items[i].row.index, coverage);
     }
@@ -214,8 +214,7 @@ void qp_note_gaps(struct qp_notes *notes, struct qp_analysis *analysis)
         for (size_t k = 0; events.items[i].flags & QUIPU_PARTIAL && k < analysis->region_count; k++)
             gaps |= qp_merge_gaps(&analysis->merge, analysis->order[k], row->index);
         for (; gaps; gaps &= gaps - 1)
-            add_name(notes, &of_gap[__builtin_ctz(gaps)],
-                     qp_merged_label(&analysis->merge, row).text);
+            add_name(notes, &of_gap[__builtin_ctz(gaps)], qp_row_label(row).text);
     }
     for (size_t bit = 0; bit < sizeof of_gap / sizeof *of_gap; bit++)
         tell(notes, &of_gap[bit], "partial (*)", qp_gap_reason(UINT32_C(1) << bit));

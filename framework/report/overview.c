@@ -84,7 +84,7 @@ static void add_total(struct qp_table *table, const struct qp_merge *merge,
 
     if (figure->parts > 0 || figure->quality)
         qp_table_row(table, (const char *[]){
-                                qp_merged_label(merge, row).text, qp_row_human(row).text,
+                                qp_row_label(row).text, qp_row_human(row).text,
                                 has_part ? qp_human_value(in_mpi, row->scale, row->unit).text : "",
                                 ranks.least.text, ranks.mean.text, ranks.most.text,
                                 ranks.most_at.text, qp_human_quality(row->value.quality).text});
@@ -110,11 +110,11 @@ static void print_totals(struct qp_analysis *analysis)
         if (row->kind == QP_VALUE_EVENT)
             add_total(&events, merge, row);
         else
-            qp_table_row(&metrics, (const char *[]){
-                                       qp_merged_label(merge, row).text, qp_row_human(row).text,
-                                       qp_human_quality(row->value.quality).text,
-                                       qp_row_has_value(row) ? merge->metrics.items[row->index].help
-                                                             : qp_metric_lack(row->reason).text});
+            qp_table_row(&metrics, (const char *[]){qp_row_label(row).text, qp_row_human(row).text,
+                                                    qp_human_quality(row->value.quality).text,
+                                                    qp_row_has_value(row)
+                                                        ? merge->metrics.items[row->index].help
+                                                        : qp_metric_lack(row->reason).text});
     qp_table_end(&events);
     fputs(metrics.row_count > 0 ? "\n" : "", analysis->out);
     qp_table_end(&metrics);
@@ -145,12 +145,11 @@ void qp_view_overview(struct qp_analysis *analysis)
     qp_print_notes(analysis, QP_ABOUT_ALL);
 }
 
-int qp_summarize(FILE *out, const struct qp_source *source)
+void qp_summarize(FILE *out, const struct qp_source *source)
 {
     struct qp_analysis analysis = {.out = out, .top = SUMMARY_REGIONS_MAX, .inside_stat = true};
-    const int status = qp_analysis_open(&analysis, source);
 
-    if (status == QP_EXIT_OK) {
+    if (qp_analysis_open(&analysis, source) == QP_EXIT_OK) {
         qp_analysis_merge(&analysis, NULL, NULL, NULL);
         qp_print_efficiency(&analysis, "MPI");
         qp_print_region_tree(&analysis);
@@ -159,5 +158,4 @@ int qp_summarize(FILE *out, const struct qp_source *source)
             qp_print_notes(&analysis, QP_ABOUT_ALL);
     }
     qp_analysis_close(&analysis);
-    return status;
 }

@@ -118,11 +118,10 @@ static void add_point(struct plot *plot, const struct qp_block *block, size_t sa
 static void write_plot(struct qp_json *json, const struct qp_block *block,
                        const struct qp_value_row *row, const struct plot *plot)
 {
-    const struct qp_event_record label = {row->name, .scope = row->place.scope,
-                                          .instance = row->place.instance};
+    const struct qp_value_row without_unit = {.name = row->name, .place = row->place};
 
     qp_json_object(json, NULL);
-    qp_json_text(json, "name", qp_event_label(&label).text);
+    qp_json_text(json, "name", qp_row_label(&without_unit).text);
     qp_json_text(json, "unit", row->unit);
     qp_json_count(json, "rate", plot->is_rate);
     qp_json_array(json, "points");

@@ -11,8 +11,8 @@ struct walk {
 
 #define VALUE_COLUMNS "event,value,quality,unit,coverage,kind,instance,reason"
 #define PROCESS_COLUMNS                                                                            \
-    QP_TEXT("host", .only = QP_SCRIPTS), QP_NUMBER("pid", .only = QP_SCRIPTS),                     \
-        QP_TEXT("state", .only = QP_SCRIPTS)
+    QP_TEXT("host", .for_scripts = true), QP_NUMBER("pid", .for_scripts = true),                   \
+        QP_TEXT("state", .for_scripts = true)
 
 static void write_values(struct walk *walk, struct qp_row_source source, const char *const *cells)
 {
@@ -64,15 +64,9 @@ static void begin_thread(struct walk *walk, const struct qp_block *block, uint32
     qp_begin_wide_table(table, walk->analysis->out, (struct qp_column)QP_TEXT("region"));
     qp_table_column(table, (struct qp_column)QP_NUMBER("calls"));
     qp_table_column(table, (struct qp_column)QP_NUMBER("time"));
-    for (size_t i = 0; i < walk->values.all.count; i++) {
-        const struct qp_value_row *value = &walk->values.all.items[i];
-
+    for (size_t i = 0; i < walk->values.all.count; i++)
         qp_table_column(table,
-                        (struct qp_column)QP_NUMBER(
-                            value->kind == QP_VALUE_METRIC
-                                ? qp_metric_label(&block->metrics.items[value->index]).text
-                                : qp_event_label(&block->events.items[value->index].record).text));
-    }
+                        (struct qp_column)QP_NUMBER(qp_row_label(&walk->values.all.items[i]).text));
 }
 
 static int print_threads(struct qp_block *block, void *arg)
@@ -149,7 +143,7 @@ static int write_totals(struct qp_block *block, void *walk)
 void qp_view_totals(struct qp_analysis *analysis)
 {
     static const struct qp_column own[] = {
-        QP_NUMBER("rank"), QP_NUMBER("seconds", .only = QP_SCRIPTS), PROCESS_COLUMNS, {0}};
+        QP_NUMBER("rank"), QP_NUMBER("seconds", .for_scripts = true), PROCESS_COLUMNS, {0}};
 
     write_rows(analysis, "rank," VALUE_COLUMNS ",seconds,host,pid,state,place", own, write_totals);
     if (!analysis->merge.has_totals)
@@ -179,8 +173,8 @@ static int write_samples(struct qp_block *block, void *arg)
 void qp_view_series(struct qp_analysis *analysis)
 {
     static const struct qp_column own[] = {QP_NUMBER("time"),
-                                           QP_NUMBER("seconds", .only = QP_SCRIPTS),
-                                           QP_TEXT("host", .only = QP_SCRIPTS),
+                                           QP_NUMBER("seconds", .for_scripts = true),
+                                           QP_TEXT("host", .for_scripts = true),
                                            {0}};
 
     write_rows(analysis, "time," VALUE_COLUMNS ",seconds,host,place", own, write_samples);

@@ -10,7 +10,7 @@ struct qp_source {
 };
 
 /* Prints the region tree, its metrics, the MPI figures and the notes; nothing for a run without
- * regions. Says what goes wrong, and returns an exit status. */
-int qp_summarize(FILE *out, const struct qp_source *source);
+ * regions. Says what goes wrong. */
+void qp_summarize(FILE *out, const struct qp_source *source);
 
 #endif

@@ -86,8 +86,8 @@ void qp_view_events(struct qp_analysis *analysis)
                                                QP_TEXT("scope"),
                                                QP_NUMBER("instance"),
                                                QP_TEXT("definition"),
-                                               QP_TEXT("reason", .only = QP_SCRIPTS),
-                                               QP_TEXT("help", .only = QP_SCRIPTS),
+                                               QP_TEXT("reason", .for_scripts = true),
+                                               QP_TEXT("help", .for_scripts = true),
                                                {0}};
     const struct qp_merge *merge = &analysis->merge;
     struct qp_table table;

@@ -91,10 +91,10 @@ static struct destination add_column(struct qp_table *tables, const struct qp_an
 
     if (flags & QUIPU_UNAVAILABLE)
         return (struct destination){0};
-    qp_table_column(to.table,
-                    (struct qp_column)QP_NUMBER(qp_word("%s%s", qp_merged_label(merge, row).text,
-                                                        flags & QP_SCOPE_FLAGS ? "*" : "")
-                                                    .text));
+    qp_table_column(
+        to.table,
+        (struct qp_column)QP_NUMBER(
+            qp_word("%s%s", qp_row_label(row).text, flags & QP_SCOPE_FLAGS ? "*" : "").text));
     if (to.with_self)
         qp_table_column(to.table, (struct qp_column)QP_NUMBER("self", .attached = true));
     return to;

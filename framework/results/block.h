@@ -27,7 +27,7 @@ struct qp_block_row {
 };
 
 struct qp_block_sample {
-    uint64_t time_ns;
+    uint64_t time_ns; /* the interval's end, since the process's start */
     uint64_t interval_ns;
     size_t tallies;
 };

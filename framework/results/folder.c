@@ -61,12 +61,9 @@ static bool add_file(struct qp_folder *folder, const char *path)
     return sound && QP_APPEND(folder->files, file);
 }
 
-static bool is_result_name(const char *name)
+bool qp_has_result_suffix(const char *path)
 {
-    const size_t length = strlen(name), suffix = strlen(QP_RESULT_SUFFIX);
-
-    return name[0] != '.' && length > suffix &&
-           strcmp(name + length - suffix, QP_RESULT_SUFFIX) == 0;
+    return strcmp(strrchr(path, '.') ? strrchr(path, '.') : "", QP_RESULT_SUFFIX) == 0;
 }
 
 /* Returns 0 or an errno. */
@@ -81,7 +78,7 @@ static int add_files(struct qp_folder *folder, const char *path)
     if (!entries)
         return errno;
     while (sound && (entry = readdir(entries)))
-        if (is_result_name(entry->d_name) && entry->d_type != DT_DIR)
+        if (*entry->d_name != '.' && qp_has_result_suffix(entry->d_name) && entry->d_type != DT_DIR)
             sound = add_file(folder, qp_pool_format(&folder->texts.pool, "%s%s%s", path,
                                                     path[strlen(path) - 1] == '/' ? "" : "/",
                                                     entry->d_name));

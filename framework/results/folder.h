@@ -24,6 +24,8 @@ struct qp_folder {
     struct qp_index texts;
 };
 
+bool qp_has_result_suffix(const char *path);
+
 /* `path` is a folder or one file. It is an error that there are no results. */
 int qp_folder_open(struct qp_folder *folder, const char *path, struct quipu_error *err);
 void qp_folder_close(struct qp_folder *folder);

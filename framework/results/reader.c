@@ -193,7 +193,7 @@ int32_t qp_field_signed(struct qp_reader *reader, int32_t least, int32_t most)
     return (int32_t)whole_number(reader, text, (uint64_t)most);
 }
 
-uint32_t qp_field_word(struct qp_reader *reader, const char *const *words, uint32_t count)
+static uint32_t field_word(struct qp_reader *reader, const char *const *words, uint32_t count)
 {
     const char *text = take_field(reader);
     uint32_t index = 0;
@@ -259,8 +259,8 @@ const char *qp_read_heading(struct qp_reader *reader, struct qp_run_record *run)
 
 void qp_read_process(struct qp_reader *reader, struct qp_process_record *process)
 {
-    process->role = qp_field_word(reader, qp_role_names, QP_ROLE_COUNT);
-    process->state = qp_field_word(reader, qp_state_names, QP_STATE_COUNT);
+    process->role = field_word(reader, qp_role_names, QP_ROLE_COUNT);
+    process->state = field_word(reader, qp_state_names, QP_STATE_COUNT);
     process->status = qp_field_signed(reader, INT32_MIN, INT32_MAX);
     process->pid = qp_field_signed(reader, INT32_MIN, INT32_MAX);
     process->rank = qp_field_signed(reader, QP_NO_RANK, QP_RESULT_RANKS_MAX - 1);

@@ -36,7 +36,6 @@ void qp_reader_refuse(struct qp_reader *reader, const char *problem);
 const char *qp_field_text(struct qp_reader *reader);
 uint64_t qp_field_number(struct qp_reader *reader, uint64_t most);
 int32_t qp_field_signed(struct qp_reader *reader, int32_t least, int32_t most);
-uint32_t qp_field_word(struct qp_reader *reader, const char *const *words, uint32_t count);
 void qp_field_tallies(struct qp_reader *reader, struct quipu_tally *tallies, size_t count);
 
 /* Takes a field that earlier versions did not write: 0 unless it is a number. */

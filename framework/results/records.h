@@ -135,12 +135,6 @@ struct qp_peer_record {
     uint64_t bytes;
 };
 
-struct qp_sample_record {
-    uint64_t time_ns; /* the interval's end, since the process's start */
-    uint64_t interval_ns;
-    const struct quipu_tally *tallies;
-};
-
 extern const char *const qp_role_names[QP_ROLE_COUNT];
 extern const char *const qp_state_names[QP_STATE_COUNT];
 

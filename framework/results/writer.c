@@ -145,8 +145,10 @@ void qp_write_event(struct qp_writer *writer, const struct qp_event_record *even
     end_line(writer);
 }
 
-void qp_write_encoding(struct qp_writer *writer, const struct quipu_encoding *encoding)
+int qp_write_encoding(const struct quipu_encoding *encoding, void *arg)
 {
+    struct qp_writer *const writer = arg;
+
     fputs("encoding", writer->out);
     put_text(writer, encoding->component);
     put_text(writer, encoding->pmu);
@@ -160,11 +162,6 @@ void qp_write_encoding(struct qp_writer *writer, const struct quipu_encoding *en
     for (size_t i = 0; i < sizeof encoding->config / sizeof *encoding->config; i++)
         fprintf(writer->out, "\t0x%" PRIx64, encoding->config[i]);
     end_line(writer);
-}
-
-static int write_term(const struct quipu_encoding *encoding, void *writer)
-{
-    qp_write_encoding(writer, encoding);
     return 0;
 }
 
@@ -192,7 +189,7 @@ void qp_write_events_of(struct qp_writer *writer, const struct quipu_set *set)
         const struct qp_event_record event = qp_event_record_of(info, reason);
 
         qp_write_event(writer, &event);
-        quipu_set_encodings(set, i, write_term, writer);
+        quipu_set_encodings(set, i, qp_write_encoding, writer);
     }
 }
 
@@ -270,12 +267,13 @@ void qp_write_peer(struct qp_writer *writer, const struct qp_peer_record *peer)
     end_line(writer);
 }
 
-void qp_write_sample(struct qp_writer *writer, const struct qp_sample_record *sample)
+void qp_write_sample(struct qp_writer *writer, uint64_t time_ns, uint64_t interval_ns,
+                     const struct quipu_tally *tallies)
 {
     fputs("sample", writer->out);
-    put_number(writer, sample->time_ns);
-    put_number(writer, sample->interval_ns);
-    put_tallies(writer, sample->tallies);
+    put_number(writer, time_ns);
+    put_number(writer, interval_ns);
+    put_tallies(writer, tallies);
     end_line(writer);
 }
 

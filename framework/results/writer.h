@@ -71,8 +71,8 @@ void qp_write_loss(struct qp_writer *writer, const char *why);
 
 void qp_write_event(struct qp_writer *writer, const struct qp_event_record *event);
 
-/* One term of the event that was written last. */
-void qp_write_encoding(struct qp_writer *writer, const struct quipu_encoding *encoding);
+/* One term of the event that was written last. `arg` is the writer. */
+int qp_write_encoding(const struct quipu_encoding *encoding, void *arg);
 
 /* Its reason is kept in `reason`. */
 struct qp_event_record qp_event_record_of(const struct quipu_event_info *info,
@@ -93,7 +93,8 @@ void qp_write_thread(struct qp_writer *writer, const struct qp_thread_record *th
 void qp_write_region(struct qp_writer *writer, const struct qp_region_record *region);
 void qp_write_unmatched(struct qp_writer *writer, const struct qp_unmatched_record *unmatched);
 void qp_write_peer(struct qp_writer *writer, const struct qp_peer_record *peer);
-void qp_write_sample(struct qp_writer *writer, const struct qp_sample_record *sample);
+void qp_write_sample(struct qp_writer *writer, uint64_t time_ns, uint64_t interval_ns,
+                     const struct quipu_tally *tallies);
 
 /* Copies the notes, events and metrics that another writer has spelled. Any other line, and one
  * without its end, is left out: damage to `lines` stays within this block. */

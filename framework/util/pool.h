@@ -37,6 +37,7 @@ void qp_pool_free(struct qp_pool *pool);
 #define QP_SORT(array, compare)                                                                    \
     ((array).count > 1 ? qsort((array).items, (array).count, sizeof *(array).items, compare)       \
                        : (void)0)
+#define QP_LENGTH(array) (sizeof(array) / sizeof *(array))
 #define QP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 bool qp_extend(void *items_address, size_t *count, size_t *capacity, size_t more, size_t size);

@@ -1,5 +1,6 @@
 #include "framework/util/processor.h"
 
+#include "framework/util/pool.h"
 #include "framework/util/sysfs.h"
 
 #include <inttypes.h>
@@ -9,8 +10,6 @@
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
 #endif
-
-#define COUNT(array) (sizeof(array) / sizeof *(array))
 
 static const struct {
     const char *name, *id;
@@ -34,7 +33,7 @@ static struct quipu_processor x86(const char *vendor, uint64_t family, uint64_t 
                                  .is_virtual = is_virtual};
 
     snprintf(it.vendor, sizeof it.vendor, "%.12s", vendor);
-    for (size_t i = 0; i < COUNT(x86_vendors); i++)
+    for (size_t i = 0; i < QP_LENGTH(x86_vendors); i++)
         if (quipu_text_equal(it.vendor, x86_vendors[i].name))
             memcpy(it.vendor, x86_vendors[i].name, strlen(it.vendor));
     snprintf(it.id, sizeof it.id, "%s-%u-%X-%X", it.vendor, it.family, it.model, it.stepping);
@@ -78,7 +77,7 @@ struct quipu_processor qp_processor_named(const char *name)
     uint64_t parts[3] = {0};
     size_t count;
 
-    for (size_t i = 0; i < COUNT(x86_names); i++)
+    for (size_t i = 0; i < QP_LENGTH(x86_names); i++)
         if (quipu_text_equal(name, x86_names[i].name))
             name = x86_names[i].id;
     if (quipu_text_after(name, "0x") && (count = read_numbers(name, parts)))
@@ -103,7 +102,7 @@ static bool read_modalias(const char *sysfs_root, struct quipu_processor *it)
         !quipu_text_number(family + strlen("fam"), 16, &numbers[0]) ||
         !quipu_text_number(model + strlen("mod"), 16, &numbers[1]))
         return false;
-    for (size_t i = 0; i < COUNT(x86_vendors); i++)
+    for (size_t i = 0; i < QP_LENGTH(x86_vendors); i++)
         if (strstr(line, x86_vendors[i].modalias))
             vendor = x86_vendors[i].name;
     *it = x86(vendor, numbers[0], numbers[1], 0, strstr(line, ",009F"));
@@ -163,7 +162,7 @@ bool qp_processor_brand(char *text, size_t size)
 {
     static const char *const keys[] = {"model name", "uarch", "cpu", "isa"};
 
-    for (size_t i = 0; i < COUNT(keys); i++)
+    for (size_t i = 0; i < QP_LENGTH(keys); i++)
         if (qp_proc_field(QP_CPUINFO, keys[i], text, size))
             return true;
     return false;

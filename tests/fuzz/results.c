@@ -151,8 +151,8 @@ static void copy_counts(struct qp_writer *writer, const struct qp_block *block)
         qp_write_peer(writer, &block->peers.items[i]);
     for (const struct qp_block_sample *sample = block->samples.items;
          sample && sample < block->samples.items + block->samples.count; sample++)
-        qp_write_sample(writer, &(struct qp_sample_record){sample->time_ns, sample->interval_ns,
-                                                           block->tallies.items + sample->tallies});
+        qp_write_sample(writer, sample->time_ns, sample->interval_ns,
+                        block->tallies.items + sample->tallies);
 }
 
 static int copy_block(struct qp_block *block, void *arg)
@@ -169,7 +169,7 @@ static int copy_block(struct qp_block *block, void *arg)
     for (size_t i = 0; i < block->events.count; i++) {
         qp_write_event(&copy->writer, &block->events.items[i].record);
         if (*block->events.items[i].encodings)
-            qp_write_encoding(&copy->writer, &(struct quipu_encoding){0});
+            qp_write_encoding(&(struct quipu_encoding){0}, &copy->writer);
     }
     for (size_t i = 0; i < block->metrics.count; i++)
         qp_write_metric(&copy->writer, &block->metrics.items[i]);
