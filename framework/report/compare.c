@@ -93,7 +93,7 @@ static const char *judge(struct qp_comparison *comparison, const char *path,
     }
     comparison->judged++;
     /* The margin keeps growth of exactly the limit from failing through rounding. */
-    if (growth <= before * comparison->limit_share * (1 + 1e-12))
+    if (growth <= fabs(before) * comparison->limit_share * (1 + 1e-12))
         return "ok";
     if (is_noise(comparison, values, growth))
         return "noise";

@@ -116,6 +116,13 @@ test_one_folder_compares_its_last_two_runs() {
     expect_match out '21,000 +20,000 +-4.8%'
 }
 
+test_a_level_below_zero_that_stays_the_same_passes() {
+    change 's/Joules\t0.5\tcounter/Celsius\t\tgauge/
+        /^totals/s|[0-9/]*$|18446744073709551611/1000/1000/32768|'
+    expect_status 0 quipu diff after after --fail-above 5% --format csv
+    expect_match out '^,power/energy-pkg/,-5,-5,0,Celsius,.*,ok,'
+}
+
 # Rank 0's 8,000 instructions in solve/compute become each COUNT; the other ranks have 12,000.
 repeats() { # FOLDER ID YEAR-DIGIT COUNT...
     local count file run=0
