@@ -6,7 +6,8 @@ bin_fuzz_options_SOURCES = tests/fuzz/options.c
 bin_fuzz_options_LDADD = $(VERB_OBJECTS) $(bin_quipu_LDADD) $(FUZZ_LIBS)
 EXTRA_bin_fuzz_options_DEPENDENCIES = $(VERB_OBJECTS)
 bin_fuzz_options_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=exit,--wrap=qp_measurement_open \
-	-Wl,--wrap=qp_open_context,--wrap=qp_analysis_open,--wrap=qp_open_output
+	-Wl,--wrap=qp_open_context,--wrap=qp_analysis_open \
+	-Wl,--wrap=qp_find_results,--wrap=qp_open_output
 bin_fuzz_libraries_SOURCES = tests/fuzz/libraries.c framework/cli/libraries.c
 bin_fuzz_libraries_LDADD = $(FUZZ_LIBS)
 bin_fuzz_libraries_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=posix_spawn

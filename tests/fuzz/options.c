@@ -25,6 +25,7 @@ __attribute__((noreturn)) void __wrap_exit(int status);
 void __wrap_qp_measurement_open(void);
 void __wrap_qp_open_context(void);
 void __wrap_qp_analysis_open(void);
+void __wrap_qp_find_results(void);
 void __wrap_qp_open_output(void);
 int __lsan_is_turned_off(void);
 
@@ -47,6 +48,11 @@ void __wrap_qp_open_context(void)
 }
 
 void __wrap_qp_analysis_open(void)
+{
+    __wrap_exit(ACCEPTED);
+}
+
+void __wrap_qp_find_results(void)
 {
     __wrap_exit(ACCEPTED);
 }
@@ -124,8 +130,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *const text = fuzz_text(data, size), *rest = text, *words[WORDS_MAX + 1] = {NULL};
     int count = 0;
 
-    while (count < WORDS_MAX && rest)
+    do
         words[count++] = strsep(&rest, "\n");
+    while (count < WORDS_MAX && rest);
     check_number(words[count - 1]);
     for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
         qp_current_verb = verbs[i];

@@ -235,8 +235,8 @@ each_available_event_counts() { # [WRAPPER...]
     grep -qx page-faults <<<"$events"
     for event in $(grep -vx resident-memory <<<"$events"); do # a command that has ended has none
         "$@" quipu stat -e "$event" --format csv -- true 2>stat.csv
-        csv_get stat.csv value "event=$event" >value
-        expect_match value '^-?[0-9]'
+        csv_get stat.csv value "event=$event" >shown
+        expect_match shown '^-?[0-9]'
     done
 }
 

@@ -62,7 +62,7 @@ calls_among() { # OBJECT...
 test_no_modules_include_each_other_in_a_circle() {
     local folder
     for folder in framework/{metrics,papi,sde} components/perf_event; do
-        includes_among "$SRCDIR" $folder >pairs
+        includes_among "$SRCDIR" "$folder" >pairs
         expect_match pairs '^\w+ \w+$'
         tsort pairs >order || fail "$folder has a circle"
     done
