@@ -42,6 +42,7 @@ struct qp_hl_record {
 struct qp_hl_thread {
     struct qp_hl_thread *next;
     struct qp_hl_record *records;
+    void *blocks; /* of its records and names */
 };
 
 /* The lock covers the list of threads. The rest does not change once it is set up. */

@@ -22,6 +22,7 @@ struct worker {
     struct qp_hl_name **guess, *first_begun;
     struct qp_hl_record **records_end;
     uint32_t record_count, read_count;
+    void **blocks_end;
     char *free;
     size_t room, block_bytes;
     struct quipu_set *counters;
@@ -94,6 +95,7 @@ __attribute__((noinline)) static int set_up_thread(void)
     worker->guess = &worker->first_begun;
     worker->block_bytes = FIRST_BLOCK_BYTES;
     worker->records_end = &thread->records;
+    worker->blocks_end = &thread->blocks;
     worker->counters = counters;
     *threads_end = thread;
     threads_end = &thread->next;
@@ -101,18 +103,23 @@ __attribute__((noinline)) static int set_up_thread(void)
     return PAPI_OK;
 }
 
-/* A block's first record or name keeps it reachable. */
+/* A block starts with a link to the next, which keeps that reachable. */
 __attribute__((noinline)) static bool add_block(struct worker *worker, size_t least)
 {
     const size_t size = worker->block_bytes > least ? worker->block_bytes : least;
+    uint64_t *block;
 
     quipu_region_exclude_begin();
-    worker->free = touched_memory(size);
+    block = *worker->blocks_end = touched_memory(sizeof *block + size);
     quipu_region_exclude_end();
-    worker->room = worker->free ? size : 0;
+    if (!block)
+        return false;
+    worker->blocks_end = (void **)block;
+    worker->free = (char *)(block + 1);
+    worker->room = size;
     if (worker->block_bytes < BLOCK_BYTES_MAX)
         worker->block_bytes *= 2;
-    return worker->free != NULL;
+    return true;
 }
 
 /* Zeros that last for good. `size` is a multiple of 8. */
