@@ -34,7 +34,7 @@ CPUs in places|hwloc_glue|QP_CPUS_MAX
 PAPI event sets|framework/papi|QP_PAPI_SETS_MAX
 events in a PAPI set|framework/include/quipu/set.h|QUIPU_EVENTS_MAX
 a line of an event file|framework/papi|LINE_BYTES_MAX|-1
-steps in an event's formula|framework/papi|QP_PAPI_STEPS_MAX
+steps in an event's formula|framework/papi|STEPS_MAX
 single high-level entries in a thread|framework/papi|QP_HL_SINGLE_ENTRIES
 END
 }
