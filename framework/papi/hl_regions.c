@@ -359,8 +359,15 @@ QP_PAPI_COUNTING int PAPI_hl_read(const char *region)
     frame = worker->depth ? &worker->frames[worker->depth - 1] : NULL;
     if (!frame || strcmp(frame->name->text, region) != 0)
         return refuse(PAPI_EINVAL, region, "it is not the innermost open region");
-    if (frame->record->folded || worker->read_count == QP_HL_READS)
+    if (frame->record->folded || worker->read_count == QP_HL_READS) {
+        static bool has_warned;
+
+        if (!__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED))
+            qp_hl_warn(region,
+                       "PAPI_hl_read keeps no more readings after 10,000 of them, or of entries, "
+                       "in a thread; the totals stay right. For a series, use PAPI_read");
         return PAPI_OK;
+    }
 
     reading = new_record(worker);
     if (!reading)

@@ -87,15 +87,16 @@ static bool note_block(struct qp_walk *walk, struct cursor *cursor, const char *
 {
     struct qp_reader *reader = &cursor->reader;
     struct qp_process_record process;
-    struct qp_block_place place;
+    struct qp_block_position place;
     char identity[QUIPU_ERROR_TEXT_MAX];
     uint32_t id;
 
     qp_read_process(reader, &process);
     if (reader->problem || process.role == QP_ROLE_COUNT)
         return true;
-    place = (struct qp_block_place){cursor->file,   process.role,        process.pid, process.rank,
-                                    reader->offset, reader->line_number, QP_NO_ID};
+    place =
+        (struct qp_block_position){cursor->file,   process.role,        process.pid, process.rank,
+                                   reader->offset, reader->line_number, QP_NO_ID};
     snprintf(identity, sizeof identity, "%" PRIu32 " %" PRId32 " %s", process.role, process.pid,
              host);
     if ((id = qp_index_add(&walk->identities, process.started_ns, identity)) == QP_NO_ID)
@@ -142,7 +143,7 @@ static bool index_file(struct qp_walk *walk, struct cursor *cursor)
     return !reader->out_of_memory;
 }
 
-static const char *host_of(const struct qp_walk *walk, const struct qp_block_place *place)
+static const char *host_of(const struct qp_walk *walk, const struct qp_block_position *place)
 {
     return walk->files.items[place->file].file->heading.host;
 }
@@ -189,14 +190,14 @@ static bool share_ranks(struct qp_walk *walk)
     bool sound = true;
 
     for (size_t i = 0; sound && i < walk->places.count; i++) {
-        const struct qp_block_place *place = &walk->places.items[i];
+        const struct qp_block_position *place = &walk->places.items[i];
 
         if (place->rank != QP_NO_RANK &&
             qp_index_add(&processes, (uint32_t)place->pid, host_of(walk, place)) == ranks.count)
             sound = QP_APPEND(ranks, place->rank);
     }
     for (size_t i = 0; sound && i < walk->places.count; i++) {
-        struct qp_block_place *place = &walk->places.items[i];
+        struct qp_block_position *place = &walk->places.items[i];
         const uint32_t id = qp_index_find(&processes, (uint32_t)place->pid, host_of(walk, place));
 
         if (!walk->has_ranks)
@@ -212,8 +213,10 @@ static bool share_ranks(struct qp_walk *walk)
 
 static int by_rank(const void *left, const void *right, void *places)
 {
-    const struct qp_block_place *a = (struct qp_block_place *)places + *(const uint32_t *)left;
-    const struct qp_block_place *b = (struct qp_block_place *)places + *(const uint32_t *)right;
+    const struct qp_block_position *a =
+        (struct qp_block_position *)places + *(const uint32_t *)left;
+    const struct qp_block_position *b =
+        (struct qp_block_position *)places + *(const uint32_t *)right;
 
     if (a->rank != b->rank)
         return QP_COMPARE((uint32_t)a->rank, (uint32_t)b->rank);
@@ -282,7 +285,7 @@ static bool was_replaced(const struct qp_walk_file *file, FILE *in)
 static int load_block(struct qp_walk *walk, struct cursor *cursor, uint32_t id,
                       struct qp_block *block)
 {
-    struct qp_block_place place = walk->places.items[id];
+    struct qp_block_position place = walk->places.items[id];
     struct qp_walk_file *file = &walk->files.items[place.file];
     struct qp_reader *reader = &cursor->reader;
     bool found;

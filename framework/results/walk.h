@@ -14,7 +14,7 @@ struct qp_walk_file {
     uint64_t damaged_line;
 };
 
-struct qp_block_place {
+struct qp_block_position {
     uint32_t file;
     uint32_t role;
     int32_t pid;
@@ -37,7 +37,7 @@ typedef void qp_progress(double share);
 struct qp_walk {
     const struct qp_run_entry *entry;
     QP_ARRAY(struct qp_walk_file) files;
-    QP_ARRAY(struct qp_block_place) places;
+    QP_ARRAY(struct qp_block_position) places;
     struct qp_index identities; /* numbered as the places are */
     uint32_t *order;
     size_t block_count;

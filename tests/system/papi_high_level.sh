@@ -65,6 +65,12 @@ test_entries_past_ten_thousand_fold_and_papis_script_adds_them_up() {
     expect_faults "$(recorded 0 $FAULTS)" 25000
 }
 
+test_readings_past_the_limit_are_not_dropped_in_silence() {
+    need_perf_events
+    regions +a '?a' -a loop 10000 +late '?late' '?late' -late 2>err
+    expect_equal "$(grep -c 'late: PAPI_hl_read keeps no more' err) $(wc -l <err)" "1 1"
+}
+
 test_a_killed_run_is_still_reported() {
     need_perf_events
     expect_status 137 regions +done 50 -done +open kill
