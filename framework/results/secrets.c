@@ -26,19 +26,28 @@ static bool ends_with(struct span name, const char *ending)
     return strlen(ending) > 4 || name.end == name.start || strchr("-_.", name.end[-1]);
 }
 
+static bool ends_with_any(struct span name, const char *const *endings)
+{
+    while (*endings && !ends_with(name, *endings))
+        endings++;
+    return *endings;
+}
+
 static bool names_a_secret(struct span name)
 {
     static const char *const endings[] = {
-        "password",   "passwd",     "passphrase",  "secret",     "token",         "api-key",
-        "access-key", "secret-key", "private-key", "credential", "authorization", "credentials"};
+        "password",    "passwd",      "passphrase",    "secret",   "token",
+        "credential",  "credentials", "authorization", "api-key",  "access-key",
+        "secret-key",  "private-key", "account-key",   "auth-key", "encryption-key",
+        "license-key", "db-pass",     "ssh-pass",      "key-pass", "store-pass",
+        "pass",        "auth",        "pwd",           NULL};
+    static const char *const harmless[] = {"one-pass",   "single-pass", "two-pass",
+                                           "multi-pass", "bos-token",   "eos-token",
+                                           "pad-token",  "max-token",   NULL};
     const char *const bare = name.start + strspn(name.start, "-");
 
-    if (quipu_text_after(bare, "no-") || quipu_text_after(bare, "ask-"))
-        return false;
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
-        if (ends_with(name, endings[i]))
-            return true;
-    return ends_with(name, "pass") || ends_with(name, "auth");
+    return !quipu_text_after(bare, "no-") && !quipu_text_after(bare, "ask-") &&
+           ends_with_any(name, endings) && !ends_with_any(name, harmless);
 }
 
 static size_t quote_length(const char *text)
@@ -80,6 +89,24 @@ static struct span value_of(struct span name, const char *quote)
     return (struct span){rest, rest};
 }
 
+/* An encoder's `-pass 2`, the shell's PWD, and a container's `--user 0:0` are no secrets. */
+static struct span secret_of(struct span name, const char *quote)
+{
+    const struct span none = {name.end, name.end};
+    const bool is_user = *name.start == '-' && ends_with(name, "user");
+    const struct span value = is_user || names_a_secret(name) ? value_of(name, quote) : none;
+    const size_t length = (size_t)(value.end - value.start),
+                 digits = strspn(value.start, "0123456789");
+    const char *const colon = memchr(value.start, ':', length);
+
+    if (is_user)
+        return colon && !digits ? (struct span){colon + 1, value.end} : none;
+    if (ends_with(name, "pwd") ? *value.start == '/'
+                               : ends_with(name, "pass") && length == 1 && digits)
+        return none;
+    return value;
+}
+
 static struct span password_of_url(const char *authority)
 {
     const char *const at = memrchr(authority, '@', strcspn(authority, "/ \t\n"));
@@ -100,12 +127,12 @@ char *qp_mask_secrets(const char *command)
     for (const char *at = command; *at;) {
         const struct span name = {at, at + strspn(at, NAME_LETTERS)};
         const char *const next = at + (quote_length(at) ? quote_length(at) : 1);
-        struct span secret = {name.end > at ? name.end : next, name.end > at ? name.end : next};
+        struct span secret = {next, next};
 
         if (quipu_text_after(at, "://"))
             secret = password_of_url(at + strlen("://"));
-        else if (names_a_secret(name))
-            secret = value_of(name, quote);
+        else if (name.end > at)
+            secret = secret_of(name, quote);
         fwrite(at, 1, (size_t)(secret.start - at), out);
         fputs(secret.end > secret.start ? MASK : "", out);
         quote = quote_length(at) ? at : NULL;

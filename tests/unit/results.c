@@ -379,7 +379,7 @@ static void a_full_disk_is_an_error(void)
 static void secrets_in_a_command_are_masked(void)
 {
     static const struct {
-        const char *words[5], *text;
+        const char *words[6], *text;
     } commands[] = {
         {{"app", "--password=it's a b", "x"}, "app '--password=***' x"},
         {{"app", "--api-token", "it's a b", "x"}, "app --api-token '***' x"},
@@ -392,6 +392,12 @@ static void secrets_in_a_command_are_masked(void)
         {{"app", "{\"secret\": \"a b\"}"}, "app '{\"secret\": \"***\"}'"},
         {{"sh", "-c", "app --pass 'a b'; app --token c"},
          "sh -c 'app --pass '\\''***'\\''; app --token ***'"},
+        {{"env", "MYSQL_PWD=a", "SSHPASS=b", "PWD=/c"}, "env MYSQL_PWD=*** SSHPASS=*** PWD=/c"},
+        {{"app", "-storepass", "a", "--account-key=b"}, "app -storepass *** --account-key=***"},
+        {{"curl", "--user", "me:a", "--user=0:0"}, "curl --user me:*** --user=0:0"},
+        {{"app", "--proxy-user=me:a b", "--user", "me"}, "app '--proxy-user=me:***' --user me"},
+        {{"app", "-pass", "2", "--two-pass", "in"}, "app -pass 2 --two-pass in"},
+        {{"app", "--pass=1234", "--eos-token=2"}, "app --pass=*** --eos-token=2"},
         {{"app", "--max-tokens", "5", "--password-file=f"}, "app --max-tokens 5 --password-file=f"},
         {{"app", "--no-password", "in", "--bypass=1"}, "app --no-password in --bypass=1"},
         {{"app", "http://host:80/a@b", "token", "--token"}, "app http://host:80/a@b token --token"},
