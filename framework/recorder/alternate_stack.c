@@ -120,8 +120,8 @@ bool qp_may_be_in_handler(void)
 
     pthread_sigmask(SIG_BLOCK, NULL, &mask);
     for (int signal = 1; signal < NSIG && !found; signal++)
-        found = sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
-                action.sa_handler != SIG_IGN &&
+        found = sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_IGN &&
+                (action.sa_handler != SIG_DFL || (unsigned)action.sa_flags & SA_RESETHAND) &&
                 (sigismember(&mask, signal) ||
                  (action.sa_flags & SA_NODEFER && signal != SIGSEGV && signal != SIGBUS));
     errno = saved_errno;

@@ -51,8 +51,10 @@ static bool add_extent(struct qp_live *live, int fd, size_t size)
     if (memory == MAP_FAILED)
         return false;
     madvise(memory, size, MADV_DONTFORK);
-    if (fd < 0)
+    if (fd < 0) {
+        __atomic_store_n(&header->outgrew_file, true, __ATOMIC_RELAXED);
         __atomic_store_n(&header->is_detached, true, __ATOMIC_RELAXED);
+    }
     header->extents[header->extent_count] =
         (struct qp_live_extent){(uintptr_t)memory, live->size, size};
     __atomic_store_n(&header->extent_count, header->extent_count + 1, __ATOMIC_RELEASE);

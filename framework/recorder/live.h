@@ -49,6 +49,7 @@ struct qp_live_header {
     int32_t rank, ranks;
     uint32_t forked; /* and not known to have outlived its parent */
     uint32_t is_detached;
+    uint32_t outgrew_file; /* and has not merely lost sight of it, as after chroot */
     uint32_t is_saved;     /* for good, so its file has been taken away */
     uint32_t lost_workers; /* perhaps, with the scratch folder */
     uint32_t thread_count;

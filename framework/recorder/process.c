@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #if __has_include(<sys/single_threaded.h>)
@@ -205,6 +206,19 @@ static int join_run(struct quipu_set **set, struct quipu_error *err)
     return rc;
 }
 
+/* Another user's scratch folder is taken away whenever it is published. */
+static void join_offspring(struct qp_offspring *offspring)
+{
+    struct stat status;
+
+    __atomic_fetch_add(&offspring->unsaved, 1, __ATOMIC_RELAXED);
+    if (__atomic_fetch_add(&offspring->joined, 1, __ATOMIC_RELAXED) == 0 &&
+        setup->run.owner == offspring->user && lstat(setup->run.scratch, &status) == 0) {
+        memcpy(offspring->scratch, setup->run.scratch, sizeof offspring->scratch);
+        __atomic_store_n(&offspring->scratch_inode, status.st_ino, __ATOMIC_RELEASE);
+    }
+}
+
 /* Gives the calling thread's set, which alone may have the node's shared counters. */
 static void start_process(struct quipu_set **set)
 {
@@ -214,10 +228,8 @@ static void start_process(struct quipu_set **set)
         return;
     }
     process->stage = QP_RECORDING;
-    if (setup->forked && process->offspring) {
-        __atomic_fetch_add(&process->offspring->joined, 1, __ATOMIC_RELAXED);
-        __atomic_fetch_add(&process->offspring->unsaved, 1, __ATOMIC_RELAXED);
-    }
+    if (setup->forked && process->offspring)
+        join_offspring(process->offspring);
     if (!setup->forked && !qp_is_under_stat() && setup->launch.local_rank == 0)
         qp_clear_dead_runs();
     qp_snapshots_begin();
@@ -339,7 +351,6 @@ static void choose_events_unlocked(void)
     bool has_turn;
 
     pthread_mutex_unlock(&process->lock);
-    qp_warm_code();
     clock_gettime(CLOCK_REALTIME, &until);
     until.tv_sec++;
     has_turn = pthread_mutex_timedlock(&choosing, &until) == 0;
@@ -462,6 +473,8 @@ static void before_fork(void)
                                   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
         process->offspring = memory == MAP_FAILED ? NULL : memory;
+        if (process->offspring)
+            process->offspring->user = geteuid();
     }
 }
 

@@ -44,6 +44,5 @@ bool qp_regions_are_paused(void);
  * fault. The second also times it, and returns the nanoseconds of a begin and its end, or 0. */
 void qp_warm_stack(void);
 uint64_t qp_warm_process(struct quipu_set *set);
-void qp_warm_code(void); /* it takes a lock of the dynamic linker */
 
 #endif

@@ -29,7 +29,8 @@ int qp_fail_scratch(struct quipu_error *err, const char *path)
 
     snprintf(cause, sizeof cause, "cannot keep the counts here: %s", qp_os_error_text(os_error));
     quipu_fail(err, QUIPU_ESYSTEM, path, cause,
-               "make room, or set QUIPU_SCRATCH to a folder in memory");
+               os_error == EMFILE ? "close some files, or raise 'ulimit -n'"
+                                  : "make room, or set QUIPU_SCRATCH to a folder in memory");
     if (err)
         err->os_error = os_error;
     return QUIPU_ESYSTEM;

@@ -4,6 +4,8 @@
 #include "framework/recorder/state.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define RETRY_NS (QP_NS_PER_SECOND / 10)
@@ -108,6 +110,20 @@ static void take_snapshot(void *unused)
     pthread_mutex_unlock(&process->publishing);
 }
 
+/* A malloc of the program's own may end regions under its lock. A replacement that takes over
+ * glibc's other name too, as tcmalloc does, is taken to have none. */
+static bool may_be_in_malloc(void)
+{
+#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    extern __typeof__(malloc) plain_malloc __asm__("__libc_malloc") __attribute__((weak));
+    void *(*const volatile plain)(size_t) = plain_malloc;
+
+    return plain != malloc;
+#else
+    return false;
+#endif
+}
+
 /* A snapshot allocates memory, so it waits for a region that ends outside any signal handler. */
 void qp_after_region(struct quipu_profile *profile)
 {
@@ -116,7 +132,7 @@ void qp_after_region(struct quipu_profile *profile)
 
     if (profile->now[0] >= due_ns && profile->now[0] >= retry_ns) {
         qp_profile_exclude_begin(profile);
-        if (!qp_may_be_in_handler())
+        if (!may_be_in_malloc() && !qp_may_be_in_handler())
             qp_run_uninterrupted(take_snapshot, NULL);
         retry_ns = qp_monotonic_ns() + RETRY_NS;
         qp_profile_exclude_end(profile);
@@ -175,23 +191,44 @@ static bool is_left_to_publish(void)
     return !qp_is_under_stat() && !qp_launch_is_parallel(&launch);
 }
 
+static void count_as_saved(void)
+{
+    if (process->stage == QP_RECORDING && process->setup.forked && process->offspring)
+        __atomic_fetch_sub(&process->offspring->unsaved, 1, __ATOMIC_RELAXED);
+}
+
+static bool has_lost_workers(const struct qp_offspring *offspring)
+{
+    struct stat status;
+
+    if (!offspring || !offspring->unsaved)
+        return false;
+    if (process->stage == QP_RECORDING)
+        return qp_live_has_vanished(&process->live);
+    return offspring->scratch_inode &&
+           (lstat(offspring->scratch, &status) == 0 ? status.st_ino != offspring->scratch_inode
+                                                    : errno == ENOENT);
+}
+
 static void end_member(void *unused)
 {
     const struct qp_offspring *const offspring = process->has_forked ? process->offspring : NULL;
-    bool recording;
+    bool recording, lost_workers;
 
     (void)unused;
     pthread_mutex_lock(&process->lock);
-    if (process->stage == QP_UNUSED && offspring && offspring->joined && is_left_to_publish())
+    count_as_saved();
+    lost_workers = has_lost_workers(offspring);
+    if (process->stage == QP_UNUSED && offspring && offspring->joined &&
+        (lost_workers || is_left_to_publish())) {
         qp_process_join();
+        count_as_saved();
+    }
     recording = process->stage == QP_RECORDING;
     if (recording) {
-        if (process->setup.forked && process->offspring)
-            __atomic_fetch_sub(&process->offspring->unsaved, 1, __ATOMIC_RELAXED);
         qp_lives_end();
         qp_process_note_threads(false);
-        process->live.header->lost_workers =
-            offspring && offspring->unsaved && qp_live_has_vanished(&process->live);
+        process->live.header->lost_workers = lost_workers;
         qp_live_end(&process->live, QP_STATE_FINISHED, process->exit_status);
     }
     process->stage = QP_ENDED;

@@ -15,6 +15,11 @@ enum qp_stage { QP_UNUSED, QP_RECORDING, QP_FAILED, QP_ENDED };
 struct qp_offspring {
     uint32_t joined;
     uint32_t unsaved; /* those that have not been through their exit */
+    uid_t user;       /* at the first fork */
+
+    /* Where the first of them has counted, for a parent that has no place of its own. */
+    uint64_t scratch_inode;
+    char scratch[PATH_MAX];
 };
 
 struct qp_process {

@@ -29,23 +29,24 @@ __attribute__((no_sanitize("address", "thread"))) static void touch_pages(uintpt
         (void)*(const volatile char *)at;
 }
 
-static int touch_own_code(struct dl_phdr_info *object, size_t size, void *unused)
+/* Not by dl_iterate_phdr: a forked child may find its lock taken for good. */
+static void touch_own_code(void)
 {
+    extern const ElfW(Ehdr) own_header __asm__("__ehdr_start")
+        __attribute__((visibility("hidden")));
     const uintptr_t here = (uintptr_t)touch_own_code;
+    uintptr_t base = (uintptr_t)&own_header;
+    const ElfW(Phdr) *segment = (const void *)(base + own_header.e_phoff);
 
-    (void)size;
-    (void)unused;
-    for (size_t i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *const segment = &object->dlpi_phdr[i];
-        const uintptr_t start = object->dlpi_addr + segment->p_vaddr;
-
-        if (segment->p_type != PT_LOAD || here - start >= segment->p_memsz)
+    for (size_t i = 0; i < own_header.e_phnum; i++, segment++) {
+        if (segment->p_type != PT_LOAD)
             continue;
-        if (segment->p_flags & PF_R && segment->p_memsz <= CODE_BYTES_MAX)
-            touch_pages(start, segment->p_memsz);
-        return 1;
+        if (segment->p_offset == 0)
+            base = (uintptr_t)&own_header - segment->p_vaddr;
+        if (here - base - segment->p_vaddr < segment->p_memsz && segment->p_flags & PF_R &&
+            segment->p_memsz <= CODE_BYTES_MAX)
+            touch_pages(base + segment->p_vaddr, segment->p_memsz);
     }
-    return 0;
 }
 
 /* Makes real calls into a profile that is thrown away. Returns the time of the quickest batch. */
@@ -73,12 +74,8 @@ static uint64_t rehearse(struct quipu_set *set)
     return quickest;
 }
 
-void qp_warm_code(void)
-{
-    dl_iterate_phdr(touch_own_code, NULL);
-}
-
 uint64_t qp_warm_process(struct quipu_set *set)
 {
+    touch_own_code();
     return rehearse(set) / CALLS_IN_BATCH;
 }

@@ -102,6 +102,26 @@ test_workers_that_went_with_the_scratch_folder_are_missed() {
     expect_partial_jobs 'the scratch folder was removed'
 }
 
+check_so_are_those_of_a_parent_without_regions() {
+    local later
+    use_own_scratch
+    for later in 2 0; do
+        rm -rf quipu-out ready go
+        rob "$QUIPU_SCRATCH" "$1" trouble has_no_region_and_is_robbed $later
+        [ $later = 0 ] || expect_partial_jobs 'the scratch folder was removed'
+        grep -q '^lost' quipu-out/*.quipu
+    done
+}
+
+test_a_program_that_cannot_see_its_scratch_folder_has_lost_nothing() {
+    [ "$(id -u)" = 0 ] || skip "only root can change its root"
+    ! sanitized || skip "a sanitizer needs /proc"
+    use_own_scratch
+    mkdir jail
+    under_stat_o trouble enters_a_jail
+    expect_jobs 3
+}
+
 test_workers_that_went_with_the_results_are_missed() {
     use_own_scratch
     rob quipu-out trouble is_robbed 3
@@ -164,6 +184,14 @@ test_calls_before_the_counters_were_closed_keep_their_values() {
     fi
 }
 
+test_counts_wait_when_a_program_has_used_up_its_descriptors() {
+    ! sanitized || skip "a sanitizer needs descriptors at the exit"
+    use_own_scratch
+    (ulimit -Sn 64 && trouble uses_up_descriptors 2>err)
+    expect_match err 'ulimit -n'
+    expect_equal "$(tree_cell calls job)" 1
+}
+
 test_a_program_on_its_own_leaves_snapshots_at_no_cost_in_faults() {
     use_own_scratch
     expect_status 137 env QUIPU_EVENTS=page-faults trouble runs_until_a_snapshot
@@ -173,6 +201,23 @@ test_a_program_on_its_own_leaves_snapshots_at_no_cost_in_faults() {
 
 test_a_snapshot_waits_for_the_end_of_a_signal_handler() {
     trouble marks_in_a_handler
+    rm -r quipu-out
+    trouble marks_in_a_handler 1
+}
+
+test_no_snapshot_calls_an_allocator_that_has_regions() {
+    ! sanitized || skip "a sanitizer has the allocator"
+    [ -e "$STAGE/lib/libquipu.so" ] || skip "this build is static"
+    build_program own_malloc "$SRCDIR/tests/system/regions/own_malloc.c" -D_GNU_SOURCE -I"$SRCDIR"
+    ./own_malloc
+    expect_equal "$(tree_cell calls job)" 1
+}
+
+test_a_child_needs_no_lock_of_the_dynamic_linker() {
+    ! sanitized || skip "a sanitizer takes that lock itself"
+    use_own_scratch
+    timeout -s KILL 30 trouble forks_beside_the_linker
+    expect_jobs 2
 }
 
 test_the_next_run_publishes_and_clears_a_dead_one() {

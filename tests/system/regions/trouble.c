@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <grp.h>
+#include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -144,6 +145,20 @@ static void is_robbed_of_workers(void)
     let_the_test_in();
 }
 
+static void has_no_region_and_is_robbed(void)
+{
+    in_children(2, _exit);
+    let_the_test_in();
+    in_children(number, _exit);
+}
+
+static void enters_a_jail(void)
+{
+    jobs(1);
+    EXPECT(chroot("jail") == 0);
+    jobs(2);
+}
+
 static void become_nobody(void)
 {
     EXPECT(setgroups(0, NULL) == 0 && setgid(NOBODY) == 0 && setuid(NOBODY) == 0);
@@ -178,6 +193,13 @@ static void closes_descriptors(void)
     jobs(1);
 }
 
+static void uses_up_descriptors(void)
+{
+    jobs(1);
+    while (open("/dev/null", O_RDONLY) >= 0)
+        continue;
+}
+
 /* Ends with a kill once there is a snapshot, whose faults must not be those of `outer`. */
 static void runs_until_a_snapshot(void)
 {
@@ -207,14 +229,41 @@ static void mark_on_signal(int signal)
 
 static void marks_in_a_handler(void)
 {
-    signal(SIGUSR1, mark_on_signal);
+    (number ? sysv_signal : signal)(SIGUSR1, mark_on_signal);
     jobs(1);
     usleep(1050000);
     raise(SIGUSR1);
     EXPECT(!exists("quipu-out/*.quipu"));
+    signal(SIGUSR1, SIG_IGN);
     usleep(150000);
     jobs(1);
     EXPECT(exists("quipu-out/*.quipu"));
+}
+
+static void *fork_a_worker(void *unused)
+{
+    pid_t child = fork();
+
+    if (child == 0) {
+        job(NULL);
+        _exit(0);
+    }
+    await(child);
+    return unused;
+}
+
+static int fork_meanwhile(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)object, (void)size, (void)unused;
+    in_thread(fork_a_worker);
+    return 1;
+}
+
+/* The child inherits the dynamic linker's lock, as it may when another thread throws. */
+static void forks_beside_the_linker(void)
+{
+    jobs(1);
+    dl_iterate_phdr(fork_meanwhile, NULL);
 }
 
 static void take_turns(int index)
@@ -410,11 +459,15 @@ int main(int argc, char **argv)
         SCENE(many_threads_and_a_kill),
         SCENE(is_robbed),
         SCENE(is_robbed_of_workers),
+        SCENE(has_no_region_and_is_robbed),
+        SCENE(enters_a_jail),
         SCENE(changes_user),
         SCENE(a_worker_changes_user),
         SCENE(closes_descriptors),
+        SCENE(uses_up_descriptors),
         SCENE(runs_until_a_snapshot),
         SCENE(marks_in_a_handler),
+        SCENE(forks_beside_the_linker),
         SCENE(interleaves),
         SCENE(pauses),
         SCENE(clones),
