@@ -157,6 +157,23 @@ static bool make_room(struct quipu_profile *profile, size_t size)
     return found;
 }
 
+/* Two coroutines that are in one region look like a recursion, and their ends seem in order. */
+static void suspect_recursion(struct quipu_profile *profile, struct qp_row *row)
+{
+#if !QP_BARE_METAL
+    const struct qp_row *outer = row->parent;
+
+    if (!outer->parent || !profile->is_in_coroutine || !profile->is_in_coroutine())
+        return;
+    while (outer->parent && !qp_same_text(outer->name, row->name))
+        outer = outer->parent;
+    profile->interleavings += outer->parent != NULL;
+    for (; outer->parent && row != outer->parent; row = row->parent)
+        row->overlapped = true;
+#endif
+    (void)profile, (void)row;
+}
+
 COLD struct qp_row *add_row(struct quipu_profile *profile, struct qp_row *parent,
                             const struct quipu_region *key)
 {
@@ -176,6 +193,7 @@ COLD struct qp_row *add_row(struct quipu_profile *profile, struct qp_row *parent
     row->start = (uint64_t *)(void *)((char *)row + size - profile->snapshot_size);
     quipu_text_append(row->name, row->name_space, key->name);
     add_to_bucket(profile, row);
+    suspect_recursion(profile, row);
     __atomic_store_n(parent->last_child ? &parent->last_child->sibling : &parent->first_child, row,
                      __ATOMIC_RELEASE);
     parent->last_child = row;
@@ -454,7 +472,7 @@ static void note_unmatched_end(struct quipu_profile *profile)
 {
     if (!profile->first_drop_ns)
         return;
-    profile->ends_after_drop++;
+    profile->interleavings++;
     for (struct qp_row *row = profile->current;
          row->parent && row->start[0] >= profile->first_drop_ns; row = row->parent)
         row->overlapped = true;

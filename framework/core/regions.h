@@ -3,6 +3,8 @@
 #ifndef QP_CORE_REGIONS_H
 #define QP_CORE_REGIONS_H
 
+#include "framework/core/platform.h"
+
 #include <quipu/regions.h>
 
 #include <stdbool.h>
@@ -77,8 +79,8 @@ struct quipu_profile {
     struct quipu_tally *so_far; /* scratch */
     uint64_t skipped_names;     /* a bit for the hash of each */
     uint64_t refused;
-    uint64_t first_drop_ns;   /* or 0 */
-    uint64_t ends_after_drop; /* that had no begin: the dropped calls were not forgotten */
+    uint64_t first_drop_ns; /* or 0 */
+    uint64_t interleavings; /* such as an end with no begin after a drop */
     size_t row_count;
     struct qp_row *root;
     struct qp_row *asides; /* the parent of peers and of unmatched ends */
@@ -92,6 +94,10 @@ struct quipu_profile {
     /* Called after an end at `due_ns` or later, whose snapshot is still in `now`. */
     void (*on_due)(struct quipu_profile *profile);
     uint64_t due_ns;
+
+#if !QP_BARE_METAL
+    bool (*is_in_coroutine)(void); /* may be NULL */
+#endif
 };
 
 static inline struct qp_sums *qp_row_sums(const struct qp_row *row, uint32_t state, size_t size)

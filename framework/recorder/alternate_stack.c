@@ -52,6 +52,11 @@ size_t qp_stack_room(void)
     return room < own_stack.size ? room : 0;
 }
 
+bool qp_is_on_other_stack(void)
+{
+    return own_stack.size && qp_stack_room() == 0;
+}
+
 static void run_latest_loan(void)
 {
     latest_loan->work(latest_loan->arg);

@@ -12,6 +12,7 @@ typedef void qp_work(void *arg);
 
 /* The bytes left below the caller; 0 on a stack that is not the thread's own, as in a coroutine. */
 size_t qp_stack_room(void);
+bool qp_is_on_other_stack(void); /* false in doubt */
 
 /* Lends the work a stack if the caller's is short. False when there is no memory for one. */
 bool qp_run_with_room(qp_work *work, void *arg);

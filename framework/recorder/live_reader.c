@@ -276,7 +276,7 @@ static void write_threads(struct walk *walk)
                 continue;
             index++;
             walk->last_end_ns = last_end_of(walk, profile);
-            walk->was_interleaved = profile->ends_after_drop > 0;
+            walk->was_interleaved = profile->interleavings > 0;
             qp_write_thread(walk->writer, &record);
             write_regions(walk, follow_row(walk, profile->root, 0));
             write_asides(walk, follow_row(walk, profile->asides, 0), QP_ROW_UNMATCHED);

@@ -193,6 +193,9 @@ static int join_run(struct quipu_set **set, struct quipu_error *err)
         qp_complain(err, " (a kill would lose the calls since the last snapshot)");
     else if (process->parent)
         qp_run_sweep(&setup->run, scratch);
+    /* No parent has kept count of the workers that load quipu after their fork. */
+    if (process->parent && !process->offspring && qp_has_mark(scratch, QP_REMADE_ENTRY))
+        qp_make_mark(scratch, QP_LOST_ENTRY);
     rc = become_member(scratch, set, err);
     if (scratch < 0)
         return rc;
@@ -307,6 +310,7 @@ static struct quipu_profile *add_thread(struct quipu_set *set)
     thread->profile->grow = grow_profile;
     thread->profile->on_due = qp_after_region;
     thread->profile->due_ns = 0;
+    thread->profile->is_in_coroutine = qp_is_on_other_stack;
     thread->tid = (int32_t)syscall(SYS_gettid);
     thread->cpus = note_thread_cpus();
     qp_life_record(&process->live, thread);

@@ -278,6 +278,8 @@ static void furnish(const struct qp_run *run, int scratch)
     struct stat status;
 
     (void)!symlinkat(run->folder, scratch, QP_FOLDER_ENTRY);
+    if (qp_run_is_linked(run))
+        qp_make_mark(scratch, QP_REMADE_ENTRY);
     if (lstat(qp_run_result_path(run, run->part, path), &status) == 0 && S_ISREG(status.st_mode))
         qp_make_mark(scratch, QP_STORED_ENTRY);
 }

@@ -25,6 +25,7 @@
 #define QP_RETIRED_ENTRY "retired."  /* and a tag: a member that has a file of its own */
 #define QP_STORED_ENTRY "stored"     /* the node's file has blocks of members that have left */
 #define QP_LOST_ENTRY "lost"         /* some process's counts are not to be had */
+#define QP_REMADE_ENTRY "remade"     /* the folder was removed during the run */
 #define QP_FOLDER_ENTRY "folder"     /* a link to the output folder */
 #define QP_LEADER_ENTRY "leader" /* a number: a process that will publish, and may be no member */
 

@@ -169,6 +169,23 @@ END
     quipu diff quipu-out quipu-out --fail-above 5% -e page-faults
 }
 
+test_such_workers_are_missed_when_the_scratch_folder_goes() {
+    ! sanitized || skip "a sanitizer must be loaded first"
+    [ -e "$STAGE/lib/libquipu.so" ] || skip "this build is static"
+    use_own_scratch
+    under_stat_o python3 - "$STAGE/lib/libquipu.so" <<'END'
+import ctypes, os, sys
+for turn in range(2):
+    if turn:
+        os.system('rm -r "${QUIPU_SCRATCH:?}"/*')
+    if os.fork() == 0:
+        quipu = ctypes.CDLL(sys.argv[1])
+        os._exit(quipu.quipu_region_begin(b"job") or quipu.quipu_region_end(b"job"))
+    os.wait()
+END
+    [[ $(tree_cell calls job) = 2 ]] || expect_partial_jobs 'processes are left out'
+}
+
 test_a_worker_that_is_killed_in_a_region_has_not_finished() {
     trouble a_worker_is_killed
     report quipu-out
@@ -251,6 +268,13 @@ test_interleaved_regions_are_estimates() {
     is_exact "$(tree_cell quality job)"
     report quipu-out
     expect_match report.txt 'interleaved'
+}
+
+test_so_is_one_region_in_two_coroutines() {
+    trouble interleaves 1
+    [[ $(tree_cell quality all/first) = *estimate* ]] || fail "$(cat tree.csv)"
+    [[ $(tree_cell quality all/first/first) = *estimate* ]] || fail "$(cat tree.csv)"
+    is_exact "$(tree_cell quality all)"
 }
 
 test_self_values_across_a_pause_are_estimates() {

@@ -268,7 +268,7 @@ static void forks_beside_the_linker(void)
 
 static void take_turns(int index)
 {
-    const char *const name = index ? "second" : "first";
+    const char *const name = index && !number ? "second" : "first";
 
     quipu_region_begin(name);
     swapcontext(&coroutines[index], &home);
