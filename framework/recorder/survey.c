@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #define IDLE_SHARE 4
+#define START_UP_NS 10000000 /* a wrapper may take this, however short its command */
 #define GENERATIONS_MAX 32
 
 static void note_thread(struct qp_survey *survey, int32_t tid, uint64_t cpu_ns)
@@ -33,8 +34,10 @@ static void note_thread(struct qp_survey *survey, int32_t tid, uint64_t cpu_ns)
 /* A wrapper, an idle helper thread, or a thread before it was bound: the work ran on fewer CPUs. */
 static bool is_bystander(const struct qp_survey *survey, const struct qp_affinity *wide)
 {
+    const uint64_t least_ns = wide->busiest_ns * (wide->busiest_ns < START_UP_NS ? 1 : IDLE_SHARE);
+
     for (size_t i = 0; i < survey->seen.count; i++)
-        if (survey->seen.items[i].busiest_ns > IDLE_SHARE * wide->busiest_ns &&
+        if (survey->seen.items[i].busiest_ns > least_ns &&
             qp_cpuset_includes(&wide->cpus, &survey->seen.items[i].cpus))
             return true;
     return false;
