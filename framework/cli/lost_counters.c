@@ -1,5 +1,6 @@
 #include "framework/cli/lost_counters.h"
 
+#include "framework/recorder/clock.h"
 #include "framework/recorder/launcher.h"
 
 #include <quipu/text.h>
@@ -56,8 +57,12 @@ void qp_loss_check_read(struct qp_loss_check *check)
 
 void qp_loss_check_note_launch(struct qp_loss_check *check)
 {
-    qp_loss_check_read(check);
-    check->launch_ns = cpu_time_of(check);
+    struct timespec time;
+    clockid_t clock;
+
+    if (check->set && clock_getcpuclockid(check->process, &clock) == 0 &&
+        clock_gettime(clock, &time) == 0)
+        check->launch_ns = (uint64_t)time.tv_sec * QP_NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
 void qp_loss_check_look(struct qp_loss_check *check)
