@@ -318,15 +318,19 @@ static struct quipu_profile *add_thread(struct quipu_set *set)
     return thread->profile;
 }
 
+static bool takes_threads(void)
+{
+    return process->stage == QP_UNUSED || process->stage == QP_RECORDING;
+}
+
 static struct quipu_profile *set_up(void)
 {
     struct quipu_profile *profile = NULL;
     struct quipu_set *set = NULL;
     struct quipu_error err;
 
-    if (process->stage != QP_UNUSED && process->stage != QP_RECORDING)
+    if (!takes_threads())
         return NULL;
-    qp_life_ask();
     if (process->stage == QP_UNUSED) {
         start_process(&set);
     } else if (qp_setup_start_set(setup, QUIPU_SET_NO_SHARED, &set, &err) < 0) {
@@ -376,6 +380,8 @@ static void set_up_under_lock(void *unused)
     (void)unused;
     pthread_mutex_lock(&process->lock);
     in_use = true;
+    if (takes_threads())
+        qp_life_ask();
     if (process->stage == QP_UNUSED)
         choose_events_unlocked();
     qp_thread_profile = set_up();

@@ -203,7 +203,7 @@ groups_agree() {
     expect_pcie_metrics groups.csv total
     expect_memory_metrics groups.csv total
     expect_memory_metrics machine.csv total
-    expect_between "$(field groups.csv value event=page-faults)" 10 100000
+    expect_between "$(field groups.csv value event=page-faults)" 30 59
     for socket in 0 1; do
         expect_pcie_metrics watch $socket instance=package$socket
         expect_memory_metrics watch $socket instance=package$socket

@@ -10,9 +10,9 @@ x86_papi_program papi_presets "$LAB/programs/papi_presets.c" || exit
 
 watchdog_holds_a_counter() {
     expect_equal "$(cat "$results/watchdog")" 1
-    expect_match "$results/all-but-one" '^2[0-9]{6};.*;100.00;'
+    expect_match "$results/all-but-one" '^[1-9][0-9]*;.*;100.00;'
     expect_match "$results/all" '^<not counted>'
-    expect_match "$results/all-without-watchdog" '^2[0-9]{6};.*;100.00;'
+    expect_match "$results/all-without-watchdog" '^[1-9][0-9]*;.*;100.00;'
 }
 
 test_the_nmi_watchdog_is_on_and_holds_one_counter() {

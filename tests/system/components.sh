@@ -335,7 +335,7 @@ test_each_verb_has_help_with_an_example() {
 test_the_example_of_sets() {
     build_program sets "$SRCDIR/doc/examples/sets.c"
     ./sets >out
-    expect_between "$(awk '$1 == "page-faults" { print $2 }' out)" 8 4800 # 4,096 pages, unless huge
+    expect_between "$(awk '$1 == "page-faults" { print $2 }' out)" 8 8000 # 4,096 pages, fewer if huge, and a sanitizer's
 }
 
 run_tests
