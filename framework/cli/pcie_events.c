@@ -117,14 +117,14 @@ void qp_pcie_make_rows(struct qp_pcie_run *run)
     const size_t totals =
         run->column_count * (run->view == QP_PCIE_DEVICES ? 1 : run->subjects.count);
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0, total = 0; i < count; i++, total = total + 1 == totals ? 0 : total + 1) {
         struct qp_value_row row = rows->all.items[i];
 
         row.place.instance = QUIPU_ALL;
         if (i < totals)
             qp_need_memory(QP_APPEND(rows->all, row));
         else
-            qp_row_add(&rows->all.items[count + i % totals], &row);
+            qp_row_add(&rows->all.items[count + total], &row);
     }
 }
 

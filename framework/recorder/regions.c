@@ -85,7 +85,7 @@ int quipu_path_add_bytes(struct quipu_path *path, uint64_t bytes)
 
     while (root && root->parent)
         root = root->parent;
-    if (!profile || root != profile->root || !qp_profile_occupy(profile))
+    if (!row || !profile || root != profile->root || !qp_profile_occupy(profile))
         return why_not_in_region();
     if (row->state & (QP_ROW_OPEN | QP_ROW_MUTED)) {
         row->call_bytes += bytes;

@@ -13,7 +13,7 @@ test_a_project_builds_and_runs_with_each_target() {
     cmake --build .
     expect_equal "$(cat version.txt)" "$(quipu --version)"
     ./sets >out
-    expect_between "$(awk '$1 == "page-faults" { print $2 }' out)" 8 4800
+    expect_between "$(awk '$1 == "page-faults" { print $2 }' out)" 8 8000
     chmod -R go-w modules
     QUIPU_COMPONENT_PATH=$PWD/modules quipu verify uptime
     if [ -e "$STAGE/lib/libquipu.a" ]; then

@@ -233,7 +233,8 @@ each_available_event_counts() { # [WRAPPER...]
     # Closing a tracepoint takes the kernel a while, and there are thousands: take a sample.
     events=$(csv_get avail.csv event available=yes | awk 'NR <= 80 || NR % 100 == 0')
     grep -qx page-faults <<<"$events"
-    for event in $(grep -vx resident-memory <<<"$events"); do # a command that has ended has none
+    for event in $events; do
+        [ "$event" != resident-memory ] || continue # a command that has ended has none
         "$@" quipu stat -e "$event" --format csv -- true 2>stat.csv
         csv_get stat.csv value "event=$event" >shown
         expect_match shown '^-?[0-9]'

@@ -62,9 +62,9 @@ test_they_have_each_record_word_and_flag_of_the_format() {
     { fields_of region 10 && fields_of totals 2; } | tr ' ' '\n' | cut -s -d / -f 4 >flags-stored
     expect_words flags-stored $((65536 + 131072)) $((65536 + 262144))
     while read -r flags; do all=$((all | flags)); done <flags-stored
-    for flags in $(sed -n 's/^| \([0-9]*\) |.*/\1/p' "$page"); do
+    while read -r flags; do
         expect_equal $((all & flags)) "$flags"
-    done
+    done < <(sed -n 's/^| \([0-9]*\) |.*/\1/p' "$page")
 }
 
 test_a_region_of_a_later_kind_keeps_its_values_and_its_kind() {
