@@ -116,6 +116,13 @@ bool qp_run_uninterrupted(qp_work *work, void *arg)
     return done;
 }
 
+/* Runtimes and sanitizers handle these in every program, and do not return. */
+static bool reports_crash(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL ||
+           signal == SIGABRT;
+}
+
 bool qp_may_be_in_handler(void)
 {
     const int saved_errno = errno;
@@ -128,7 +135,7 @@ bool qp_may_be_in_handler(void)
         found = sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_IGN &&
                 (action.sa_handler != SIG_DFL || (unsigned)action.sa_flags & SA_RESETHAND) &&
                 (sigismember(&mask, signal) ||
-                 (action.sa_flags & SA_NODEFER && signal != SIGSEGV && signal != SIGBUS));
+                 (action.sa_flags & SA_NODEFER && !reports_crash(signal)));
     errno = saved_errno;
     return found;
 }

@@ -211,7 +211,7 @@ test_counts_wait_when_a_program_has_used_up_its_descriptors() {
 
 test_a_program_on_its_own_leaves_snapshots_at_no_cost_in_faults() {
     use_own_scratch
-    expect_status 137 env QUIPU_EVENTS=page-faults trouble runs_until_a_snapshot
+    expect_status 137 env QUIPU_EVENTS=page-faults timeout 60 trouble runs_until_a_snapshot
     rm -r "${QUIPU_SCRATCH:?}"/*
     expect_between "$(tree_cell calls outer/step)" 1 101
 }
