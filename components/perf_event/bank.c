@@ -60,6 +60,11 @@ static bool has_period(const struct qp_perf_layout *layout)
     return false;
 }
 
+/* A thread's software banks that run on when stopped. Each adds a little to every switch and fault.
+ */
+#define FREE_RUNNERS_MAX 8
+static _Thread_local __attribute__((tls_model("initial-exec"))) unsigned free_runners;
+
 static void choose_reader(struct qp_perf *perf, struct qp_perf_bank *bank,
                           const struct qp_perf_layout *layout, struct quipu_bank *opened)
 {
@@ -72,7 +77,9 @@ static void choose_reader(struct qp_perf *perf, struct qp_perf_bank *bank,
     } else if (layout->attrs[0].type == PERF_TYPE_SOFTWARE && !layout->attrs[0].pinned &&
                !has_period(layout)) {
         shortcut = qp_perf_software_reader(perf, bank, layout);
-        opened->flags |= QUIPU_BANK_FREE_RUNNING;
+        bank->runs_freely = free_runners < FREE_RUNNERS_MAX;
+        free_runners += bank->runs_freely;
+        opened->flags |= bank->runs_freely ? QUIPU_BANK_FREE_RUNNING : 0U;
     }
     if (shortcut)
         opened->read = shortcut;
@@ -206,6 +213,8 @@ int qp_perf_bank_enable(void *self, int on, struct quipu_error *err)
 
 static void release(struct qp_perf_bank *bank)
 {
+    if (bank->runs_freely && bank->owner == qp_perf_thread)
+        free_runners--;
     if (bank->faults.page)
         qp_perf_descriptors_close(&bank->faults.descriptor, 1);
     if (bank->switches)

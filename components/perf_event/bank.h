@@ -144,7 +144,7 @@ struct qp_perf_bank {
     qp_perf_page *switches;
 
     /* For a bank on a core's PMU. */
-    bool contends, pinned;
+    bool contends, pinned, runs_freely;
     uint32_t kind;
     struct perf_event_attr model; /* one of its events */
     struct qp_perf_space *space;  /* where it can be parked; may be NULL */

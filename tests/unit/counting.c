@@ -55,6 +55,33 @@ static void each_thread_counts_exactly_its_own_fresh_pages(void)
     pthread_barrier_destroy(&together);
 }
 
+/* The later ones are really turned off in between. */
+static void many_sets_count_only_while_they_run(void)
+{
+    enum { SETS = 20, ROUNDS = 3, PAGES = 10 };
+    struct pages pages = pages_map((size_t)2 * SETS * ROUNDS * PAGES);
+    struct quipu_value values[VALUES_MAX] = {{0}};
+    struct quipu_set *sets[SETS];
+
+    pages_touch(&pages, 0);
+    for (size_t i = 0; i < SETS; i++)
+        sets[i] = make_set("page-faults,task-clock", SELF);
+    for (size_t turn = 0; turn < (size_t)SETS * ROUNDS; turn++) {
+        quipu_set_start(sets[turn % SETS], NULL);
+        for (size_t i = 0; i < PAGES; i++) {
+            pages_touch(&pages, 1);
+            quipu_set_read(sets[turn % SETS], values);
+        }
+        quipu_set_stop(sets[turn % SETS], values, NULL);
+        CHECK_FAULTS(values[0].count, PAGES);
+        CHECK_EQUAL(values[1].quality, QUIPU_EXACT);
+        pages_touch(&pages, PAGES);
+    }
+    for (size_t i = 0; i < SETS; i++)
+        quipu_set_destroy(sets[i]);
+    pages_unmap(&pages);
+}
+
 /* Runs of reads arm the ring, and runs of faults exhaust it. */
 static void check_mix_of_faults_and_reads(const char *events)
 {
@@ -370,6 +397,7 @@ static void the_time_stamp_counter_counts_through_sysfs(void)
 
 CU_TestInfo unit_tests[] = {
     TEST(each_thread_counts_exactly_its_own_fresh_pages),
+    TEST(many_sets_count_only_while_they_run),
     TEST(faults_are_exact_however_they_mix_with_reads),
     TEST(each_sleep_is_a_context_switch_in_any_domain),
     TEST(migrations_are_counted),
