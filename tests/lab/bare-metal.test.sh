@@ -133,7 +133,7 @@ both_a_component_that_is_not_wanted_is_not_linked() {
 both_the_example_prints_its_regions() {
     lab_program "rv$xlen" example "$SRCDIR/doc/examples/firmware.c" -O2
     expect_status 0 lab_firmware example
-    expect_between "$(csv_get out value region=main/fill event=instret)" 65536 131071
+    expect_between "$(csv_get out value region=main/fill event=instret)" 98304 163840 # 6 to 10 an element
     expect_between "$(csv_get out value region=main/fill event=dTLB-store-misses)" 0 20
     expect_equal "$(csv_get out quality region=main/trace event=cycle)" exact
 }
