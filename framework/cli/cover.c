@@ -1,8 +1,8 @@
 #include "framework/cli/cover.h"
 
 #include "framework/cli/cli.h"
-#include "framework/recorder/clock.h"
 #include "framework/recorder/launcher.h"
+#include "framework/util/clock.h"
 
 #include <dirent.h>
 #include <signal.h>
@@ -37,9 +37,9 @@ void qp_cover_begin(struct qp_cover *cover, struct quipu *context, const char *e
 
 static struct qp_covered *find(const struct qp_cover *cover, int32_t tid)
 {
-    for (size_t i = 0; i < cover->task_count; i++)
-        if (cover->tasks[i].tid == tid)
-            return &cover->tasks[i];
+    for (size_t i = 0; i < cover->tasks.count; i++)
+        if (cover->tasks.items[i].tid == tid)
+            return &cover->tasks.items[i];
     return NULL;
 }
 
@@ -55,22 +55,15 @@ static void drop(struct qp_cover *cover, struct qp_covered *task)
 {
     read_task(cover, task, cover->closed);
     qp_span_close(&task->span);
-    *task = cover->tasks[--cover->task_count];
+    *task = cover->tasks.items[--cover->tasks.count];
 }
 
 static bool keep(struct qp_cover *cover, const struct qp_covered *task)
 {
-    struct qp_covered *tasks;
-
-    for (size_t i = cover->task_count % TASKS_BETWEEN_TIDYING ? 0 : cover->task_count; i-- > 0;)
-        if (kill(cover->tasks[i].tid, 0) != 0)
-            drop(cover, &cover->tasks[i]);
-    tasks = reallocarray(cover->tasks, cover->task_count + 1, sizeof *tasks);
-    if (tasks) {
-        cover->tasks = tasks;
-        tasks[cover->task_count++] = *task;
-    }
-    return tasks;
+    for (size_t i = cover->tasks.count % TASKS_BETWEEN_TIDYING ? 0 : cover->tasks.count; i-- > 0;)
+        if (kill(cover->tasks.items[i].tid, 0) != 0)
+            drop(cover, &cover->tasks.items[i]);
+    return QP_APPEND(cover->tasks, *task);
 }
 
 /* A task that has inherited a set has no room for another, so none is counted twice. Half of the
@@ -81,7 +74,7 @@ static void open_on(struct qp_cover *cover, int32_t tid)
     struct qp_covered task = {.tid = tid};
 
     if (find(cover, tid) ||
-        2 * cover->task_count * cover->event_count > (size_t)sysconf(_SC_OPEN_MAX) ||
+        2 * cover->tasks.count * cover->event_count > (size_t)sysconf(_SC_OPEN_MAX) ||
         qp_span_open(&task.span, cover->context, cover->events, QUIPU_SET_STRICT, target, NULL) < 0)
         return;
     qp_span_start(&task.span, NULL);
@@ -151,16 +144,10 @@ static bool must_close_all(const struct qp_cover *cover)
 static void note_bystander(struct qp_cover *cover, int32_t tid)
 {
     const struct qp_covered *const task = find(cover, tid);
-    struct qp_bystander *all;
 
-    if (tid == cover->asker || (task && !(task->span.set && must_close_all(cover))))
-        return;
-    all = reallocarray(cover->bystanders, cover->bystander_count + 1, sizeof *all);
-    cover->has_gap |= !all;
-    if (all) {
-        cover->bystanders = all;
-        all[cover->bystander_count++] = (struct qp_bystander){tid, count_sleeps(tid)};
-    }
+    if (tid != cover->asker && (!task || (task->span.set && must_close_all(cover))))
+        cover->has_gap |=
+            !QP_APPEND(cover->bystanders, ((struct qp_bystander){tid, count_sleeps(tid)}));
 }
 
 void qp_cover_await_lull(struct qp_cover *cover, int32_t root, int32_t asker)
@@ -171,10 +158,10 @@ void qp_cover_await_lull(struct qp_cover *cover, int32_t root, int32_t asker)
     for (;;) {
         bool any_awake = false;
 
-        cover->bystander_count = 0;
+        cover->bystanders.count = 0;
         visit_tree(cover, root, note_bystander);
-        for (size_t i = 0; i < cover->bystander_count; i++)
-            any_awake |= cover->bystanders[i].sleeps == AWAKE;
+        for (size_t i = 0; i < cover->bystanders.count; i++)
+            any_awake |= cover->bystanders.items[i].sleeps == AWAKE;
         if (!any_awake || cover->waited_ns + (qp_monotonic_ns() - begun_ns) > PATIENCE_NS)
             break;
         nanosleep(&(struct timespec){0, NAP_NS}, NULL);
@@ -186,13 +173,14 @@ void qp_cover_spare_asker(struct qp_cover *cover, int32_t root)
 {
     const bool all = must_close_all(cover);
 
-    for (size_t i = cover->task_count; i-- > 0;)
-        if (all ? cover->tasks[i].span.set != NULL : cover->tasks[i].tid == cover->asker)
-            drop(cover, &cover->tasks[i]);
+    for (size_t i = cover->tasks.count; i-- > 0;)
+        if (all ? cover->tasks.items[i].span.set != NULL
+                : cover->tasks.items[i].tid == cover->asker)
+            drop(cover, &cover->tasks.items[i]);
     keep(cover, &(struct qp_covered){.tid = cover->asker});
     visit_tree(cover, root, open_on);
-    for (size_t i = 0; i < cover->bystander_count; i++) {
-        const struct qp_bystander *const task = &cover->bystanders[i];
+    for (size_t i = 0; i < cover->bystanders.count; i++) {
+        const struct qp_bystander *const task = &cover->bystanders.items[i];
 
         if ((all || find(cover, task->tid)) &&
             (task->sleeps == AWAKE || task->sleeps != count_sleeps(task->tid)))
@@ -206,15 +194,15 @@ void qp_cover_read(struct qp_cover *cover, struct quipu_tally *sums)
         qp_tally_add(&sums[i], &cover->closed[i]);
         sums[i].quality |= cover->has_gap ? QUIPU_PARTIAL : 0;
     }
-    for (size_t i = 0; i < cover->task_count; i++)
-        read_task(cover, &cover->tasks[i], sums);
+    for (size_t i = 0; i < cover->tasks.count; i++)
+        read_task(cover, &cover->tasks.items[i], sums);
 }
 
 void qp_cover_end(struct qp_cover *cover)
 {
-    for (size_t i = 0; i < cover->task_count; i++)
-        qp_span_close(&cover->tasks[i].span);
-    free(cover->tasks);
-    free(cover->bystanders);
+    for (size_t i = 0; i < cover->tasks.count; i++)
+        qp_span_close(&cover->tasks.items[i].span);
+    free(cover->tasks.items);
+    free(cover->bystanders.items);
     free(cover->closed);
 }

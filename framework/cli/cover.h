@@ -7,19 +7,19 @@
 #define QP_COVER_H
 
 #include "framework/cli/span.h"
+#include "framework/util/pool.h"
 
 struct qp_cover {
     struct quipu *context;
     const char *events;
     size_t event_count;
     uint32_t target_kind;
-    struct qp_covered *tasks;
-    size_t task_count;
+    QP_ARRAY(struct qp_covered) tasks;
     struct quipu_tally *closed; /* the sums of the sets that have gone */
 
     int32_t asker;
-    struct qp_bystander *bystanders; /* the tasks that may lose their set with the asker's */
-    size_t bystander_count;
+    QP_ARRAY(struct qp_bystander)
+    bystanders; /* the tasks that may lose their set with the asker's */
     uint64_t waited_ns;
     bool has_gap; /* one of them ran without */
 };

@@ -1,7 +1,7 @@
 #include "framework/cli/guardian.h"
 
-#include "framework/recorder/clock.h"
 #include "framework/recorder/node_file.h"
+#include "framework/util/clock.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "framework/cli/lost_counters.h"
 
-#include "framework/recorder/clock.h"
 #include "framework/recorder/launcher.h"
+#include "framework/util/clock.h"
 
 #include <quipu/text.h>
 
@@ -57,12 +57,10 @@ void qp_loss_check_read(struct qp_loss_check *check)
 
 void qp_loss_check_note_launch(struct qp_loss_check *check)
 {
-    struct timespec time;
     clockid_t clock;
 
-    if (check->set && clock_getcpuclockid(check->process, &clock) == 0 &&
-        clock_gettime(clock, &time) == 0)
-        check->launch_ns = (uint64_t)time.tv_sec * QP_NS_PER_SECOND + (uint64_t)time.tv_nsec;
+    if (check->set && clock_getcpuclockid(check->process, &clock) == 0)
+        check->launch_ns = qp_clock_ns(clock);
 }
 
 void qp_loss_check_look(struct qp_loss_check *check)

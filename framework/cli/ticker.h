@@ -5,7 +5,7 @@
 
 #include "framework/cli/child.h"
 #include "framework/cli/sentinel.h"
-#include "framework/recorder/clock.h"
+#include "framework/util/clock.h"
 
 #define QP_REQUEST_SIGNAL SIGURG /* for a descriptor of ours that has something to read */
 

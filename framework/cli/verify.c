@@ -3,7 +3,7 @@
 #include "framework/cli/rules.h"
 #include "framework/cli/workloads.h"
 #include "framework/metrics/groups.h"
-#include "framework/recorder/clock.h"
+#include "framework/util/clock.h"
 
 #include <quipu/text.h>
 

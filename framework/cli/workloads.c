@@ -1,6 +1,6 @@
 #include "framework/cli/workloads.h"
 
-#include "framework/recorder/clock.h"
+#include "framework/util/clock.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -108,19 +108,11 @@ static bool sleep_often(uint64_t sleeps, uint64_t *expected)
     return true;
 }
 
-static uint64_t cpu_time(void)
-{
-    struct timespec used;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * QP_NS_PER_SECOND + (uint64_t)used.tv_nsec;
-}
-
 bool qp_spin(uint64_t nanoseconds, uint64_t *expected)
 {
-    const uint64_t start = cpu_time();
+    const uint64_t start = qp_thread_cpu_ns();
 
-    while ((*expected = cpu_time() - start) < nanoseconds)
+    while ((*expected = qp_thread_cpu_ns() - start) < nanoseconds)
         continue;
     return true;
 }

@@ -5,19 +5,19 @@
 static long long cycles(clockid_t clock)
 {
     const long long mhz = qp_papi_cpu_mhz();
-    const long long time = qp_papi_nanoseconds(clock);
+    const long long time = (long long)qp_clock_ns(clock);
 
     return mhz ? time / 1000 * mhz + time % 1000 * mhz / 1000 : time;
 }
 
 long long PAPI_get_real_nsec(void)
 {
-    return qp_papi_nanoseconds(CLOCK_MONOTONIC);
+    return (long long)qp_clock_ns(CLOCK_MONOTONIC);
 }
 
 long long PAPI_get_real_usec(void)
 {
-    return qp_papi_nanoseconds(CLOCK_MONOTONIC) / 1000;
+    return (long long)qp_clock_ns(CLOCK_MONOTONIC) / 1000;
 }
 
 long long PAPI_get_real_cyc(void)
@@ -31,12 +31,12 @@ long long PAPI_get_real_cyc(void)
 
 long long PAPI_get_virt_nsec(void)
 {
-    return qp_papi_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    return (long long)qp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 long long PAPI_get_virt_usec(void)
 {
-    return qp_papi_nanoseconds(CLOCK_THREAD_CPUTIME_ID) / 1000;
+    return (long long)qp_clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000;
 }
 
 long long PAPI_get_virt_cyc(void)

@@ -42,8 +42,8 @@ static int measure_mhz(void)
         quipu_set_create(qp_papi_context(), "cycles,task-clock", NULL, &set, NULL) != 0)
         return 0;
     if (!quipu_set_describe(set, 0)->problem && quipu_set_start(set, NULL) == 0) {
-        for (const long long end = qp_papi_nanoseconds(CLOCK_MONOTONIC) + CALIBRATION_NS;
-             qp_papi_nanoseconds(CLOCK_MONOTONIC) < end;)
+        for (const long long end = (long long)qp_clock_ns(CLOCK_MONOTONIC) + CALIBRATION_NS;
+             (long long)qp_clock_ns(CLOCK_MONOTONIC) < end;)
             continue;
         if (quipu_set_stop(set, values, NULL) == 0 && values[1].count &&
             !((values[0].quality | values[1].quality) & QUIPU_UNAVAILABLE))

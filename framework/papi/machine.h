@@ -3,18 +3,9 @@
 #define QP_PAPI_MACHINE_H
 
 #include "framework/papi/library.h"
+#include "framework/util/clock.h"
 
 #include <quipu/topology.h>
-
-#include <time.h>
-
-static inline long long qp_papi_nanoseconds(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
 
 const PAPI_hw_info_t *qp_papi_hardware(void);
 

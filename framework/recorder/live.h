@@ -6,15 +6,19 @@
 #define QP_LIVE_H
 
 #include "framework/metrics/groups.h"
-#include "framework/recorder/clock.h"
 #include "framework/recorder/run.h"
 #include "framework/recorder/survey.h"
+#include "framework/util/clock.h"
 
 #define QP_LIVE_EXTENTS_MAX 96
 #define QP_SMALLEST_PAGE 4096
 
 /* Changes with any struct that is in the file; only a reader of the same layout may follow it. */
 #define QP_LIVE_LAYOUT (UINT64_C(0x7175697075010000) + sizeof(struct qp_live_header))
+
+/* Snapshots are 1, 2, 4, ... 30 seconds apart, so a short job has one, and a long one few. */
+#define QP_FIRST_SNAPSHOT_NS QP_NS_PER_SECOND
+#define QP_LONGEST_SNAPSHOT_NS (30 * QP_NS_PER_SECOND)
 
 struct qp_row;
 

@@ -1,7 +1,7 @@
 #include "framework/recorder/survey.h"
 
-#include "framework/recorder/clock.h"
 #include "framework/recorder/launcher.h"
+#include "framework/util/clock.h"
 
 #include <dirent.h>
 #include <inttypes.h>

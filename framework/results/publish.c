@@ -22,14 +22,6 @@
 #define PART_MAX 128
 #define SCRATCH_ATTEMPTS 16
 
-uint64_t qp_calendar_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static uint32_t random_tag(void)
 {
     uint32_t tag;

@@ -12,6 +12,7 @@
 #define QP_WRITER_H
 
 #include "framework/results/records.h"
+#include "framework/util/clock.h"
 
 #include <stdio.h>
 
@@ -29,9 +30,6 @@ struct qp_writer {
 
 /* A new id, such as 20260301-142233-9f3a1c. Ids hold letters, digits, '-' and '_' only. */
 void qp_new_run_id(char id[QP_RUN_ID_MAX]);
-
-/* Nanoseconds since 1970. */
-uint64_t qp_calendar_ns(void);
 
 /* The words quoted for a shell, for qp_run_record.command. The second is a step of the first: it
  * masks the values of names such as --password, and passwords in URLs. The caller frees the text,
