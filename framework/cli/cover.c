@@ -4,7 +4,6 @@
 #include "framework/recorder/launcher.h"
 #include "framework/util/clock.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,31 +90,22 @@ void qp_cover_add(struct qp_cover *cover, int32_t tid)
     open_on(cover, tid);
 }
 
-/* A task is visited before its children are listed, so that each inherits a new set or is found. */
-static void visit_tree(struct qp_cover *cover, int32_t process,
-                       void (*visit)(struct qp_cover *cover, int32_t tid))
+struct walk {
+    struct qp_cover *cover;
+    void (*visit)(struct qp_cover *cover, int32_t tid);
+};
+
+static void visit_thread(int32_t tid, void *arg)
 {
-    char path[64];
-    DIR *threads;
+    const struct walk *const walk = arg;
 
-    snprintf(path, sizeof path, "/proc/%d/task", (int)process);
-    if (!(threads = opendir(path)))
-        return;
-    for (const struct dirent *entry; (entry = readdir(threads));) {
-        const int32_t tid = (int32_t)strtol(entry->d_name, NULL, 10);
-        char **children;
-        long child;
+    walk->visit(walk->cover, tid);
+}
 
-        if (tid <= 0)
-            continue;
-        visit(cover, tid);
-        snprintf(path, sizeof path, "/proc/%d/task/%d/children", (int)process, (int)tid);
-        children = qp_read_strings(path);
-        for (char *at = children ? children[0] : NULL; at && (child = strtol(at, &at, 10)) > 0;)
-            visit_tree(cover, (int32_t)child, visit);
-        free((void *)children);
-    }
-    closedir(threads);
+/* A task is visited before its children are listed, so that each inherits a new set or is found. */
+static void visit_tree(int32_t process, void *walk)
+{
+    qp_visit_tasks(process, visit_thread, visit_tree, walk);
 }
 
 /* How often a task has gone to sleep; AWAKE unless it sleeps now. */
@@ -159,7 +149,7 @@ void qp_cover_await_lull(struct qp_cover *cover, int32_t root, int32_t asker)
         bool any_awake = false;
 
         cover->bystanders.count = 0;
-        visit_tree(cover, root, note_bystander);
+        visit_tree(root, &(struct walk){cover, note_bystander});
         for (size_t i = 0; i < cover->bystanders.count; i++)
             any_awake |= cover->bystanders.items[i].sleeps == AWAKE;
         if (!any_awake || cover->waited_ns + (qp_monotonic_ns() - begun_ns) > PATIENCE_NS)
@@ -178,7 +168,7 @@ void qp_cover_spare_asker(struct qp_cover *cover, int32_t root)
                 : cover->tasks.items[i].tid == cover->asker)
             drop(cover, &cover->tasks.items[i]);
     keep(cover, &(struct qp_covered){.tid = cover->asker});
-    visit_tree(cover, root, open_on);
+    visit_tree(root, &(struct walk){cover, open_on});
     for (size_t i = 0; i < cover->bystanders.count; i++) {
         const struct qp_bystander *const task = &cover->bystanders.items[i];
 
@@ -192,7 +182,7 @@ void qp_cover_read(struct qp_cover *cover, struct quipu_tally *sums)
 {
     for (size_t i = 0; i < cover->event_count; i++) {
         qp_tally_add(&sums[i], &cover->closed[i]);
-        sums[i].quality |= cover->has_gap ? QUIPU_PARTIAL : 0;
+        sums[i].quality |= cover->has_gap ? QUIPU_PARTIAL | QUIPU_HANDED_OVER : 0;
     }
     for (size_t i = 0; i < cover->tasks.count; i++)
         read_task(cover, &cover->tasks.items[i], sums);

@@ -4,8 +4,8 @@
 
 #include <quipu/text.h>
 
+#include <dirent.h>
 #include <fnmatch.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -269,55 +269,65 @@ static bool is_of_pals(int32_t pid)
 }
 
 /* Each thread has a file that lists its own. */
-static void find_lists_of_children(int32_t pid, glob_t *lists)
+void qp_visit_tasks(int32_t pid, qp_task_visitor *visit_thread, qp_task_visitor *visit_child,
+                    void *arg)
 {
-    char pattern[64];
+    char path[64];
+    DIR *threads;
 
-    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/children", (int)pid);
-    glob(pattern, GLOB_NOSORT, NULL, lists);
+    snprintf(path, sizeof path, "/proc/%d/task", (int)pid);
+    if (!(threads = opendir(path)))
+        return;
+    for (const struct dirent *entry; (entry = readdir(threads));) {
+        const int32_t tid = (int32_t)strtol(entry->d_name, NULL, 10);
+        char **children;
+        long child;
+
+        if (tid > 0 && visit_thread)
+            visit_thread(tid, arg);
+        snprintf(path, sizeof path, "/proc/%d/task/%d/children", (int)pid, (int)tid);
+        children = tid > 0 && visit_child ? qp_read_strings(path) : NULL;
+        for (char *at = children ? children[0] : NULL; at && (child = strtol(at, &at, 10)) > 0;)
+            visit_child((int32_t)child, arg);
+        free((void *)children);
+    }
+    closedir(threads);
+}
+
+static void note_child(int32_t child, void *found)
+{
+    *(bool *)found = child > 0;
 }
 
 bool qp_has_children(int32_t pid)
 {
-    glob_t threads = {0};
     bool found = false;
 
-    find_lists_of_children(pid, &threads);
-    for (size_t i = 0; !found && i < threads.gl_pathc; i++) {
-        char **const list = qp_read_strings(threads.gl_pathv[i]);
-
-        found = list && list[0];
-        free((void *)list);
-    }
-    globfree(&threads);
+    qp_visit_tasks(pid, NULL, note_child, &found);
     return found;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static bool has_remote_launcher(int32_t pid, bool under_mpirun, int depth)
+struct search {
+    bool found, under_mpirun;
+    int depth;
+};
+
+static void seek_remote_launcher(int32_t pid, void *arg)
 {
+    struct search *const above = arg;
     char **const words = strings_of(pid, "cmdline");
     const char *const program = words ? words[0] : NULL;
     const bool is_mpirun = is_named(program, "@(mpirun|mpiexec|orterun|prterun|prte)?(.*)");
-    bool found = is_mpirun ? is_of_pals(pid)
-                           : qp_remote_launcher_named(program) ||
-                                 (under_mpirun && is_named(program, "@(ssh|rsh|qrsh)"));
-    glob_t threads = {0};
+    struct search here = {is_mpirun
+                              ? is_of_pals(pid)
+                              : qp_remote_launcher_named(program) ||
+                                    (above->under_mpirun && is_named(program, "@(ssh|rsh|qrsh)")),
+                          above->under_mpirun || is_mpirun, above->depth + 1};
 
     free((void *)words);
-    if (!found && depth < ANCESTORS_MAX)
-        find_lists_of_children(pid, &threads);
-    for (size_t i = 0; !found && i < threads.gl_pathc; i++) {
-        char **const list = qp_read_strings(threads.gl_pathv[i]);
-        uint64_t child;
-
-        for (const char *at = list ? list[0] : NULL;
-             !found && at && (at = quipu_text_number(at + (*at == ' '), 10, &child));)
-            found = has_remote_launcher((int32_t)child, under_mpirun || is_mpirun, depth + 1);
-        free((void *)list);
-    }
-    globfree(&threads);
-    return found;
+    if (!above->found && !here.found && above->depth < ANCESTORS_MAX)
+        qp_visit_tasks(pid, NULL, seek_remote_launcher, &here);
+    above->found |= here.found;
 }
 
 bool qp_remote_launcher_named(const char *program)
@@ -327,5 +337,8 @@ bool qp_remote_launcher_named(const char *program)
 
 bool qp_remote_launcher_under(int32_t pid)
 {
-    return has_remote_launcher(pid, false, 0);
+    struct search search = {0};
+
+    seek_remote_launcher(pid, &search);
+    return search.found;
 }

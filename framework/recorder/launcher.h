@@ -36,6 +36,12 @@ bool qp_remote_launcher_under(int32_t pid);
 int32_t qp_parent_of(int32_t pid);
 bool qp_has_children(int32_t pid);
 
+/* Visits each thread of a process, and only then lists the children that this thread has. Either
+ * visitor may be NULL. */
+typedef void qp_task_visitor(int32_t id, void *arg);
+void qp_visit_tasks(int32_t pid, qp_task_visitor *visit_thread, qp_task_visitor *visit_child,
+                    void *arg);
+
 #define QP_HASH_START UINT64_C(0xcbf29ce484222325)
 
 uint64_t qp_hash_text(uint64_t hash, const char *text);

@@ -3,7 +3,6 @@
 #include "framework/recorder/launcher.h"
 #include "framework/util/clock.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,42 +65,35 @@ void qp_survey_own_thread(struct qp_survey *survey)
     conclude(survey);
 }
 
-static char **read_of_thread(const char *tasks, int32_t tid, const char *file)
-{
-    char path[64];
+struct look {
+    struct qp_survey *survey;
+    int generations; /* still to be looked at */
+};
 
-    snprintf(path, sizeof path, "%s/%" PRId32 "/%s", tasks, tid, file);
-    return qp_read_strings(path);
+static void look_at_thread(int32_t tid, void *arg)
+{
+    char path[64], **times;
+
+    snprintf(path, sizeof path, "/proc/%" PRId32 "/schedstat", tid);
+    times = qp_read_strings(path);
+    note_thread(((struct look *)arg)->survey, tid,
+                times && times[0] ? strtoull(times[0], NULL, 10) : 0);
+    free((void *)times);
 }
 
-static void look_at_process(struct qp_survey *survey, int32_t pid, int generations)
+static void look_at_process(int32_t pid, void *arg)
 {
+    struct look look = *(struct look *)arg;
     char tasks[32];
-    DIR *entries;
 
     snprintf(tasks, sizeof tasks, "/proc/%" PRId32 "/task", pid);
-    count_threads(survey, tasks);
-    if (!(entries = opendir(tasks)))
-        return;
-    for (const struct dirent *entry; (entry = readdir(entries));) {
-        const int32_t tid = (int32_t)strtol(entry->d_name, NULL, 10);
-        char **const times = tid ? read_of_thread(tasks, tid, "schedstat") : NULL;
-        char **const children = tid && generations ? read_of_thread(tasks, tid, "children") : NULL;
-        char *list = children ? children[0] : NULL;
-
-        if (tid)
-            note_thread(survey, tid, times && times[0] ? strtoull(times[0], NULL, 10) : 0);
-        for (long child; list && (child = strtol(list, &list, 10)) > 0;)
-            look_at_process(survey, (int32_t)child, generations - 1);
-        free((void *)times);
-        free((void *)children);
-    }
-    closedir(entries);
+    count_threads(look.survey, tasks);
+    qp_visit_tasks(pid, look_at_thread, look.generations-- ? look_at_process : NULL, &look);
 }
 
 void qp_survey_process(struct qp_survey *survey, int32_t pid, bool with_descendants)
 {
-    look_at_process(survey, pid, with_descendants ? GENERATIONS_MAX : 0);
+    look_at_process(pid, &(struct look){survey, with_descendants ? GENERATIONS_MAX : 0});
     conclude(survey);
 }
 
