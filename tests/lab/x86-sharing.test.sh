@@ -186,7 +186,7 @@ test_each_kind_of_core_is_scaled_over_its_own_time() {
     expect_near "$(csv_get "$results/all" value event=instructions quality=scaled)" 204000000 3
     expect_count "$results/big-own" cpu_core/instructions/u 198000000 202000000 scaled
     expect_near "$(csv_get "$results/both" value event=cpu_core/instructions/u \
-        quality=scaled+partial)" 100000000 3
+        quality=scaled+partial)" 100000000 5 # from a dozen turns, some of them in start-up
     expect_near "$(csv_get "$results/both" value event=instructions:u quality=scaled)" 201000000 3
 }
 
