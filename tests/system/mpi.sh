@@ -85,14 +85,18 @@ bytes_at() { # CALL-PATH
 
 check_a_receive_has_the_bytes_that_arrived() {
     use_late "$1"
-    launch -n 2 quipu stat -o job -- "$late" endings other_receives odd_endings one_fails
+    launch -n 2 quipu stat -o job -- "$late" endings other_receives odd_endings
     report job
     expect_equal "$(bytes_at MPI_Irecv)" $((2 * 8 * (3 + 3 + 210)))
     expect_mpi Imrecv 2 26
     expect_mpi File_iread_at 2 34
     expect_equal "$(bytes_at unseen-wait/MPI_Irecv) $(bytes_at freed/MPI_Irecv)" "6 10"
     expect_equal "$(bytes_at cancelled/MPI_Irecv) $(bytes_at handed-over/MPI_Irecv)" "0 0"
-    expect_equal "$(bytes_at MPI_Wait) $(bytes_at beside-a-failure/MPI_Irecv)" "14 38"
+    expect_equal "$(bytes_at MPI_Wait)" 14
+    rm -r job
+    launch -n 2 quipu stat -o job -- "$late" one_fails
+    report job
+    expect_equal "$(bytes_at beside-a-failure/MPI_Irecv)" 38
     rm -r job
     launch -n 1 quipu stat -o job -- "$late" threads
     expect_mpi Irecv 600 1200

@@ -261,7 +261,10 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "session") == 0)
         return session();
 #endif
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+    /* With threads, Open MPI 4.1 by itself hangs in a wait for a request that has failed. */
+    MPI_Init_thread(&argc, &argv,
+                    strcmp(argv[1], "one_fails") == 0 ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE,
+                    &provided);
     MPI_Comm_rank(WORLD, &rank);
     for (int word = 1; word < argc; word++)
         EXPECT(play_scene(scenes, argv[word]));
