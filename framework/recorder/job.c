@@ -4,6 +4,7 @@
 #include "framework/recorder/process.h"
 
 #define STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELAXED)
+#define TAKE(word) __atomic_exchange_n(&(word), 0, __ATOMIC_RELAXED)
 
 static struct qp_live_header *in_job; /* NULL outside a job */
 
@@ -17,27 +18,28 @@ void qp_job_note_pause(bool paused)
     if (paused)
         __atomic_compare_exchange_n(&header->paused_since_ns, &since_ns, qp_monotonic_ns(), false,
                                     __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-    else if ((since_ns = __atomic_exchange_n(&header->paused_since_ns, 0, __ATOMIC_RELAXED)))
+    else if ((since_ns = TAKE(header->paused_since_ns)))
         __atomic_fetch_add(&header->paused_ns, qp_monotonic_ns() - since_ns, __ATOMIC_RELAXED);
 }
 
 int quipu_regions_join_job(int32_t rank, int32_t ranks)
 {
     struct qp_live_header *header;
+    uint64_t never = 0, left_ns;
 
     if (rank < 0 || rank >= ranks || ranks > QP_RESULT_RANKS_MAX)
         return QUIPU_EINVAL;
     if (!quipu_regions_set())
         return QUIPU_EUNAVAILABLE;
     header = qp_process_take_rank(rank, ranks);
-    if (!header->joined_job_ns)
-        STORE(header->joined_job_ns, qp_monotonic_ns());
-    if (header->left_job_ns)
-        STORE(header->paused_ns,
-              header->paused_ns + qp_monotonic_ns() -
-                  (header->paused_since_ns ? header->paused_since_ns : header->left_job_ns));
-    STORE(header->left_job_ns, 0);
-    STORE(header->paused_since_ns, 0);
+    __atomic_compare_exchange_n(&header->joined_job_ns, &never, qp_monotonic_ns(), false,
+                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    if ((left_ns = TAKE(header->left_job_ns))) {
+        const uint64_t since_ns = TAKE(header->paused_since_ns);
+
+        __atomic_fetch_add(&header->paused_ns, qp_monotonic_ns() - (since_ns ? since_ns : left_ns),
+                           __ATOMIC_RELAXED);
+    }
     __atomic_store_n(&in_job, header, __ATOMIC_RELEASE);
     qp_job_note_pause(qp_regions_are_paused());
     return 0;
