@@ -58,7 +58,8 @@ static bool add_extent(struct qp_live *live, int fd, size_t size)
     header->extents[header->extent_count] =
         (struct qp_live_extent){(uintptr_t)memory, live->size, size};
     __atomic_store_n(&header->extent_count, header->extent_count + 1, __ATOMIC_RELEASE);
-    live->header = header;
+    if (!live->header) /* another thread may be publishing through it */
+        live->header = header;
     live->size += size;
     live->free = memory;
     live->room = size;
